@@ -1,0 +1,1 @@
+"""Privacy-preserving consensus clustering: the part that runs where the data is."""

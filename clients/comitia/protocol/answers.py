@@ -1,0 +1,108 @@
+"""The answer to a consensus request: a small summary, and arrays with one entry an object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, JsonValue
+
+
+class Notice(BaseModel):
+    """A warning: the answer stands, but the caller should know this."""
+
+    code: str
+    message: str
+
+
+class Cluster(BaseModel):
+    size: int
+    stability: float | None = Field(None, description="Its objects' mean confidence.")
+
+
+class Member(BaseModel):
+    name: str
+    nmi: float = Field(description="With the consensus, on the objects that both label.")
+    coverage: float = Field(description="The share of objects that it labels.")
+    weight: float = Field(description="Its share of the vote.")
+    chance: bool = Field(description="It agrees with the other members no more than chance.")
+
+
+class Provenance(BaseModel):
+    version: str
+    seed: int
+    options: dict[str, JsonValue]
+    cells: int = Field(description="The distinct rows of labels.")
+    fitted_cells: int = Field(description="The cells that the method saw.")
+
+
+class KScore(BaseModel):
+    k: int
+    score: float
+
+
+class KChoice(BaseModel):
+    scores: list[KScore] = Field(description="Every k tried; the highest score wins.")
+    near_ties: list[int] = Field(description="Other values of k that scored almost as well.")
+
+
+class Candidate(BaseModel):
+    method: str
+    anmi: float
+
+
+class Tree(BaseModel):
+    """A dendrogram whose leaves are the fitted cells."""
+
+    merges: list[tuple[int, int, float, int]] = Field(description="SciPy's linkage matrix.")
+    rows: list[int] = Field(description="The first object of each leaf.")
+    sizes: list[int] = Field(description="The objects in each leaf.")
+
+
+class UncertainObject(BaseModel):
+    row: int
+    label: int
+    confidence: float
+    runner_up: int | None
+
+
+class Diagnostics(BaseModel):
+    """What the report plots. Its size does not grow with the number of objects."""
+
+    coassociation: list[list[float]] = Field(description="The mean between bands of objects.")
+    band_clusters: list[int] = Field(description="The cluster of each band.")
+    band_shares: list[float] = Field(description="The share of objects in each band.")
+    confidence_histograms: list[list[int]] = Field(description="Ten bins for each cluster.")
+    least_certain: list[UncertainObject]
+
+
+class Summary(BaseModel):
+    k: int
+    method: str
+    anmi: float
+    exact: bool = Field(description="false: fitted on a sample and extended to the rest.")
+    clusters: list[Cluster]
+    members: list[Member]
+    warnings: list[Notice]
+    provenance: Provenance
+    k_choice: KChoice | None = None
+    candidates: list[Candidate] | None = Field(None, description="What `best` tried.")
+    tree: Tree | None = None
+    diagnostics: Diagnostics | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One entry an object, in input order. -1 and NaN stand for JSON's `null`."""
+
+    labels: NDArray[np.int32]
+    confidence: NDArray[np.float32] | None
+    n_labels: NDArray[np.int32]
+    runner_up: NDArray[np.int32] | None = None
+    memberships: NDArray[np.float32] | None = None
+    pruned: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    summary: Summary
+    objects: Assignment

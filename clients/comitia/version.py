@@ -1,0 +1,3 @@
+"""The release number, shared by the client and the service."""
+
+VERSION = "0.1.0"
