@@ -1,0 +1,208 @@
+"""The coded committee, and the three passes over it: count, look up, compare.
+
+With n rows, B members and M base clusters over all members, the passes are products with the
+n x M one-hot matrix H, which is never stored. A missing label is in no base cluster.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.labelspace import blocks, coding, kernels
+from comitia.labelspace.coding import Codes, Integers
+from comitia.protocol.limits import MOST_CLUSTERS
+
+Labels = NDArray[np.int32]
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    codes: Codes
+    """Rows x members: 1 to `widths[member]`, or 0 for "no label"."""
+    widths: Integers
+    """How many base clusters each member has."""
+    weights: Floats
+    """Each member's weight."""
+    sizes: Floats
+    """How many objects each row stands for."""
+
+    @classmethod
+    def from_labels(
+        cls, labels: Integers, *, max_clusters: int = MOST_CLUSTERS, scratch: Path | None = None
+    ) -> "Committee":
+        """Code any integer matrix in which a negative number means "no label"."""
+        return code_labels(labels, max_clusters, scratch)[0]
+
+    @classmethod
+    def from_codes(cls, codes: Codes, widths: Integers) -> Self:
+        return cls(codes, widths, np.ones(len(widths)), np.broadcast_to(1.0, len(codes)))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def n_members(self) -> int:
+        return self.codes.shape[1]
+
+    @cached_property
+    def bounds(self) -> Integers:
+        """Member j's base clusters are `bounds[j]` up to `bounds[j + 1]`."""
+        return np.concatenate([[0], np.cumsum(self.widths)]).astype(np.int64)
+
+    @cached_property
+    def member_of(self) -> Integers:
+        """The member that each base cluster belongs to."""
+        return np.repeat(np.arange(self.n_members), self.widths)
+
+    @cached_property
+    def cluster_weights(self) -> Floats:
+        """Each base cluster's member's weight."""
+        return self.weights[self.member_of]
+
+    @cached_property
+    def cluster_sizes(self) -> Floats:
+        """The objects in each base cluster."""
+        return np.asarray(self.counts(np.zeros(len(self), np.int32), 1)[:, 0])
+
+    @cached_property
+    def n_labels(self) -> Labels:
+        """How many members label each row."""
+        return self.add_up(np.ones(len(self.member_of), np.uint64)).astype(np.int32)
+
+    def per_member(self, values: Floats) -> Floats:
+        """Sum the rows of a table of base clusters within each member."""
+        totals = np.zeros((self.n_members, *values.shape[1:]))
+        labelling = self.widths > 0
+        totals[labelling] = np.add.reduceat(values, self.bounds[:-1][labelling])
+        return totals
+
+    def clusters(self) -> Integers:
+        """Rows x members: the base cluster of each label, or -1. For samples: it is wide."""
+        return np.where(self.codes > 0, self.bounds[:-1] + self.codes - 1, -1)
+
+    def take(self, rows: Integers | NDArray[np.bool_], sizes: Floats | None = None) -> Self:
+        """Some rows, with the same codes; base clusters may end up empty."""
+        return replace(
+            self, codes=self.codes[rows], sizes=self.sizes[rows] if sizes is None else sizes
+        )
+
+    def select(self, members: Integers | NDArray[np.bool_]) -> Self:
+        codes = np.ascontiguousarray(self.codes[:, members])
+        return replace(self, codes=codes, widths=self.widths[members], weights=self.weights[members])
+
+    def counts(self, labels: Integers, k: int) -> Floats:
+        """The count table, M x k: the objects that each base cluster shares with each cluster.
+
+        Rows with a negative label are left out. O(n B).
+        """
+        table = np.zeros((k, self._n_slots))
+        groups = np.ascontiguousarray(labels, np.int32)
+
+        def count(members: slice) -> None:
+            for rows in blocks.row_blocks(len(self), self.n_members):
+                codes, sizes = self.codes[rows], np.ascontiguousarray(self.sizes[rows], np.float64)
+                first, last = members.start, members.stop
+                kernels.count(codes, self._starts, groups[rows], sizes, first, last, table)
+
+        # Threads take members, not rows: they then share one table and add in a fixed order.
+        blocks.run(count, blocks.shares(self.n_members, self.codes.size))
+        return table.T[self._slots]
+
+    def scan(self, table: Floats, visit: Callable[[slice, Floats], None]) -> None:
+        """Call `visit(rows, H[rows] @ table)` on each block of rows, from several threads."""
+        width, lanes = table.shape[1], kernels.LANES
+        strips = np.zeros((-(-width // lanes), self._n_slots, lanes), np.float32)
+        for strip, start in zip(strips, range(0, width, lanes), strict=True):
+            strip[self._slots, : width - start] = table[:, start : start + lanes]
+
+        def look_up(rows: slice) -> None:
+            sums = np.empty((rows.stop - rows.start, len(strips) * lanes), np.float32)
+            kernels.look_up(self.codes[rows], self._starts, strips, sums)
+            visit(rows, sums[:, :width])
+
+        blocks.run(look_up, blocks.row_blocks(len(self), self.n_members + width))
+
+    def look_up(self, table: Floats) -> Floats:
+        """`H @ table`: sum an M x k table over each row's labels. O(n B k)."""
+        out = np.empty((len(self), table.shape[1]), np.float32)
+        self.scan(table, out.__setitem__)
+        return out
+
+    def best(self, table: Floats, bias: Floats | float = 0.0) -> Labels:
+        """The greatest column of `H @ table + bias` in each row, without holding the product."""
+        labels = np.empty(len(self), np.int32)
+        self.scan(table, lambda rows, sums: labels.__setitem__(rows, (sums + bias).argmax(axis=1)))
+        return labels
+
+    def add_up(self, values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """`H @ values` in wrapping integers, for hashes. O(n B)."""
+        slots, out = np.zeros(self._n_slots, np.uint64), np.empty(len(self), np.uint64)
+        slots[self._slots] = values
+        blocks.run(
+            lambda rows: kernels.add_up(self.codes[rows], self._starts, slots, out[rows]),
+            blocks.row_blocks(len(self), self.n_members),
+        )
+        return out
+
+    def agreement(self, weights: Floats, others: "Committee | None" = None) -> Floats:
+        """`H diag(weights) H'`: for each pair of rows, the weight of the base clusters they share.
+
+        With unit weights this is B minus their Hamming distance. The columns are the rows of
+        `others`, which must have the same codes. O(n n' B).
+        """
+        padding = ((0, 0), (0, -self.n_members % 4))
+        columns = np.ascontiguousarray(np.pad((others or self).codes, padding).T, np.uint16)
+        slots = np.zeros(self._n_slots, np.float32)
+        slots[self._slots] = weights
+        out = np.empty((len(self), columns.shape[1]), np.float32)
+
+        def compare(rows: slice) -> None:
+            codes = self.codes[rows]
+            shared = np.pad(slots[self._starts + codes], padding)
+            kernels.agree(np.pad(codes, padding).astype(np.uint16), shared, columns, out[rows])
+
+        blocks.run(compare, blocks.row_blocks(len(self), columns.size // 8))
+        return out
+
+    @cached_property
+    def _starts(self) -> NDArray[np.uint64]:
+        return (self.bounds[:-1] + np.arange(self.n_members)).astype(np.uint64)
+
+    @cached_property
+    def _slots(self) -> Integers:
+        """Each base cluster's slot; a member's first slot takes its missing labels."""
+        return np.asarray(np.arange(len(self.member_of)) + self.member_of + 1)
+
+    @property
+    def _n_slots(self) -> int:
+        return len(self.member_of) + self.n_members
+
+
+def code_labels(
+    labels: Integers, max_clusters: int = MOST_CLUSTERS, scratch: Path | None = None
+) -> tuple[Committee, list[Integers]]:
+    """The coded committee, and for each member the label that each of its codes stands for."""
+    row_blocks = blocks.row_blocks(*labels.shape)
+    top = max(blocks.run(lambda rows: int(labels[rows].max(initial=0)), row_blocks), default=0)
+    if top > coding.SPARSE_ABOVE:
+        values = coding.distinct_values(labels, max_clusters)
+        codes = coding.encode(labels, values, scratch)
+        return Committee.from_codes(codes, np.array([len(known) for known in values])), values
+
+    members = labels.shape[1]
+    gappy = Committee.from_codes(coding.shifted(labels, top, scratch), np.full(members, top + 1))
+    used = gappy.cluster_sizes.reshape(members, top + 1) > 0
+    widths = used.sum(axis=1)
+    coding.check_clusters(int(widths.max()), int(widths.argmax()), max_clusters)
+    if (used[:, 1:] > used[:, :-1]).any():
+        dense = np.pad(used.cumsum(axis=1), ((0, 0), (1, 0))).astype(gappy.codes.dtype).ravel()
+        blocks.run(lambda rows: kernels.recode(gappy.codes[rows], gappy._starts, dense), row_blocks)
+    committee = Committee.from_codes(gappy.codes, widths)
+    vars(committee)["cluster_sizes"] = gappy.cluster_sizes[used.ravel()]
+    return committee, [np.flatnonzero(member) for member in used]

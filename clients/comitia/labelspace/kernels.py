@@ -1,0 +1,84 @@
+"""The inner loops. Code `c` of member `j` owns slot `starts[j] + c` of a table; 0 is "no label".
+
+Indices are unsigned, which spares numba a test for negative ones in every step.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.labelspace.compiled import kernel
+
+Array = NDArray[Any]
+
+LANES = 8
+"""A look-up table is cut into strips this wide, whose running sums stay in registers."""
+
+
+@kernel("codes u64:1 i32:1 f64:1 i64 i64 f64:2!")
+def count(
+    codes: Array, starts: Array, groups: Array, sizes: Array, first: int, last: int, out: Array
+) -> None:
+    """Add each row's size to `out[its group, its slots]`, for members `first` to `last`."""
+    for i in range(codes.shape[0]):
+        if groups[i] >= 0:
+            row, totals, size = codes[i], out[groups[i]], sizes[i]
+            for j in range(np.uint64(first), np.uint64(last)):
+                totals[starts[j] + row[j]] += size
+
+
+@kernel("codes u64:1 f32:3 f32:2!")
+def look_up(codes: Array, starts: Array, strips: Array, out: Array) -> None:
+    """Sum the table's rows over each row's slots."""
+    for strip in range(strips.shape[0]):
+        table = strips[strip].ravel()
+        for i in range(codes.shape[0]):
+            row = codes[i]
+            a = b = c = d = e = f = g = h = np.float32(0)
+            for j in range(len(row)):
+                at = np.int64((starts[j] + row[j]) & np.uint64(0xFFFFFFFF)) * LANES
+                a, b, c, d = a + table[at], b + table[at + 1], c + table[at + 2], d + table[at + 3]
+                e, f = e + table[at + 4], f + table[at + 5]
+                g, h = g + table[at + 6], h + table[at + 7]
+            for lane, total in enumerate((a, b, c, d, e, f, g, h)):
+                out[i, strip * LANES + lane] = total
+
+
+@kernel("codes u64:1 u64:1 u64:1!")
+def add_up(codes: Array, starts: Array, values: Array, out: Array) -> None:
+    """Sum one integer a slot over each row. The sum wraps, and the members' order cannot matter."""
+    for i in range(codes.shape[0]):
+        row, total = codes[i], np.uint64(0)
+        for j in range(len(row)):
+            total += values[starts[j] + row[j]]
+        out[i] = total
+
+
+@kernel("u8:2! u64:1 u8:1", "u16:2! u64:1 u16:1")
+def recode(codes: Array, starts: Array, new_codes: Array) -> None:
+    """Replace each code by its slot's new one."""
+    for i in range(codes.shape[0]):
+        row = codes[i]
+        for j in range(len(row)):
+            row[j] = new_codes[starts[j] + row[j]]
+
+
+@kernel("u16:2 f32:2 u16:2 f32:2!")
+def agree(rows: Array, weights: Array, columns: Array, out: Array) -> None:
+    """`out[i, n]` sums `weights[i, j]` over the members `j` on which row `i` equals column `n`.
+
+    The members come in fours, so that a row of `out` is read and written a quarter as often.
+    """
+    none = np.float32(0)
+    for i in range(rows.shape[0]):
+        totals = out[i]
+        totals[:] = 0
+        for j in range(0, rows.shape[1], 4):
+            a, b, c, d = rows[i, j], rows[i, j + 1], rows[i, j + 2], rows[i, j + 3]
+            wa, wb, wc, wd = weights[i, j], weights[i, j + 1], weights[i, j + 2], weights[i, j + 3]
+            ca, cb, cc, cd = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+            for n in range(len(totals)):
+                totals[n] += ((wa if ca[n] == a else none) + (wb if cb[n] == b else none)) + (
+                    (wc if cc[n] == c else none) + (wd if cd[n] == d else none)
+                )
