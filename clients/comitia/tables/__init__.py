@@ -1,0 +1,4 @@
+"""Label and feature tables to arrays and back. The service reads uploads with the same code.
+
+Messages name rows and columns but never a cell's value, because the service forwards them.
+"""

@@ -1,0 +1,54 @@
+"""What the text of one cell means, in labels and features alike."""
+
+import re
+from decimal import Decimal
+
+NO_VALUE = frozenset(
+    {"", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}
+)
+FORMULA_START = "[=+\\-@\t\r]"
+"""A spreadsheet runs a cell that starts so, unless an apostrophe comes first."""
+
+# The lengths are capped so that no cell can ask for a number with a billion digits.
+_NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,3})?|[+-]?[Ii]nf")
+_ID_NAME = re.compile(
+    r"(cell|customer|item|object|obs|patient|row|sample|spot|subject|user)?[ _.-]?(ids?|names?)?"
+    r"|key|index|barcodes?|unnamed: 0",
+    re.IGNORECASE,
+)
+
+
+def tidy(cell: str) -> str:
+    """Without padding, or the quotes that a parser leaves when padding comes before them."""
+    text = cell.strip()
+    return text[1:-1].strip() if cell.startswith(" ") and text[:1] == '"' == text[-1:] else text
+
+
+def number(text: str) -> Decimal | None:
+    """The number that `text` spells, exactly, with either decimal mark."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def is_whole(value: Decimal) -> bool:
+    return value.is_finite() and value == value.to_integral_value()
+
+
+def is_word(text: str) -> bool:
+    return text not in NO_VALUE and number(text) is None
+
+
+def canonical(text: str) -> str:
+    """One spelling for `1`, `1.0`, `01` and `1e0`."""
+    value = number(text)
+    return str(int(value)) if value is not None and is_whole(value) else text
+
+
+def names_ids(name: str) -> bool:
+    """Whether a column with this header holds ids, whatever is in it. A blank header does."""
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that the writer puts before a formula."""
+    return re.sub(f"^'(?={FORMULA_START})", "", text)

@@ -1,0 +1,121 @@
+"""Named Arrow columns: what every kind of table becomes before its values are interpreted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from comitia.protocol.answers import Notice
+from comitia.tables.cells import tidy
+from comitia.tables.labels import code_type
+
+Column = pa.Array | pa.ChunkedArray
+MOSTLY = 0.75
+"""A column in which more than this share of the values differ does not hold labels."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    names: list[str]
+    columns: list[Column]
+    bare: bool = False
+    """It came as a matrix, where no column is taken for ids unasked."""
+    textual: bool = False
+    """It came from a text file, where people leave notes, totals and stray quotes."""
+    indexed: bool = False
+    """Its first column is known to be ids: R's row names, or a data frame's index."""
+    notices: list[Notice] = field(default_factory=list)
+    rows: NDArray[np.intp] | None = None
+    """Where each row stood, once some have been left out."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def row_number(self, row: int | np.integer) -> int:
+        """The number that a message gives a row: from 1, below the header."""
+        return int(row if self.rows is None else self.rows[row]) + 1
+
+    def with_rows(self, wanted: NDArray[np.bool_]) -> Self:
+        rows = np.flatnonzero(wanted)
+        return replace(
+            self,
+            columns=[column.take(rows) for column in self.columns],
+            rows=rows if self.rows is None else self.rows[rows],
+        )
+
+    def with_columns(self, wanted: list[int]) -> Self:
+        return replace(
+            self,
+            names=[self.names[position] for position in wanted],
+            columns=[self.columns[position] for position in wanted],
+            indexed=self.indexed and 0 in wanted,
+        )
+
+    def noting(self, code: str, message: str) -> Self:
+        return replace(self, notices=[*self.notices, Notice(code=code, message=message)])
+
+
+def encoded(column: Column) -> pa.DictionaryArray:
+    """The column as its distinct values and a narrow index, with no null in the index."""
+    if isinstance(column, pa.ChunkedArray):
+        return joined(map(encoded, column.chunks or [pa.nulls(0, pa.string())]))
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(column)
+    values, index = column.dictionary, column.indices
+    if index.null_count:
+        index = index.cast(pa.int32()).fill_null(len(values))
+        values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+    narrow = index.cast(pa.from_numpy_dtype(code_type(len(values))))
+    return pa.DictionaryArray.from_arrays(narrow, values, safe=False)
+
+
+def joined(parts: Iterable[pa.DictionaryArray]) -> pa.DictionaryArray:
+    """Consecutive parts of a column, each with its own dictionary, as one."""
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
+    merged = encoded(pa.concat_arrays([part.dictionary for part in parts]))
+    starts = np.cumsum([0, *(len(part.dictionary) for part in parts)])
+    lookup = merged.indices.to_numpy()
+    index = [
+        lookup[start:].take(part.indices.to_numpy())
+        for start, part in zip(starts, parts, strict=False)
+    ]
+    return pa.DictionaryArray.from_arrays(np.concatenate(index), merged.dictionary, safe=False)
+
+
+def as_text(column: Column) -> Column:
+    """Each cell as text, without padding; a null is blank."""
+    if pa.types.is_dictionary(column.type):
+        column = encoded(column)
+        return as_text(column.dictionary).take(column.indices)
+    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+
+
+def cells(column: Column) -> list[str]:
+    """A short column as Python strings."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    return [tidy(cell or "") for cell in column.cast(pa.string()).to_pylist()]
+
+
+def matches(column: Column, values: Iterable[str]) -> NDArray[np.bool_]:
+    """Which cells are one of `values`."""
+    if pa.types.is_dictionary(column.type):
+        column = encoded(column)
+        return matches(column.dictionary, values).take(column.indices.to_numpy())
+    return np.asarray(pc.is_in(as_text(column), pa.array(values, pa.string())))
+
+
+def listed(names: list[str], most: int = 6) -> str:
+    """Column names for a message."""
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def quoted(name: str) -> str:
+    return repr(name if len(name) <= 60 else f"{name[:57]}...")

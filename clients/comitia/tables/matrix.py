@@ -1,0 +1,73 @@
+"""The short way for a matrix of small whole numbers, whose labels are their own codes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.protocol.limits import MOST_CLUSTERS
+from comitia.protocol.tables import TableOptions
+from comitia.tables.coding import SIGNS, declared_missing
+from comitia.tables.labels import Codes, LabelTable, Vocabulary, code_type, positions
+from comitia.tables.review import signs_notice
+
+BLOCK_CELLS = 2**20
+
+
+def own_codes(matrix: NDArray[Any], options: TableOptions) -> LabelTable | None:
+    """None if the values need the full rules. Integers are copied only if some must change."""
+    if matrix.dtype.kind not in "iuf" or not matrix.dtype.isnative:
+        return None
+    declared = [int(code) for code in declared_missing(options) if code.isdecimal()]
+    if matrix.dtype.itemsize == 1:
+        largest = int(np.iinfo(matrix.dtype).max)
+    else:
+        # Beyond any numbering of these objects, values may be measurements, or say something.
+        top = np.fmax.reduce(matrix, axis=None)
+        if not -1 <= float(top) < max(256, min(2 * len(matrix), MOST_CLUSTERS + 1)):
+            return None
+        largest = int(top)
+
+    signed = _signed_columns(matrix) if options.missing is None else []
+    codes = matrix
+    if matrix.dtype.kind == "f" or declared or signed:
+        codes = np.empty(matrix.shape, code_type(largest + 1))
+        for rows in _blocks(matrix):
+            block = matrix[rows]
+            if matrix.dtype.kind == "f" and _has_fractions(block):
+                return None
+            labelled = (block >= 0) & ~np.isin(block, declared)
+            codes[rows] = -1
+            np.copyto(codes[rows], block, "unsafe", where=labelled)
+            codes[rows, signed] += block[:, signed] == -1
+
+    members = positions(matrix.shape[1])
+    vocabulary: Vocabulary = [SIGNS if m in signed else None for m in range(len(members))]
+    notices = signs_notice([members[member] for member in signed])
+    return LabelTable(codes, members, vocabulary=vocabulary if signed else None, notices=notices)
+
+
+def _blocks(matrix: NDArray[Any]) -> list[slice]:
+    step = max(BLOCK_CELLS // matrix.shape[1], 1)
+    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+
+
+def _has_fractions(block: NDArray[Any]) -> bool:
+    return bool((np.floor(block) < block).any() or np.isinf(block).any())
+
+
+def _signed_columns(matrix: Codes) -> list[int]:
+    """Columns of only -1 and 1. A few rows are enough to rule out nearly every other column."""
+    if matrix.dtype.kind == "u":
+        return []
+    columns = np.arange(matrix.shape[1])
+    low = high = np.zeros(len(columns), bool)
+    for rows in [slice(None, None, len(matrix) // 64 + 1), *_blocks(matrix)]:
+        block = matrix[rows][:, columns]
+        minus, plus = block == -1, block == 1
+        only = (minus | plus | (block != block)).all(axis=0)
+        low, high = (low | minus.any(axis=0))[only], (high | plus.any(axis=0))[only]
+        columns = columns[only]
+        if not len(columns):
+            break
+    return list(columns[low & high].tolist())

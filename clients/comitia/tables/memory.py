@@ -1,0 +1,106 @@
+"""Tables that are already in memory: lists of rows, arrays and data frames."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from comitia.protocol.errors import InvalidInput
+from comitia.tables.grid import Column, Grid, quoted
+from comitia.tables.labels import positions
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def rows_to_matrix(rows: Sequence[Any]) -> NDArray[Any]:
+    """Numbers become a numeric array, with NaN for None; anything else stays objects."""
+    if not all(isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1 for row in rows):
+        raise InvalidInput("bad_shape", "Give a list of rows, each a list with one value a column.")
+    width = len(rows[0]) if rows else 0
+    for number, row in enumerate(rows, 1):
+        if len(row) != width:
+            raise InvalidInput(
+                "ragged_rows",
+                f"Row {number} has {len(row):,} values where row 1 has {width:,}. Give every row "
+                "one value a column, with null for no label.",
+            )
+    flat = list(chain.from_iterable(rows))
+    types = set(map(type, flat))
+    numbers = int | float | np.integer | np.floating | None
+    if bool not in types and all(issubclass(kind, numbers) for kind in types):
+        try:
+            matrix = np.array(flat, np.int64 if types == {int} else np.float64)
+            if types == {int} or not (np.abs(matrix) >= _EXACT_IN_FLOAT).any():
+                return matrix.reshape(len(rows), width)
+        except OverflowError:
+            pass
+    return np.fromiter(flat, object, len(flat)).reshape(len(rows), width)
+
+
+def matrix_to_grid(matrix: NDArray[Any]) -> Grid:
+    names = positions(matrix.shape[1])
+    return Grid(names, list(map(to_column, matrix.T, names)), bare=True)
+
+
+def pandas_to_grid(frame: Any) -> Grid:
+    names = [str(name) for name in frame.columns]
+    columns = [_series(frame.iloc[:, position], name) for position, name in enumerate(names)]
+    index = frame.index
+    # An unnamed index of integers is only what filtering or joining left behind.
+    if index.name is None and index.dtype.kind in "iu":
+        return Grid(names, columns, bare=names == positions(len(names)))
+    name = "index" if index.name is None else str(index.name)
+    ids = _series(index if index.nlevels == 1 else index.map(str), name)
+    return Grid([name, *names], [ids, *columns], indexed=True)
+
+
+def arrow_to_grid(source: Any) -> Grid:
+    """Anything with Arrow's stream interface, such as a polars frame."""
+    table = pa.table(source)
+    return Grid(table.column_names, [_without_views(column) for column in table.columns])
+
+
+def _without_views(column: pa.ChunkedArray) -> Column:
+    """polars uses string views, which few of Arrow's kernels take."""
+    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.string()))
+    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
+
+
+def _series(series: Any, name: str) -> Column:
+    if series.dtype == object:
+        return to_column(series.to_numpy(object, na_value=None), name)
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, TypeError):  # Categories of mixed types.
+        return _series(series.astype(object), name)
+
+
+def to_column(values: NDArray[Any], name: str) -> Column:
+    if values.dtype.kind in "biuf" and values.dtype.itemsize <= 8:
+        native = np.float64 if values.dtype.kind == "f" else values.dtype.newbyteorder("=")
+        return pa.array(values.astype(native))
+    try:
+        items = values.astype(str).tolist() if values.dtype.kind in "Sf" else values.tolist()
+        for row, value in enumerate(items):
+            if isinstance(value, bool | np.bool_):
+                raise not_a_label(row + 1, name, "true or false")
+            if not isinstance(value, str | int | float | np.number | Decimal | None):
+                raise not_a_label(row + 1, name, "neither a number nor text")
+        return pa.array([None if value is None else str(value) for value in items], pa.string())
+    except UnicodeError:
+        raise InvalidInput(
+            "bad_encoding", f"Column {quoted(name)} holds text that is not valid Unicode."
+        ) from None
+
+
+def not_a_label(row: int, column: str, what: str) -> InvalidInput:
+    return InvalidInput(
+        "bad_label",
+        f"Row {row} of column {quoted(column)} is {what}. Give integers or text, or leave the "
+        "column out with --exclude.",
+    )

@@ -1,0 +1,71 @@
+"""Parquet. A few bytes can unpack to gigabytes, so the footer is checked before any page."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.tables import TableOptions
+from comitia.tables.grid import Column, Grid, encoded
+from comitia.tables.shape import check_size
+
+
+def read_parquet(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
+    try:
+        return _read(data, options, limits)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise _damaged() from None
+
+
+def _damaged() -> InvalidInput:
+    return InvalidInput("bad_parquet", "The file is not Parquet, or is damaged. Save it again.")
+
+
+def _read(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
+    footer = pq.read_metadata(pa.BufferReader(data))
+    if limits:
+        _check_footer(footer, options, limits)
+    # Read as a dictionary, a long string that every row repeats is held once.
+    leaves = range(footer.num_columns) if limits else None
+    file = pq.ParquetFile(pa.BufferReader(data), metadata=footer, read_dictionary=leaves)
+    schema = file.schema_arrow
+
+    columns: list[Column] = []
+    for position, field in enumerate(schema):
+        if pa.types.is_nested(field.type):
+            columns.append(pa.nulls(footer.num_rows, pa.list_(pa.null())))  # Refused if used.
+            continue
+        column = file.reader.read_column(position)
+        column.validate(full=True)
+        if len(column) != footer.num_rows:
+            raise _damaged()
+        columns.append(encoded(column) if limits else column)
+
+    grid = Grid(schema.names, columns)
+    index = _pandas_index(schema)
+    if index is None:
+        return grid
+    others = [position for position in range(len(schema)) if position != index]
+    grid = grid.with_columns([index, *others])
+    return Grid(grid.names, grid.columns, indexed=True)
+
+
+def _check_footer(footer: pq.FileMetaData, options: TableOptions, limits: Limits) -> None:
+    groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+    rows, columns = footer.num_rows, footer.num_columns
+    if rows != sum(group.num_rows for group in groups) or any(g.num_rows < 0 for g in groups):
+        raise _damaged()
+    check_size(*((columns - 1, rows) if options.transpose else (rows, columns)), options, limits)
+    unpacked = max(rows * columns, sum(group.total_byte_size for group in groups))
+    limits.check("max_body_bytes", unpacked, "bytes once unpacked")
+
+
+def _pandas_index(schema: pa.Schema) -> int | None:
+    """pandas saves a frame's index after its columns."""
+    try:
+        (name,) = schema.pandas_metadata["index_columns"]
+        return int(schema.names.index(name))
+    except (LookupError, TypeError, ValueError):
+        return None

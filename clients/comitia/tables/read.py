@@ -1,0 +1,154 @@
+"""The two readers: labels and features, from a file, a list of rows, an array or a data frame."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.tables import Format, TableOptions
+from comitia.tables.coding import SIGNS, code_member
+from comitia.tables.features import FeatureTable, to_numbers, without_gaps
+from comitia.tables.grid import Grid
+from comitia.tables.labels import LabelTable, Vocabulary, positions
+from comitia.tables.matrix import own_codes
+from comitia.tables.memory import matrix_to_grid, to_column
+from comitia.tables.review import review
+from comitia.tables.selection import checked_ids, select
+from comitia.tables.shape import check_committee, check_not_empty, check_size
+from comitia.tables.sources import Source, load
+
+_DEFAULTS = TableOptions()
+_LIMITS = Limits()
+
+
+def read_labels(
+    source: Source,
+    options: TableOptions = _DEFAULTS,
+    limits: Limits = _LIMITS,
+    *,
+    format: Format | None = None,
+) -> LabelTable:
+    """A committee, one row an object. Without `format`, a file's first bytes tell its kind."""
+    return _read(source, options, limits, format, signed=None)
+
+
+def read_new_labels(
+    source: Source,
+    members: list[str],
+    vocabulary: Vocabulary | None,
+    options: TableOptions = _DEFAULTS,
+    limits: Limits = _LIMITS,
+    *,
+    format: Format | None = None,
+) -> LabelTable:
+    """New rows in the codes of an earlier table. Named members are matched by name.
+
+    A few rows say little about a table, so the earlier one decides what -1 means and which
+    columns are members.
+    """
+    signed = {
+        name
+        for position, (member, labels) in enumerate(zip(members, vocabulary or [], strict=False))
+        if labels and SIGNS[0] in labels
+        for name in (member, str(position))
+    }
+    settled = {"transpose": bool(options.transpose), "missing": options.missing or []}
+    table = _read(source, options.model_copy(update=settled), limits, format, signed, members)
+    unnamed = positions(len(members))
+    if len(table.members) != len(members) or (
+        unnamed not in (members, table.members) and sorted(table.members) != sorted(members)
+    ):
+        raise InvalidInput(
+            "members_differ",
+            f"The new rows must have the {len(members)} members of the earlier table, and no "
+            "others. Check the column names, or leave columns out with --exclude.",
+        )
+    if table.members != members and sorted(table.members) == sorted(members):
+        table = table.select([table.members.index(member) for member in members])
+    return table.recoded(vocabulary)
+
+
+def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
+    """Ids that came beside the labels rather than in a column of them."""
+    if len(ids) != objects:
+        raise InvalidInput(
+            "bad_ids", f"There are {len(ids):,} ids for {objects:,} rows. Give one id a row."
+        )
+    grid = Grid(["ids"], [to_column(np.fromiter(ids, object, len(ids)), "ids")])
+    return checked_ids(grid, 0, _DEFAULTS, cure="Give each object its own id.")
+
+
+def read_features(source: Source, options: TableOptions = _DEFAULTS) -> FeatureTable:
+    """Finite numbers, one row an object. Float arrays and sparse matrices are not copied."""
+    if isinstance(source, FeatureTable):
+        return source
+    if hasattr(source, "tocsr"):
+        return _sparse_features(source, options)
+    table = load(source, options, None)
+    if not isinstance(table, Grid):
+        check_not_empty(*table.shape)
+        if table.dtype.kind in "biuf" and not _selects(options):
+            names = positions(table.shape[1])
+            floats = table if table.dtype in (np.float32, np.float64) else table.astype(np.float64)
+            values, notices = without_gaps(floats, names, options)
+            return FeatureTable(values, names, notices=notices)
+        table = matrix_to_grid(table)
+    grid, ids, id_column = select(table, options, features=True)
+    values, notices = without_gaps(to_numbers(grid, options), grid.names, options, grid)
+    return FeatureTable(values, grid.names, ids, grid.notices + notices, id_column)
+
+
+def _selects(options: TableOptions) -> bool:
+    return bool(options.id_column or options.columns or options.exclude or options.where)
+
+
+def _read(
+    source: Source,
+    options: TableOptions,
+    limits: Limits,
+    format: Format | None,
+    signed: set[str] | None,
+    known: list[str] | None = None,
+) -> LabelTable:
+    if isinstance(source, LabelTable):
+        limits.check_shape(*source.shape)
+        return source
+    table = load(source, options, limits, format)
+    if not isinstance(table, Grid):
+        objects, width = table.shape
+        check_size(objects, width, options, limits)
+        if not _selects(options):
+            check_committee(objects, width, options, limits)
+            if not signed and (coded := own_codes(table, options)) is not None:
+                return coded
+        table = matrix_to_grid(table)
+    if known is not None and len(table.names) == len(known) and not table.indexed:
+        table = replace(table, bare=True)
+
+    grid, ids, id_column = select(table, options)
+    check_committee(len(grid), len(grid.names), options, limits)
+    members = [
+        code_member(grid, position, options, limits, None if signed is None else name in signed)
+        for position, name in enumerate(grid.names)
+    ]
+    return LabelTable(
+        codes=np.ascontiguousarray(np.stack([member.codes for member in members]).T),
+        members=grid.names,
+        ids=ids,
+        vocabulary=[member.labels for member in members],
+        notices=grid.notices + (review(members, grid, options) if known is None else []),
+        id_column=id_column,
+    )
+
+
+def _sparse_features(matrix: Source, options: TableOptions) -> FeatureTable:
+    if _selects(options) or options.missing:
+        raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
+    values = (matrix.T if options.transpose else matrix).tocsr()
+    check_not_empty(*values.shape)
+    if not np.isfinite(values.data).all():
+        raise InvalidInput("feature_gap", "The sparse matrix holds NaN or infinity. Replace them.")
+    return FeatureTable(values, positions(values.shape[1]))

@@ -1,0 +1,47 @@
+"""Refusals that need only the shape of a table: empty, too large, or lying on its side."""
+
+from comitia.protocol.errors import InvalidInput, LimitExceeded
+from comitia.protocol.limits import Limits
+from comitia.protocol.tables import TableOptions
+
+SIDEWAYS_RATIO = 10
+SIDEWAYS_MEMBERS = 50
+_TRANSPOSE = "If each row is one clustering, pass --transpose (transpose=true)"
+
+
+def check_size(rows: int, columns: int, options: TableOptions, limits: Limits | None) -> None:
+    """Stop reading a table that no choice of ids and columns can bring within the limits."""
+    if limits is None:
+        return
+    spare = 1 + len(options.exclude) + len(options.where)
+    _check_limits(rows, columns - spare, options, limits)
+
+
+def check_not_empty(rows: int, columns: int) -> None:
+    if not rows:
+        raise InvalidInput("no_rows", "The table has no rows. Give one row for each object.")
+    if not columns:
+        raise InvalidInput(
+            "no_columns",
+            "The table has no columns to use, apart from any ids. Check --exclude and --separator.",
+        )
+
+
+def check_committee(objects: int, members: int, options: TableOptions, limits: Limits) -> None:
+    check_not_empty(objects, members)
+    _check_limits(objects, members, options, limits)
+    if options.transpose is None and members >= max(SIDEWAYS_RATIO * objects, SIDEWAYS_MEMBERS):
+        raise InvalidInput(
+            "looks_transposed",
+            f"The table has {objects:,} rows and {members:,} columns, but each row should be an "
+            f"object. {_TRANSPOSE}; if it is right as it is, --no-transpose (transpose=false).",
+        )
+
+
+def _check_limits(objects: int, members: int, options: TableOptions, limits: Limits) -> None:
+    try:
+        limits.check_shape(objects, members)
+    except LimitExceeded as error:
+        if options.transpose is None and members > objects:
+            raise LimitExceeded(error.code, f"{error.detail} {_TRANSPOSE}.") from None
+        raise

@@ -1,0 +1,103 @@
+"""Whatever the caller has, as a matrix or a grid with one row an object."""
+
+import mmap
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.tables import Format, TableOptions
+from comitia.tables.delimited import read_delimited
+from comitia.tables.grid import Grid, as_text
+from comitia.tables.memory import arrow_to_grid, pandas_to_grid, rows_to_matrix
+from comitia.tables.npy import read_npy
+from comitia.tables.parquet import read_parquet
+from comitia.tables.selection import select
+
+Source = Any
+"""A path, "-" for standard input, a file's bytes, an array, a list of rows or a data frame."""
+
+_SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "npy", b"PAR1": "parquet"}
+_GZIP = b"\x1f\x8b"
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def load(
+    source: Source, options: TableOptions, limits: Limits | None, format: Format | None = None
+) -> NDArray[Any] | Grid:
+    """`limits` is None for features, which have none."""
+    table: NDArray[Any] | Grid
+    if isinstance(source, str | os.PathLike | bytes):
+        data = source if isinstance(source, bytes) else _contents(source)
+        table = _parse(data, options, limits, format)
+    elif isinstance(source, list | tuple):
+        table = rows_to_matrix(source)
+    elif hasattr(source, "iloc"):
+        table = pandas_to_grid(source.to_frame() if source.ndim == 1 else source)
+    elif hasattr(source, "__arrow_c_stream__"):
+        table = arrow_to_grid(source.to_frame() if hasattr(source, "to_frame") else source)
+    elif np.ma.isMaskedArray(source):
+        table = rows_to_matrix(source.tolist())
+    else:
+        table = np.asarray(source)
+
+    if isinstance(table, Grid):
+        return _turned(table) if options.transpose and not table.textual else table
+    if table.ndim == 1:
+        return table[:, None]
+    if table.ndim != 2:
+        raise InvalidInput("bad_shape", "Give a table of two dimensions, one row an object.")
+    return table.T if options.transpose else table
+
+
+def _contents(path: str | os.PathLike[str]) -> bytes | mmap.mmap:
+    if path == "-":
+        return sys.stdin.buffer.read()
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            # Pipes and empty files have no size, and cannot be mapped.
+            if os.fstat(file.fileno()).st_size and file.seekable():
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return file.read()
+    except OSError as error:
+        raise InvalidInput("unreadable_file", f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _parse(
+    data: bytes | mmap.mmap, options: TableOptions, limits: Limits | None, format: Format | None
+) -> NDArray[Any] | Grid:
+    start = data[:8]
+    if start.startswith(_ARCHIVES):
+        raise InvalidInput(
+            "unsupported_format",
+            "This is an archive or a workbook (.npz, .zip, .xlsx), which is not read. Save the "
+            "one table as CSV, Parquet or .npy.",
+        )
+    # An upload states its format, and is never unpacked: its size has been checked as it is.
+    compression = "gzip" if format is None and start.startswith(_GZIP) else None
+    format = format or next((f for mark, f in _SIGNATURES.items() if start.startswith(mark)), "csv")
+    if format == "npy":
+        return read_npy(np.frombuffer(data, np.uint8))
+    buffer = pa.py_buffer(data)
+    if format == "parquet":
+        return read_parquet(buffer, options, limits)
+    try:
+        return read_delimited(lambda: pa.input_stream(buffer, compression), options, limits)
+    except OSError:
+        raise InvalidInput("bad_gzip", "The gzip file is cut short or damaged.") from None
+
+
+def _turned(grid: Grid) -> Grid:
+    """Column names become ids, and ids become column names."""
+    grid, ids, _ = select(grid, TableOptions())
+    rows, width = len(grid), len(grid.names)
+    names = [str(row) for row in range(rows)] if ids is None else ids.to_pylist()
+    cells = pa.chunked_array([as_text(column) for column in grid.columns]).combine_chunks()
+    columns = [cells.take(np.arange(width) * rows + row) for row in range(rows)]
+    return Grid(["id", *names], [pa.array(grid.names), *columns], indexed=True)
