@@ -1,0 +1,110 @@
+"""An answer as bytes: JSON, or an Arrow IPC stream with the summary in its metadata."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic_core import to_json
+
+from comitia.protocol.answers import Answer, Assignment, Summary
+from comitia.protocol.errors import ComitiaError
+
+FORMAT_VERSION = b"1"
+
+_BLOCK_VALUES = 2**16
+
+
+class Result(NamedTuple):
+    """What a result holds. Rows placed by `assign` have no summary."""
+
+    objects: Assignment
+    summary: Summary | None = None
+    ids: pa.Array | None = None
+
+    @property
+    def answer(self) -> Answer:
+        if self.summary is None:
+            raise ComitiaError("bad_answer", "The result has no summary.")
+        return Answer(self.summary, self.objects)
+
+
+def write_arrow(result: Result, file: IO[bytes]) -> None:
+    """One column for each array of the assignment, with -1 and NaN for "none", and `ids`."""
+    columns = {name: _to_column(array) for name, array in _arrays(result.objects).items()}
+    if result.ids is not None:
+        columns["ids"] = result.ids
+    metadata = {b"comitia.format": FORMAT_VERSION}
+    if result.summary is not None:
+        metadata[b"comitia.summary"] = result.summary.model_dump_json().encode()
+    table = pa.table(columns, metadata=metadata)
+    with pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_arrow(source: bytes | Path) -> Result:
+    """The arrays are read-only views of `source`."""
+    stream = pa.memory_map(str(source)) if isinstance(source, Path) else pa.py_buffer(source)
+    table = pa.ipc.open_stream(stream).read_all()
+    metadata = table.schema.metadata or {}
+    if metadata.get(b"comitia.format") != FORMAT_VERSION:
+        raise ComitiaError("newer_format", "A newer Comitia wrote this result. Upgrade to read it.")
+    columns = {
+        name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    arrays: dict[str, Any] = {
+        field.name: _to_array(columns[field.name]) if field.name in columns else None
+        for field in fields(Assignment)
+    }
+    summary = metadata.get(b"comitia.summary")
+    return Result(
+        Assignment(**arrays), summary and Summary.model_validate_json(summary), columns.get("ids")
+    )
+
+
+def write_json(result: Result, file: IO[bytes]) -> None:
+    """Written in blocks, since a list of Python numbers takes ten times an array's memory."""
+    arrays = _arrays(result.objects)
+    if result.ids is not None:
+        arrays["ids"] = result.ids
+    file.write(b"{")
+    for position, (name, array) in enumerate(arrays.items()):
+        file.write(b'%s"%s":[' % (b"," if position else b"", name.encode()))
+        step = max(1, _BLOCK_VALUES // (array.shape[1] if name == "memberships" else 1))
+        for start in range(0, len(array), step):
+            file.write((b"," if start else b"") + _to_json(array[start : start + step])[1:-1])
+        file.write(b"]")
+    if "confidence" not in arrays:
+        file.write(b',"confidence":null')
+    file.write(b"," + to_json(result.summary)[1:] if result.summary else b"}")
+
+
+def _arrays(objects: Assignment) -> dict[str, Any]:
+    return {name: array for name, array in vars(objects).items() if array is not None}
+
+
+def _to_json(values: Any) -> bytes:
+    if isinstance(values, pa.Array):
+        return to_json(values.to_pylist())
+    if values.dtype.kind == "f":
+        # Seven places are what single precision holds.
+        return to_json(values.astype(np.float64).round(7).tolist(), inf_nan_mode="null")
+    return to_json(values.tolist()).replace(b"-1", b"null")
+
+
+def _to_column(array: NDArray[Any]) -> pa.Array:
+    if array.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(_to_column(array.ravel()), array.shape[1])
+    return pa.array(array)
+
+
+def _to_array(column: pa.Array) -> NDArray[Any]:
+    if pa.types.is_fixed_size_list(column.type):
+        return _to_array(column.flatten()).reshape(len(column), column.type.list_size)
+    if pa.types.is_boolean(column.type):
+        return np.from_dlpack(column.cast(pa.uint8())).view(np.bool_)
+    # `to_numpy` would import pandas, which takes longer than most requests.
+    return np.from_dlpack(column)

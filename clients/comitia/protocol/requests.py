@@ -1,0 +1,142 @@
+"""Requests: one JSON document, or a matrix as the body with its options in the query string."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, WithJsonSchema
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.parameters import ConsensusParameters, Strict, Weights
+from comitia.protocol.tables import Format, TableOptions
+
+JSON = "application/json"
+CSV = "text/csv"
+PARQUET = "application/vnd.apache.parquet"
+NPY = "application/x-npy"
+ARROW = "application/vnd.apache.arrow.stream"
+
+MATRIX_FORMATS: dict[str, Format] = {CSV: "csv", PARQUET: "parquet", NPY: "npy"}
+
+Model = TypeVar("Model", bound=BaseModel)
+
+# The table reader judges every label, whichever way it came, so here it is only described.
+Label = Annotated[Any, WithJsonSchema({"type": ["integer", "string", "null"]})]
+Vector = Annotated[list[Label], Field(fail_fast=True)]
+
+
+class JsonTable(Strict):
+    """A committee, and those of the table options that apply to JSON."""
+
+    labels: list[Vector] = Field(fail_fast=True, description="One row an object.")
+    ids: list[str | int] | None = Field(None, fail_fast=True, description="One an object.")
+    members: list[str] | None = Field(None, fail_fast=True, description="One name a column.")
+    missing: list[str | int] | None = TableOptions.model_fields["missing"]  # type: ignore[assignment]
+    keep: list[str] = TableOptions.model_fields["keep"]  # type: ignore[assignment]
+    case: Literal["fold", "keep"] | None = TableOptions.model_fields["case"]  # type: ignore[assignment]
+    transpose: bool | None = TableOptions.model_fields["transpose"]  # type: ignore[assignment]
+
+    def table_options(self) -> TableOptions:
+        shared = self.model_dump(include=set(TableOptions.model_fields))
+        return TableOptions(**shared)
+
+
+class ConsensusRequest(ConsensusParameters, JsonTable):
+    pass
+
+
+class ConsensusQuery(TableOptions, ConsensusParameters):
+    pass
+
+
+class ScoresRequest(JsonTable):
+    partitions: list[Vector] = Field(
+        [], fail_fast=True, description="The partitions to score, each with one label an object."
+    )
+    truth: Vector | None = Field(None, description="Known classes, for the error rate.")
+    weights: Weights | None = None
+
+
+class ScoresColumns(Strict):
+    partition: list[str] = Field(
+        [], fail_fast=True, description="A column to score. It is then not a member."
+    )
+    truth: str | None = Field(None, description="The column of known classes.")
+    weights: Weights | None = None
+
+
+class ScoresQuery(TableOptions, ScoresColumns):
+    pass
+
+
+def part(request: BaseModel, model: type[Model]) -> Model:
+    """Those fields of a validated request that `model` has."""
+    return model.model_construct(**{name: getattr(request, name) for name in model.model_fields})
+
+
+def to_query(*models: BaseModel | None) -> list[tuple[str, str]]:
+    """Lists repeat their parameter, objects are JSON, and an empty list is one empty value."""
+    pairs = []
+    for model in filter(None, models):
+        for name, value in model.model_dump(mode="json", exclude_defaults=True).items():
+            if name == "weights":
+                # A URL holds 64 KiB, and 2,000 repeats of the name would nearly fill it.
+                value = [" ".join(map(repr, value))]
+            for item in (value or [""]) if isinstance(value, list) else [value]:
+                pairs.append((name, item if isinstance(item, str) else json.dumps(item)))
+    return pairs
+
+
+def from_query(model: type[Model], pairs: Iterable[tuple[str, str]]) -> Model:
+    values: dict[str, Any] = {}
+    for name, text in pairs:
+        kind = _json_types(model).get(name)
+        if kind == "array":
+            items = text.replace(",", " ").split() if name in ("weights", "include") else [text]
+            values.setdefault(name, []).extend(filter(None, items))
+        elif kind and name in values:
+            raise InvalidInput("invalid_request", f"The query gives `{name}` twice. Give it once.")
+        else:
+            values[name] = _json_object(name, text) if kind == "object" else text
+    with refusing_invalid(model):
+        return model.model_validate(values, strict=False)
+
+
+@cache
+def _json_types(model: type[BaseModel]) -> dict[str, str | None]:
+    properties = model.model_json_schema()["properties"]
+    return {name: field.get("anyOf", [field])[0].get("type") for name, field in properties.items()}
+
+
+def _json_object(name: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InvalidInput("invalid_request", f"`{name}` must be a JSON object.") from None
+
+
+@contextmanager
+def refusing_invalid(model: type[BaseModel]) -> Iterator[None]:
+    """Turn pydantic's complaint into a refusal that says where, and quotes nothing."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        if first["type"] == "json_invalid":
+            raise InvalidInput("invalid_json", f"{first['msg']}. Check the body.") from None
+        if first["type"] == "extra_forbidden":
+            name = str(first["loc"][0])
+            shown = f"`{name}`" if name.isidentifier() and len(name) <= 30 else "A field"
+            known = ", ".join(model.model_fields) or "none"
+            raise InvalidInput(
+                "unknown_field", f"{shown} is not known here. The fields are: {known}."
+            ) from None
+        raise invalid_request(first["loc"], first["msg"]) from None
+
+
+def invalid_request(location: tuple[int | str, ...], message: str) -> InvalidInput:
+    place = "".join(f"[{step}]" for step in location[1:] if isinstance(step, int))
+    subject = f"`{location[0]}{place}`" if location else "The request"
+    return InvalidInput("invalid_request", f"{subject}: {message.removeprefix('Value error, ')}.")
