@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from comitia.protocol.answers import Notice
 from comitia.tables.cells import tidy
 from comitia.tables.labels import code_type
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 MOSTLY = 0.75
 """A column in which more than this share of the values differ does not hold labels."""
 

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from comitia.protocol.tables import Format
 from comitia.tables.cells import FORMULA_START
 from comitia.tables.labels import LabelTable
 
-Ids = pa.Array | Sequence[str] | None
+Ids: TypeAlias = pa.Array | Sequence[str] | None
 
 
 def assignment_table(objects: Assignment, ids: Ids = None) -> pa.Table:

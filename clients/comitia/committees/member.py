@@ -1,0 +1,51 @@
+"""One fitted member: its view of the features, and its rule."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.committees.generator import Generator, Random
+from comitia.committees.rules import Rows, Rule
+from comitia.committees.scaling import Scaling
+from comitia.tables.labels import Codes
+
+
+@dataclass(frozen=True)
+class View:
+    features: NDArray[np.intp] | None
+    projection: NDArray[np.float32] | None
+
+    @classmethod
+    def draw(cls, generator: Generator, width: int, rng: Random) -> Self:
+        features = projection = None
+        if generator.features:
+            features = rng.choice(width, max(round(generator.features * width), 1), replace=False)
+            width = len(features)
+        if dimensions := generator.projection:
+            projection = rng.standard_normal((width, dimensions), np.float32) / dimensions**0.5
+        return cls(features, projection)
+
+    def of(self, rows: Rows) -> Rows:
+        if self.features is not None:
+            rows = rows[:, self.features]
+        return rows if self.projection is None else rows @ self.projection
+
+
+@dataclass(frozen=True)
+class Member:
+    view: View
+    rule: Rule
+    sample: NDArray[np.intp] | None
+    """The only rows of the fitted data that it labels; None for all."""
+
+    @classmethod
+    def fit(cls, generator: Generator, rows: Rows, scaling: Scaling, rng: Random) -> Self:
+        sample = generator.draw_rows(rows.shape[0], rng)
+        view = View.draw(generator, rows.shape[1], rng)
+        rule = generator.fit(view.of(scaling.apply(rows[sample])), rng)
+        return cls(view, rule, sample if generator.sampled_only else None)
+
+    def label(self, scaled: Rows) -> Codes:
+        return self.rule.predict(self.view.of(scaled))
