@@ -1,0 +1,138 @@
+"""`comitia.Client`: everything that an API key can ask of a service."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from comitia.client.connection import RETRY_SECONDS, Connection
+from comitia.client.jobs import Job
+from comitia.client.matrices import checked, result_of, send_codes
+from comitia.client.receipts import Receipt
+from comitia.client.result import Result
+from comitia.client.scoring import request_scores
+from comitia.protocol.jobs import Job as JobStatus
+from comitia.protocol.jobs import JobPage, State
+from comitia.protocol.limits import Limits
+from comitia.protocol.methods import Methods
+from comitia.protocol.parameters import ConsensusParameters
+from comitia.protocol.scores import Scores
+from comitia.protocol.tables import TableOptions
+from comitia.tables.labels import LabelTable
+from comitia.tables.read import read_labels
+from comitia.tables.sources import Source
+
+# How large an input may be is for the service to say: its operator may have raised the limits.
+_ANY_SIZE = Limits(max_objects=2**31, max_members=2**20, max_body_bytes=2**50)
+
+
+class Client:
+    """A connection to a Comitia service. It sends integer codes, never ids or names.
+
+    `url` defaults to COMITIA_URL. Without either, the first request starts a private service,
+    which ends with this client. `api_key` defaults to COMITIA_API_KEY, and then to the key of a
+    service that this user runs at that address. `ca_file` is the certificate of a private CA.
+    `timeout` bounds the wait for one answer, and `retry_seconds` the wait for a busy service.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        ca_file: str | Path | None = None,
+        allow_http: bool = False,
+        timeout: float | None = None,
+        retry_seconds: float = RETRY_SECONDS,
+    ) -> None:
+        self._connection = Connection(
+            url or os.environ.get("COMITIA_URL"),
+            api_key or os.environ.get("COMITIA_API_KEY"),
+            ca_file=ca_file,
+            allow_http=allow_http,
+            timeout=timeout,
+            retry_seconds=retry_seconds,
+        )
+
+    @property
+    def url(self) -> str:
+        return self._connection.url
+
+    def consensus(
+        self, labels: Source, *, table: TableOptions | None = None, **parameters: Any
+    ) -> Result:
+        """One partition from many. The service keeps nothing.
+
+        `labels` has one row an object: an array, a list of rows, a data frame or a path, read as
+        `table` says. `parameters` are those of `ConsensusParameters`: k, method, weights, seed...
+        """
+        asked, committee = checked(ConsensusParameters, parameters), _read(labels, table)
+        receipt = Receipt.of(committee)
+        with receipt.names.in_errors():
+            answer = send_codes(self._connection, "/v1/consensus", committee.codes, asked)
+        return result_of(answer, receipt)
+
+    def scores(
+        self,
+        labels: Source,
+        partitions: Any = None,
+        *,
+        truth: Any = None,
+        weights: Any = None,
+        table: TableOptions | None = None,
+    ) -> Scores:
+        """Describe a committee, and score partitions against it.
+
+        A partition, and `truth`, is a vector of labels, a `Result`, or the name of a column, which
+        is then not a member. `partitions` is one of them, a list, or a dict that names them.
+        """
+        return request_scores(self._connection, _read(labels, table), partitions, truth, weights)
+
+    def methods(self) -> Methods:
+        return Methods.model_validate_json(self._connection.request("GET", "/v1/methods").content)
+
+    def submit(
+        self,
+        labels: Source,
+        *,
+        table: TableOptions | None = None,
+        idempotency_key: str | None = None,
+        **parameters: Any,
+    ) -> Job:
+        """Start a consensus as a job. The same `idempotency_key` gives the same job again."""
+        asked, committee = checked(ConsensusParameters, parameters), _read(labels, table)
+        receipt, once = Receipt.of(committee), idempotency_key or uuid.uuid4().hex
+        with receipt.names.in_errors():
+            answer = send_codes(
+                self._connection, "/v1/jobs", committee.codes, asked, idempotency_key=once
+            )
+        return Job(self._connection, JobStatus.model_validate_json(answer.content).id, receipt)
+
+    def job(self, id: str) -> Job:
+        """Pick a job up again, with the receipt that its submission left on this machine."""
+        return Job(self._connection, id)
+
+    def jobs(self, state: State | None = None) -> Iterator[JobStatus]:
+        """The status of each of this key's jobs, the newest first."""
+        query: dict[str, str] = {"state": state} if state else {}
+        while True:
+            answer = self._connection.request("GET", "/v1/jobs", query=query)
+            page = JobPage.model_validate_json(answer.content)
+            yield from page.jobs
+            if page.next is None:
+                return
+            query["cursor"] = page.next
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _read(labels: Source, options: TableOptions | None) -> LabelTable:
+    return read_labels(labels, options or TableOptions(), _ANY_SIZE)

@@ -1,0 +1,203 @@
+"""One service: where it is, who may be trusted with the bytes, retries, and typed errors."""
+
+import ipaddress
+import os
+import random
+import ssl
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from comitia.client.body import ArrayBody
+from comitia.client.private import PrivateService
+from comitia.protocol.errors import ComitiaError, InvalidInput, Problem, Unavailable
+from comitia.protocol.keys import local_key
+from comitia.version import VERSION
+
+CONNECT_SECONDS = 10
+RETRY_SECONDS = 60.0
+
+
+class Connection:
+    """Connects on first use. With no `url`, that starts a private service."""
+
+    def __init__(
+        self,
+        url: str | None,
+        key: str | None = None,
+        *,
+        ca_file: str | Path | None = None,
+        allow_http: bool = False,
+        timeout: float | None = None,
+        retry_seconds: float = RETRY_SECONDS,
+    ) -> None:
+        allow_http = allow_http or os.environ.get("COMITIA_ALLOW_HTTP", "").lower() in ("1", "true")
+        self._url = url and checked_url(url, allow_http)
+        self._key = key and checked_key(key)
+        self._ca_file = ca_file or os.environ.get("COMITIA_CA_FILE")
+        self._timeout = httpx.Timeout(timeout, connect=CONNECT_SECONDS)
+        self._retry_seconds = retry_seconds
+        self._opening = threading.Lock()
+        self._http: httpx.Client | None = None
+        self._private: PrivateService | None = None
+        self._has_answered = False
+
+    @property
+    def is_private(self) -> bool:
+        return not self._url
+
+    @property
+    def url(self) -> str:
+        return self._url or str(self._open().base_url).rstrip("/")
+
+    def close(self) -> None:
+        if self._http:
+            self._http.close()
+        if self._private:
+            self._private.stop()
+        self._http = self._private = None
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: ArrayBody | BaseModel | None = None,
+        *,
+        query: Any = None,
+        headers: dict[str, str] | None = None,
+        repeatable: bool = True,
+    ) -> httpx.Response:
+        """Send a request, and raise its error if it has one.
+
+        503 means that nothing was done, so it is always retried. A lost answer is retried only if
+        the request is `repeatable`, and the service has been seen to exist.
+        """
+        headers = dict(headers or {})
+        content: ArrayBody | str | None = None
+        if isinstance(body, BaseModel):
+            content, headers["Content-Type"] = body.model_dump_json(), "application/json"
+        elif body is not None:
+            content, headers["Content-Length"] = body, str(len(body))
+        http, pause, give_up = self._open(), 0.1, None
+        while True:
+            try:
+                response = http.request(
+                    method, path, content=content, params=query, headers=headers
+                )
+            except httpx.TransportError as cause:
+                error: ComitiaError = self._unreachable(cause)
+                never_up = isinstance(cause, httpx.ConnectError) and not self._has_answered
+                hopeless = never_up or self.is_private or isinstance(cause, httpx.TimeoutException)
+                retry = repeatable and not hopeless
+            else:
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                error, status = error_of(response), response.status_code
+                retry = status == 503 or (repeatable and status in (502, 504))
+                if (advised := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = int(advised)
+            give_up = give_up or time.monotonic() + self._retry_seconds
+            if not retry or time.monotonic() + pause > give_up:
+                raise error
+            # The jitter keeps clients that were refused together from returning together.
+            time.sleep(pause * random.SystemRandom().uniform(1, 1.25))
+            pause = min(2 * pause + 0.1, 5)
+
+    def _open(self) -> httpx.Client:
+        with self._opening:
+            if self._private and self._private.process.poll() is not None:
+                self.close()
+            if self._http is None:
+                if self._url:
+                    url, key = self._url, self._key or local_key(self._url)
+                else:
+                    self._private = PrivateService()
+                    url, key = self._private.url, self._private.key
+                self._http = httpx.Client(
+                    base_url=url,
+                    headers={"User-Agent": f"comitia/{VERSION}"} | bearer(key),
+                    verify=self._trust(url),
+                    timeout=self._timeout,
+                    # A proxy named in the environment would carry loopback traffic off the machine.
+                    trust_env=not is_loopback(httpx.URL(url).host),
+                )
+            return self._http
+
+    def _trust(self, url: str) -> ssl.SSLContext | bool:
+        if url.startswith("http:"):
+            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # It spares loading the public CAs.
+        try:
+            return ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
+        except OSError as error:
+            raise InvalidInput(
+                "invalid_ca_file", f"{self._ca_file} is not a readable PEM certificate (--ca-file)."
+            ) from error
+
+    def _unreachable(self, cause: httpx.TransportError) -> Unavailable:
+        if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+            return Unavailable(
+                "untrusted_certificate",
+                f"The certificate of {self._url} is not trusted ({cause}). If a private CA signed "
+                "it, name that CA's certificate with --ca-file.",
+            )
+        return Unavailable(
+            "unreachable",
+            f"No answer from {self._url or 'the private service'} ({cause or 'timed out'}). "
+            "Check the URL, and that the service is running.",
+        )
+
+
+def bearer(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def checked_url(url: str, allow_http: bool) -> str:
+    try:
+        parsed = httpx.URL(url.strip())
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo or parsed.query:
+        raise InvalidInput(
+            "invalid_url",
+            "The service's URL must look like https://host:port, with no user name or query.",
+        )
+    if parsed.scheme == "http" and not allow_http and not is_loopback(parsed.host):
+        raise InvalidInput(
+            "insecure_url",
+            f"Plain http would show the labels and the key to the network on the way to "
+            f"{parsed.host}. Use https://, or --allow-http (allow_http=True) on a network that "
+            "you trust.",
+        )
+    return str(parsed).rstrip("/")
+
+
+def checked_key(key: str) -> str:
+    """The HTTP library would refuse such a key too, but with a message that shows it."""
+    key = key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidInput("invalid_key", "The key must be one line of ASCII. Copy it again.")
+    return key
+
+
+def error_of(response: httpx.Response) -> ComitiaError:
+    try:
+        return Problem.model_validate_json(response.content).to_error()
+    except ValidationError:
+        status = response.status_code
+        detail = (
+            f"The answer was {status} {response.reason_phrase}, and not from Comitia. Check the "
+            "URL, and the settings of any proxy in front of the service."
+        )
+        return Problem(title="", status=status, code="unexpected_answer", detail=detail).to_error()

@@ -1,0 +1,55 @@
+"""A service of one's own, on a free loopback port, for a client that was given no URL."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import weakref
+
+from comitia.protocol.errors import Unavailable
+
+STOP_SECONDS = 10
+
+
+class PrivateService:
+    """It reads a pipe from this process, and stops and erases its folder when that closes.
+
+    So it ends with its client even if that is killed.
+    """
+
+    def __init__(self) -> None:
+        self.key = secrets.token_urlsafe(32)
+        self.folder = tempfile.mkdtemp(prefix="comitia-")
+        # -P: a file in the working directory must not stand in for a module.
+        command = [sys.executable, "-P", "-m", "comitia_service", "serve", "--private"]
+        self.process = subprocess.Popen(
+            [*command, "--data-dir", self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "COMITIA_API_KEY": self.key},
+            # Ctrl-C is for the client: in a notebook it ends one cell, not the service.
+            start_new_session=True,
+        )
+        self.stop = weakref.finalize(self, _stop, self.process, self.folder, os.getpid())
+        assert self.process.stdout is not None
+        self.url = self.process.stdout.readline().decode().strip()
+        if not self.url:
+            self.stop()
+            raise Unavailable(
+                "service_failed",
+                "The private service did not start. `comitia-service serve` will show why.",
+            )
+
+
+def _stop(process: subprocess.Popen[bytes], folder: str, parent: int) -> None:
+    if os.getpid() != parent:
+        return
+    with process:
+        process.terminate()  # A forked child may hold the pipe open.
+        try:
+            process.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,102 @@
+"""What stays on this machine when labels are sent, and turns the answer back into its terms."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from comitia.protocol.answers import Notice, Summary
+from comitia.protocol.errors import ComitiaError
+from comitia.tables.labels import LabelTable, Vocabulary
+
+_MENTION = re.compile(r"(?<=[Mm]ember )'(\d+)'")
+
+
+class Names(BaseModel):
+    """The service knows a member only by its position, and a label only by its code."""
+
+    members: list[str]
+    vocabulary: Vocabulary | None
+    notices: list[Notice]
+
+    def in_text(self, text: str) -> str:
+        names = {str(position): repr(name) for position, name in enumerate(self.members)}
+        return _MENTION.sub(lambda mention: names.get(mention[1], mention[0]), text)
+
+    def in_warnings(self, warnings: list[Notice]) -> list[Notice]:
+        named = [Notice(code=w.code, message=self.in_text(w.message)) for w in warnings]
+        return self.notices + named
+
+    def in_summary(self, summary: Summary) -> Summary:
+        members = [
+            member.model_copy(update={"name": name})
+            for member, name in zip(summary.members, self.members, strict=True)
+        ]
+        warnings = self.in_warnings(summary.warnings)
+        return summary.model_copy(update={"members": members, "warnings": warnings})
+
+    @contextmanager
+    def in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ComitiaError as error:
+            error.detail = self.in_text(error.detail)
+            error.args = (error.code, error.detail)
+            raise
+
+
+@dataclass(frozen=True)
+class Receipt:
+    names: Names
+    ids: pa.Array | None
+
+    @classmethod
+    def of(cls, table: LabelTable) -> Self:
+        names = Names(members=table.members, vocabulary=table.vocabulary, notices=table.notices)
+        return cls(names, table.ids)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table = load_table(path)
+        ids = table["id"].combine_chunks() if table.num_columns else None
+        return cls(Names.model_validate_json(table.schema.metadata[b"names"]), ids)
+
+    def save(self, path: Path) -> None:
+        columns = {} if self.ids is None else {"id": self.ids}
+        keep_table(pa.table(columns, metadata={"names": self.names.model_dump_json()}), path)
+
+
+def receipts_folder() -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+    return Path(state) / "comitia" / "receipts"
+
+
+def load_table(path: Path) -> pa.Table:
+    return pa.ipc.open_stream(path.read_bytes()).read_all()
+
+
+def keep_table(table: pa.Table, path: Path) -> None:
+    with private_file(path) as file, pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file of mode 600, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,87 @@
+"""Answers, with the caller's ids and names put back."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from comitia.protocol.answers import Assignment, Notice, Summary
+from comitia.tables.write import assignment_table, save_table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labelled:
+    """A cluster for each object, in input order."""
+
+    objects: Assignment
+    id_array: pa.Array | None
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        """From 0, the largest cluster first; -1 for an object that no member labelled."""
+        return self.objects.labels
+
+    @property
+    def confidence(self) -> NDArray[np.float32] | None:
+        """The chance that an object stays in its cluster if the committee is drawn again."""
+        return self.objects.confidence
+
+    @cached_property
+    def ids(self) -> list[str] | None:
+        return None if self.id_array is None else list(self.id_array.to_pylist())
+
+    def to_arrow(self) -> pa.Table:
+        """`id`, `label`, `confidence` and any extras. `polars.from_arrow` takes it as it is."""
+        return assignment_table(self.objects, self.id_array)
+
+    def to_frame(self) -> Any:
+        """The same table for pandas, which must be installed."""
+        from pandas import Int32Dtype
+
+        return self.to_arrow().to_pandas(types_mapper={pa.int32(): Int32Dtype()}.get)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table as CSV, TSV or Parquet, as the name says."""
+        save_table(self.to_arrow(), path)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self.labels):,} objects>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Labelled):
+    """A consensus. `summary` has the clusters, the members and the choice of k."""
+
+    summary: Summary
+
+    @property
+    def k(self) -> int:
+        return self.summary.k
+
+    @property
+    def anmi(self) -> float:
+        return self.summary.anmi
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.summary.warnings
+
+    def report(self) -> str:
+        """A self-contained HTML page. Ask with `include=["diagnostics"]` for all of its plots."""
+        from comitia.report.html import render_report
+
+        return render_report(self.summary, self.ids)
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's styles leave the notebook's alone.
+        style = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox style="{style}" srcdoc="{escape(self.report())}"></iframe>'
+
+    def __repr__(self) -> str:
+        codes = "".join(f", {warning.code}" for warning in self.warnings)
+        return f"<Result: {len(self.labels):,} objects, k={self.k}, ANMI {self.anmi:.4f}{codes}>"
