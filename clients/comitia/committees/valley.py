@@ -54,4 +54,4 @@ class ValleyHyperplanes(Hyperplanes):
             rate = step / (np.hypot(np.linalg.norm(turn), slide) + TINY)
             normal, offset = normal - rate * turn, offset - rate * slide
             normal /= np.linalg.norm(normal)
-        return Plane(normal, offset * spread + centre @ normal)
+        return Plane(normal, float(offset * spread + centre @ normal))

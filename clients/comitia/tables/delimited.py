@@ -17,7 +17,7 @@ from comitia.tables.cells import unguarded
 from comitia.tables.grid import Column, Grid, cells, encoded, joined, matches
 from comitia.tables.labels import positions
 from comitia.tables.layout import Layout, decide_header, find_layout, ragged, records
-from comitia.tables.shape import check_size
+from comitia.tables.shape import SIDEWAYS_RATIO, check_size, check_upright
 
 Opener = Callable[[], pa.NativeFile]
 
@@ -25,6 +25,7 @@ HEAD_LINES = 300
 HEAD_CHARACTERS = 2**19
 LONGEST_LINE = 2**26
 BLOCK_BYTES = 2**22
+WIDE = 5_000
 
 
 def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | None) -> Grid:
@@ -32,10 +33,15 @@ def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | N
     with _lines(open_bytes, options) as lines:
         head = _head(lines)
         layout = find_layout(head, options)
+        if limits and not options.transpose:
+            check_size(0, layout.width, options, limits)
+            if layout.width > WIDE and not options.columns:
+                # Parsing a million columns, only to say that they should be rows, takes minutes.
+                rest = sum(1 for _ in islice(lines, layout.width // SIDEWAYS_RATIO))
+                check_upright(len(head) + rest, layout.width, options)
     if options.transpose:
         header, columns = _read_rows_as_columns(open_bytes, layout, options, limits)
     else:
-        check_size(0, layout.width, options, limits)
         block = max(BLOCK_BYTES, 8 * max(map(len, head)))
         header, columns = layout.header, _read_columns(open_bytes, layout, options, limits, block)
 

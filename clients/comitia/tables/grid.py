@@ -107,7 +107,7 @@ def matches(column: Column, values: Iterable[str]) -> NDArray[np.bool_]:
     """Which cells are one of `values`."""
     if pa.types.is_dictionary(column.type):
         column = encoded(column)
-        return matches(column.dictionary, values).take(column.indices.to_numpy())
+        return np.asarray(matches(column.dictionary, values)[column.indices.to_numpy()])
     return np.asarray(pc.is_in(as_text(column), pa.array(values, pa.string())))
 
 

@@ -22,6 +22,8 @@ from comitia.tables.sources import Source, load
 
 _DEFAULTS = TableOptions()
 _LIMITS = Limits()
+ANY_SIZE = Limits(max_objects=2**31, max_members=2**20, max_body_bytes=2**50)
+"""For the client: how much is too much is for the service to say, and its limits are settings."""
 
 
 def read_labels(

@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
@@ -28,12 +29,20 @@ def select(
     """The columns to use, the ids, and the name of the column that they came from."""
     check_not_empty(len(grid), len(grid.names))
     grid = _filtered(grid, options.where)
-    unused = {position for name in options.exclude for position in _find(grid, name, "--exclude")}
-    named = [position for name in options.columns for position in _find(grid, name, "--columns")]
+    unused = {
+        position
+        for name in options.exclude
+        for position in _find(grid.names, name, "--exclude")
+    }
+    named = [
+        position
+        for name in options.columns
+        for position in _find(grid.names, name, "--columns")
+    ]
 
     id_position = None
     if options.id_column is not None:
-        id_position = _find(grid, options.id_column, "--id-column (id_column)")[0]
+        id_position = _find(grid.names, options.id_column, "--id-column (id_column)")[0]
     elif not (options.no_ids or 0 in unused or 0 in named) and _starts_with_ids(grid, features):
         id_position = 0
     if grid.indexed and 0 not in named:
@@ -59,14 +68,16 @@ def select(
     return grid.with_columns(used), ids, id_column
 
 
-def _find(grid: Grid, name: str, option: str) -> list[int]:
-    """By exact name, or else whatever the case."""
+def _find(names: list[str], name: str, option: str) -> list[int]:
+    """By exact name, or else whatever the case, or else as several names joined by commas."""
     for spelling in (str.strip, lambda text: text.strip().casefold()):
-        found = [p for p, known in enumerate(grid.names) if spelling(known) == spelling(name)]
+        found = [p for p, known in enumerate(names) if spelling(known) == spelling(name)]
         if found:
             return found
-    likely = difflib.get_close_matches(name[:100], [known[:100] for known in grid.names], 1)
-    hint = f"Did you mean {quoted(likely[0])}?" if likely else f"It has {listed(grid.names)}."
+    if "," in name:
+        return [p for part in name.split(",") for p in _find(names, part, option)]
+    likely = difflib.get_close_matches(name[:100], [known[:100] for known in names], 1)
+    hint = f"Did you mean {quoted(likely[0])}?" if likely else f"It has {listed(names)}."
     raise InvalidInput(
         "unknown_column", f"{option} names {quoted(name)}, but the table has no such column. {hint}"
     )
@@ -93,7 +104,7 @@ def _filtered(grid: Grid, conditions: list[str]) -> Grid:
     wanted: dict[int, set[str]] = defaultdict(set)
     for condition in conditions:
         name, _, value = condition.partition("=")
-        wanted[_find(grid, name, "--where")[0]].add(canonical(value.strip()))
+        wanted[_find(grid.names, name, "--where")[0]].add(canonical(value.strip()))
     for position, values in wanted.items():
         _check_plain(grid, position)
         column = encoded(grid.columns[position])
@@ -124,7 +135,7 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
         # Counts and prices differ often too; but then some repeat, or they are typed as floats.
         return len(counts) == counts.sum() and not pa.types.is_floating(column.dictionary.type)
     # Blanks count as rows, or a member that labels two objects would pass for ids.
-    return len(counts) > MOSTLY * (len(grid) - _blank_rows(grid, 0).sum())
+    return len(counts) > MOSTLY * (len(grid) - int(_blank_rows(grid, 0).sum()))
 
 
 def _could_be_data(grid: Grid) -> bool:
@@ -132,7 +143,7 @@ def _could_be_data(grid: Grid) -> bool:
     return not named and all(number(cell) is not None for cell in cells(grid.columns[0][:SAMPLE]))
 
 
-def _blank_rows(grid: Grid, id_position: int) -> np.typing.NDArray[np.bool_]:
+def _blank_rows(grid: Grid, id_position: int) -> NDArray[np.bool_]:
     """Rows of bare separators, as spreadsheets leave them."""
     blank = matches(grid.columns[id_position], [""]) & grid.textual
     for column in grid.columns:
@@ -178,6 +189,6 @@ def checked_ids(
     return ids
 
 
-def _rows(grid: Grid, rows: np.typing.NDArray[np.intp]) -> str:
+def _rows(grid: Grid, rows: NDArray[np.intp]) -> str:
     shown = ", ".join(str(grid.row_number(row)) for row in rows[:5])
     return f"row{'s' * (len(rows) > 1)} {shown}{'...' * (len(rows) > 5)}"

@@ -30,11 +30,16 @@ def check_not_empty(rows: int, columns: int) -> None:
 def check_committee(objects: int, members: int, options: TableOptions, limits: Limits) -> None:
     check_not_empty(objects, members)
     _check_limits(objects, members, options, limits)
+    check_upright(objects, members, options)
+
+
+def check_upright(objects: int, members: int, options: TableOptions) -> None:
     if options.transpose is None and members >= max(SIDEWAYS_RATIO * objects, SIDEWAYS_MEMBERS):
         raise InvalidInput(
             "looks_transposed",
-            f"The table has {objects:,} rows and {members:,} columns, but each row should be an "
-            f"object. {_TRANSPOSE}; if it is right as it is, --no-transpose (transpose=false).",
+            f"The table has {members:,} columns and only {objects:,} row(s), but each row should "
+            f"be an object. {_TRANSPOSE}; "
+            "if it is right as it is, --no-transpose (transpose=false).",
         )
 
 

@@ -1,0 +1,54 @@
+"""`comitia committee`."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, BadParameter
+
+from comitia.cli.options import CommitteeFlags, Json, Output, TableFlags, with_flags
+
+
+@with_flags
+def committee(
+    features: Annotated[
+        str,
+        Argument(metavar="FEATURES", help="CSV, TSV, .gz, Parquet or .npy; - is standard input."),
+    ],
+    recipe: CommitteeFlags,
+    table: TableFlags,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Cluster a table of features many times, on this machine.
+
+    FEATURES has one row an object and one number a column. The labels that come out are the
+    input of `comitia consensus`.
+
+    \b
+    Examples:
+      comitia committee features.csv -o labels.csv
+      comitia committee patients.csv --id-column mrn --exclude diagnosis --impute -o labels.csv
+      comitia committee features.csv --generator kmeans,fukunaga --member-k 2-10 -o labels.csv
+    """
+    from comitia.cli import display
+    from comitia.tables.read import read_features
+    from comitia.tables.write import committee_table
+
+    if as_json and output is None:
+        raise BadParameter("it prints a summary, so give -o for the labels", param_hint="--json")
+    display.check_outputs(features, output)
+    data = read_features(features, table.options())
+    display.describe_table(data)
+    made = recipe.make(data)
+    display.show_notices(made.notices)
+    display.say(f"Made {display.count(len(made.members), 'member')}.")
+    display.show_table(committee_table(made), output)
+    if as_json:
+        summary = {
+            "objects": len(made),
+            "id_column": made.id_column,
+            "features": made.features,
+            "members": made.members,
+            "warnings": [notice.model_dump() for notice in made.notices],
+        }
+        print(json.dumps(summary))

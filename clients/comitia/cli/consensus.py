@@ -1,0 +1,54 @@
+"""`comitia consensus`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from comitia.cli.options import (
+    ConnectionFlags,
+    ConsensusFlags,
+    Json,
+    Output,
+    Report,
+    TableFlags,
+    with_flags,
+)
+
+Labels = Annotated[
+    str, Argument(metavar="LABELS", help="CSV, TSV, .gz, Parquet or .npy; - is standard input.")
+]
+
+
+@with_flags
+def consensus(
+    labels: Labels,
+    request: ConsensusFlags,
+    table: TableFlags,
+    connection: ConnectionFlags,
+    output: Output = None,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Turn many clusterings into one, with a confidence for each object.
+
+    LABELS has one row an object and one column a clustering. Only integer codes are sent. Without
+    a URL, a private service runs on this machine for as long as the command does.
+
+    \b
+    Examples:
+      comitia consensus labels.csv
+      comitia consensus labels.csv -k 7 --exclude truth -o result.csv --report report.html
+      comitia committee features.csv | comitia consensus - --json
+    """
+    from comitia.cli import display
+    from comitia.tables.read import ANY_SIZE, read_labels
+
+    display.check_outputs(labels, output, report)
+    parameters = request.parameters()
+    if report:
+        parameters["include"] = [*parameters.get("include", []), "diagnostics"]
+    committee = read_labels(labels, table.options(), ANY_SIZE)
+    display.describe_table(committee)
+    with connection.client() as client, display.working("Finding the consensus"):
+        result = client.consensus(committee, **parameters)
+    display.show_result(result, output, report, as_json)

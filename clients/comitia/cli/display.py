@@ -1,0 +1,136 @@
+"""What commands print: data on standard output, and everything for people on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from rich.console import Console
+
+from comitia.cli.terminal import printable
+from comitia.protocol import encoding
+from comitia.protocol.answers import Notice
+from comitia.protocol.errors import InvalidInput
+from comitia.tables.features import FeatureTable
+from comitia.tables.grid import listed, quoted
+from comitia.tables.labels import LabelTable
+from comitia.tables.write import check_output_name, save_table, write_table
+
+if TYPE_CHECKING:
+    from comitia.client.result import Result
+
+SHOWN_COLUMNS = 25
+SHOWN_CLUSTERS = 12
+UNSURE = 0.7
+
+# Column names are the user's text, so nothing printed is read as markup.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style)
+
+
+@contextmanager
+def working(title: str) -> Iterator[None]:
+    """A spinner, at a terminal only."""
+    if not console.is_terminal:
+        yield
+        return
+    with console.status(title):
+        yield
+
+
+def describe_table(table: LabelTable | FeatureTable) -> None:
+    """Say what was read, so that a wrong guess is seen."""
+    if isinstance(table, FeatureTable):
+        rows, names, kind = table.values.shape[0], table.names, "feature"
+    else:
+        rows, names, kind = len(table), table.members, "label column"
+    ids = "no ids" if table.id_column is None else f"ids in column {quoted(table.id_column)}"
+    say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
+    say(f"  {listed(names, SHOWN_COLUMNS)}")
+
+
+def show_notices(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        say(f"Warning ({notice.code}): {notice.message}", "yellow")
+
+
+def check_outputs(source: str | Path, output: Path | None, report: Path | None = None) -> None:
+    """Refuse a destination before the work rather than after it."""
+    if output:
+        check_output_name(output)
+    taken = {Path(source).resolve()}
+    for path in (output, report):
+        if path is None or str(path) == "-":
+            continue
+        if path.resolve() in taken:
+            raise InvalidInput("bad_output", f"Writing {path} would overwrite another file in use.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InvalidInput(
+                "bad_output", f"Cannot write {path}. Name a file in a folder that exists."
+            )
+        taken.add(path.resolve())
+
+
+def show_table(table: pa.Table, output: Path | None) -> None:
+    if output is None or str(output) == "-":
+        write_table(table, sys.stdout.buffer)
+        sys.stdout.flush()
+    else:
+        save_table(table, output)
+        say(f"Wrote {output}")
+
+
+def show_result(
+    result: "Result", output: Path | None = None, report: Path | None = None, as_json: bool = False
+) -> None:
+    """The table goes to `output`, or else to standard output: as CSV, or inside the JSON."""
+    if output or not as_json:
+        show_table(result.to_arrow(), output)
+    if as_json and output:
+        print(result.summary.model_dump_json())
+    elif as_json:
+        whole = encoding.Result(result.objects, result.summary, result.id_array)
+        encoding.write_json(whole, sys.stdout.buffer)
+        print()
+    if report:
+        report.write_text(result.report(), encoding="utf-8")
+        say(f"Wrote {report}")
+    _summarise(result)
+
+
+def show_columns(rows: Sequence[Sequence[str]]) -> None:
+    """Aligned text on standard output."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _summarise(result: "Result") -> None:
+    summary = result.summary
+    chosen = " (chosen)" if summary.k_choice else ""
+    sampled = "" if summary.exact else ", fitted on a sample"
+    say(
+        f"{count(summary.k, 'cluster')}{chosen} by {summary.method}{sampled}; "
+        f"ANMI {summary.anmi:.4f}",
+        "bold",
+    )
+    sizes = [f"{cluster.size:,}" for cluster in summary.clusters]
+    say(f"  sizes: {' / '.join(sizes[:SHOWN_CLUSTERS])}{' ...' * (len(sizes) > SHOWN_CLUSTERS)}")
+    if summary.k_choice and summary.k_choice.near_ties:
+        say(f"  nearly as good: k = {', '.join(map(str, summary.k_choice.near_ties))}")
+    confidence = result.objects.confidence
+    if confidence is not None and not np.isnan(confidence).all():
+        unsure = count(int((confidence < UNSURE).sum()), "object")
+        say(f"  confidence: mean {np.nanmean(confidence):.2f}; {unsure} below {UNSURE}")
+    show_notices(summary.warnings)

@@ -1,0 +1,174 @@
+"""The options that commands share, and what each group turns into."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import BadParameter, Option
+
+from comitia.cli.flags import with_flags as with_flags
+
+if TYPE_CHECKING:
+    from comitia.client.client import Client
+    from comitia.committees.fitted import FittedCommittee
+    from comitia.protocol.tables import TableOptions
+    from comitia.tables.sources import Source
+
+Names = list[str] | None
+
+
+def _flag(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Output = Annotated[
+    Path | None,
+    _flag("FILE", "A .csv, .tsv or .parquet file. Default: standard output.", "--output", "-o"),
+]
+Report = Annotated[Path | None, _flag("FILE", "Also write an HTML report.")]
+Json = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
+Weights = Annotated[str | None, _flag("W,W,...", "One weight a member.")]
+
+
+@dataclass(frozen=True)
+class TableFlags:
+    id_column: Annotated[str | None, _flag("COLUMN", "The column of ids. Default: found.")] = None
+    no_ids: Annotated[bool, Option("--no-ids", help="The first column is data, not ids.")] = False
+    columns: Annotated[Names, _flag("COLUMN", "Use only these; repeat, or join by commas.")] = None
+    exclude: Annotated[Names, _flag("COLUMN", "Leave out; repeat, or join by commas.")] = None
+    where: Annotated[Names, _flag("COLUMN=VALUE", "Use only the rows that match.")] = None
+    header: Annotated[bool | None, Option(help="The first row names the columns.")] = None
+    transpose: Annotated[bool | None, Option(help="Each column is an object.")] = None
+    skip_rows: Annotated[int | None, _flag("N", "Lines above the table. Default: found.")] = None
+    separator: Annotated[str | None, _flag("S", ", ; | tab or space. Default: found.")] = None
+    encoding: Annotated[str, Option(metavar="NAME", help="The file's character set.")] = "utf-8"
+    missing: Annotated[Names, _flag("CODE", "Another code for no value; repeatable.")] = None
+    keep: Annotated[Names, _flag("NAME", "A doubtful label or column that is meant.")] = None
+    case: Annotated[
+        Literal["fold", "keep"] | None, Option(help="For labels that differ only in case.")
+    ] = None
+    decimal: Annotated[str | None, _flag("MARK", "Features: . or , Default: found.")] = None
+    impute: Annotated[bool, Option("--impute", help="Features: fill gaps by median.")] = False
+
+    def options(self) -> "TableOptions":
+        from comitia.protocol.requests import refusing_invalid
+        from comitia.protocol.tables import TableOptions
+
+        if any("=" not in condition for condition in self.where or []):
+            raise BadParameter("write it as COLUMN=VALUE", param_hint="--where")
+        spelled = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+        with refusing_invalid(TableOptions):
+            return TableOptions(**_given(asdict(self) | {"separator": spelled}))
+
+
+@dataclass(frozen=True)
+class ConsensusFlags:
+    k: Annotated[int | None, _flag("K", "How many clusters. Default: chosen.", "-k", "--k")] = None
+    k_min: Annotated[int | None, _flag("K", "The least k to try.")] = None
+    k_max: Annotated[int | None, _flag("K", "The greatest k to try.")] = None
+    method: Annotated[str, Option(metavar="NAME", help="See `comitia methods`.")] = "auto"
+    option: Annotated[Names, _flag("NAME=VALUE", "One of the method's own options.")] = None
+    weights: Weights = None
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")] = 0
+    confidence: Annotated[bool, Option(help="Estimate each object's confidence.")] = True
+    exact: Annotated[bool | None, Option(help="Fit on every object, or on a sample.")] = None
+    prune: Annotated[float, _flag("SHARE", "Set the sparsest cells aside while fitting.")] = 0
+    include: Annotated[
+        Names, _flag("EXTRA", "runner_up, memberships, tree or diagnostics; repeatable.")
+    ] = None
+
+    def parameters(self) -> dict[str, Any]:
+        given = asdict(self) | {
+            "option": None,
+            "options": dict(map(_method_option, self.option or [])),
+            "weights": parse_weights(self.weights),
+            "include": [extra for extras in self.include or [] for extra in extras.split(",")],
+        }
+        return _given(given)
+
+
+@dataclass(frozen=True)
+class ConnectionFlags:
+    url: Annotated[
+        str | None,
+        _flag("URL", "The service; or set COMITIA_URL. The key is COMITIA_API_KEY.", "--url"),
+    ] = None
+    ca_file: Annotated[Path | None, _flag("FILE", "A private CA's certificate.")] = None
+    allow_http: Annotated[
+        bool, Option("--allow-http", help="Allow plain http to another machine.")
+    ] = False
+
+    def client(self) -> "Client":
+        from comitia.client.client import Client
+
+        return Client(self.url, ca_file=self.ca_file, allow_http=self.allow_http)
+
+
+@dataclass(frozen=True)
+class CommitteeFlags:
+    generator: Annotated[
+        Names,
+        _flag(
+            "NAME",
+            "kmeans (default), hyperplanes, grid, valley-hyperplanes or fukunaga; repeat to mix.",
+        ),
+    ] = None
+    members: Annotated[int | None, _flag("B", "How many. Default: 50, or 100 hyperplanes.")] = None
+    member_k: Annotated[
+        str | None, _flag("K|LOW-HIGH", "Clusters a member. Default: fine, up to 25-50.")
+    ] = None
+    resample: Annotated[
+        Literal["bootstrap", "subsample", "none"] | None,
+        Option(help="The rows that a member is fitted on."),
+    ] = None
+    fraction: Annotated[float | None, _flag("SHARE", "The share of rows to draw.")] = None
+    max_rows: Annotated[int | None, _flag("N", "Fit a member on at most this many.")] = None
+    sampled_only: Annotated[
+        bool, Option("--sampled-only", help="A member labels only its own sample.")
+    ] = False
+    feature_share: Annotated[float | None, _flag("SHARE", "The features a member sees.")] = None
+    projection: Annotated[int | None, _flag("D", "Project at random to D dimensions.")] = None
+    bins: Annotated[int | None, _flag("N", "grid: intervals a feature.")] = None
+    neighbours: Annotated[int | None, _flag("N", "fukunaga: how many vote.")] = None
+    standardize: Annotated[bool, Option(help="Give each feature unit variance.")] = True
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same committee.")] = 0
+
+    def make(self, features: "Source") -> "FittedCommittee":
+        from comitia.committees.make import make_committee
+
+        given = asdict(self)
+        given["generator"] = [name for names in self.generator or [] for name in names.split(",")]
+        given["k"] = _k_range(given.pop("member_k"))
+        given["features"] = given.pop("feature_share")
+        return make_committee(features, **_given(given))
+
+
+def parse_weights(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(weight) for weight in text.split(",")]
+    except ValueError:
+        raise BadParameter("give numbers joined by commas", param_hint="--weights") from None
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, [])}
+
+
+def _method_option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise BadParameter("write it as NAME=VALUE", param_hint="--option")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _k_range(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    low, _, high = text.replace("..", "-").partition("-")
+    if not (low.isdecimal() and (high or low).isdecimal()):
+        raise BadParameter("give a number, or a range such as 10-20", param_hint="--member-k")
+    return int(low), int(high or low)

@@ -1,0 +1,33 @@
+"""Text that is safe to print, and how a command ends when it fails."""
+
+import sys
+from typing import NoReturn
+
+FAILED = 1
+REFUSED = 2
+UNAVAILABLE = 3
+DENIED = 4
+_BY_STATUS = {401: DENIED, 403: DENIED, 429: UNAVAILABLE, 503: UNAVAILABLE, 507: UNAVAILABLE}
+
+
+def printable(text: str) -> str:
+    """Control characters in a name or a message would otherwise steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def fail(error: Exception) -> NoReturn:
+    """One line and an exit code for a fault that the user can mend. A bug keeps its traceback."""
+    from comitia.protocol.errors import ComitiaError
+
+    if isinstance(error, ComitiaError):
+        message = error.detail
+        code = _BY_STATUS.get(error.status, REFUSED if error.status < 500 else FAILED)
+    elif isinstance(error, OSError):
+        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+        code = FAILED
+    elif isinstance(error, MemoryError):
+        message, code = "Out of memory. Use fewer rows or columns, or a larger machine.", FAILED
+    else:
+        raise error
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)
