@@ -1,6 +1,7 @@
 """Where a service leaves its first key and its addresses, for a client of the same user."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,25 +16,27 @@ def default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "comitia"
 
 
+def local_url() -> str | None:
+    """The address of this user's service, if it is running."""
+    return next(iter(_live_addresses()), None)
+
+
 def local_key(url: str) -> str | None:
     """The key of this user's running service if `url` is that service's address, else None."""
-    folder = default_data_dir()
     parts = urlsplit(url)
-    try:
-        if f"{parts.scheme}://{parts.netloc}".lower() in _live_addresses(folder / ADDRESS_FILE):
-            return (folder / KEY_FILE).read_text().strip()
-    except OSError:
-        pass
+    if f"{parts.scheme}://{parts.netloc}".lower() in _live_addresses():
+        with suppress(OSError):
+            return (default_data_dir() / KEY_FILE).read_text().strip()
     return None
 
 
-def _live_addresses(path: Path) -> list[str]:
-    with path.open() as file:
+def _live_addresses() -> list[str]:
+    with suppress(OSError), (default_data_dir() / ADDRESS_FILE).open() as file:
         import fcntl  # The client also runs on Windows, where no service writes this file.
 
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return file.read().split()
-    # The service has ended, and anyone may be listening on its port by now.
+    # If there was a service it has ended, and anyone may be listening on its port by now.
     return []

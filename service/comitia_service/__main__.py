@@ -1,0 +1,3 @@
+from comitia_service.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""HTTP: thin routers over jobs, studies and the pool. This process does I/O only."""

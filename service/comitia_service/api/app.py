@@ -1,0 +1,47 @@
+"""The application, put together from its collaborators."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from comitia.version import VERSION
+from comitia_service.api import consensus, health, jobs
+from comitia_service.api.errors import handle_errors
+from comitia_service.api.observation import Observer
+from comitia_service.api.schema import PROBLEMS, add_schemas
+from comitia_service.api.services import Services
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPIOffline(
+        title="Comitia",
+        summary="Many clusterings of the same objects into one, from labels alone.",
+        version=VERSION,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=PROBLEMS,
+        generate_unique_id_function=lambda route: route.name,
+        # Swagger UI would otherwise show the spec's address to a validator on the internet.
+        swagger_ui_parameters={"validatorUrl": None},
+        # Its hooks would be handed request bodies and exception messages.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    app.state.registry = CollectorRegistry()
+    ProcessCollector(registry=app.state.registry)
+    app.add_middleware(Observer, registry=app.state.registry)
+    handle_errors(app)
+    for module in (consensus, jobs, health):
+        app.include_router(module.router)
+
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        add_schemas(document)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,89 @@
+"""A request's body, streamed to a file within the limits."""
+
+import asyncio
+from pathlib import Path
+
+from fastapi import Request
+from pydantic import BaseModel
+
+from comitia.protocol.errors import InvalidInput, UnsupportedFormat
+from comitia.protocol.limits import Limits
+from comitia.protocol.requests import CSV, JSON, MATRIX_FORMATS, PARQUET, from_query
+from comitia_service.folder import full_disk_as_error
+from comitia_service.scratch import uninterrupted
+from comitia_service.workers.body import Body
+
+STALL_SECONDS = 60
+_BATCH_BYTES = 4 * 2**20
+_ALIASES = {
+    "application/csv": CSV,
+    "text/tab-separated-values": CSV,
+    "application/parquet": PARQUET,
+    "application/x-parquet": PARQUET,
+}
+
+
+async def receive_labels(
+    request: Request, folder: Path, limits: Limits, query_model: type[BaseModel]
+) -> Body:
+    """Whatever the headers and the query show to be wrong is refused before the upload."""
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = _ALIASES.get(media_type, media_type)
+    query = request.query_params.multi_items()
+    if media_type in MATRIX_FORMATS:
+        from_query(query_model, query)
+    elif media_type != JSON:
+        raise UnsupportedFormat(
+            "unsupported_media_type",
+            f"Set Content-Type to one of {', '.join([JSON, *MATRIX_FORMATS])}.",
+        )
+    elif query:
+        raise InvalidInput(
+            "invalid_request", "With a JSON body, the options go in the body and not in the query."
+        )
+    path = folder / "body"
+    await spool(request, path, limits, as_json=media_type == JSON)
+    return Body(path, media_type, query)
+
+
+def declared_size(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
+
+
+async def spool(request: Request, path: Path, limits: Limits, as_json: bool = False) -> None:
+    def check(size: int) -> None:
+        limits.check("max_body_bytes", size, "bytes in a body")
+        if as_json:
+            limits.check("max_json_bytes", size, "bytes of JSON; CSV and .npy may be larger")
+
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise UnsupportedFormat(
+            "unsupported_encoding", "A compressed body is not read. Send it plain, or as Parquet."
+        )
+    check(declared_size(request))
+    chunks = request.stream()
+    batch: list[bytes] = []
+    size = written = 0
+    with full_disk_as_error(), path.open("wb") as file:
+        while True:
+            try:
+                async with asyncio.timeout(STALL_SECONDS):
+                    chunk = await anext(chunks, None)
+            except TimeoutError:
+                raise cut_short() from None
+            if chunk is None:
+                break
+            size += len(chunk)
+            check(size)
+            batch.append(chunk)
+            # A busy disk must not hold up the event loop, and a thread for each chunk is slow.
+            if size - written >= _BATCH_BYTES:
+                await uninterrupted(asyncio.to_thread(file.writelines, batch))
+                batch, written = [], size
+        file.writelines(batch)
+
+
+def cut_short() -> InvalidInput:
+    return InvalidInput(
+        "connection_lost", "The request was cut short, and nothing of it was kept. Send it again."
+    )

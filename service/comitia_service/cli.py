@@ -1,0 +1,258 @@
+"""The `comitia-service` command. Imports wait until needed, so that a worker can start first."""
+
+import gc
+import logging
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from comitia_service.workers.launch import launch
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from comitia_service.settings import Settings
+
+log = logging.getLogger(__name__)
+
+app = typer.Typer(
+    help="The Comitia service. Every setting is also a COMITIA_* environment variable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+DataDir = Annotated[Path | None, Option(help="The folder for this process's data.")]
+Workers = Annotated[int | None, Option(help="How many large tasks may run at once.")]
+
+# Nothing that the environment says of a shared service applies to a private one.
+_PRIVATE: dict[str, Any] = {
+    **dict.fromkeys(["tls_cert", "tls_key", "database_url", "blob_url", "dask_scheduler"]),
+    **dict.fromkeys(["s3_endpoint", "s3_access_key_id", "s3_secret_access_key", "dask_tls_dir"]),
+    "host": "127.0.0.1",
+    "port": 0,
+    "root_path": "",
+    "require_key": True,
+    "workers": 1,
+    "reserve_worker": False,
+    # Its only caller can interrupt it, and has nowhere else to go.
+    "request_seconds": 1e7,
+    "wait_seconds": 1e7,
+    "stop_seconds": 0,
+    "log_format": "text",
+    "log_level": "warning",
+}
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, Option(help="The address to listen on (localhost).")] = None,
+    port: Annotated[int | None, Option(help="The port (8000). 0 takes a free one.")] = None,
+    data_dir: DataDir = None,
+    workers: Workers = None,
+    tls_cert: Annotated[Path | None, Option(help="Serve HTTPS with this PEM file.")] = None,
+    tls_key: Annotated[Path | None, Option(help="Its key, if that is in another file.")] = None,
+    root_path: Annotated[str | None, Option(help="The prefix that a proxy strips.")] = None,
+    require_key: Annotated[
+        bool | None, Option("--require-key", help="Ask local callers for a key too.")
+    ] = None,
+    private: Annotated[bool, Option("--private", hidden=True)] = False,
+) -> None:
+    """Run the service."""
+    given = _given(**locals())
+    del given["private"]
+    with ExitStack() as stack:
+        first = launch()
+        stack.callback(first.process.kill)
+        gc.disable()  # Until the imports are done: collecting would only slow them.
+        from comitia_service.folder import occupy
+        from comitia_service.listening import listen, own_urls
+        from comitia_service.logs import fields
+        from comitia_service.settings import CannotStart, is_loopback
+
+        settings = _settings(**given | (_PRIVATE if private else {}))
+        settings.check_shared_storage()
+        sockets = listen(settings)
+        urls = own_urls(settings, sockets)
+        if private:
+            if data_dir is None or any(data_dir.glob("*")):
+                raise CannotStart("--private erases its --data-dir, so that must be empty.")
+            stack.callback(shutil.rmtree, data_dir, ignore_errors=True)
+        scratch = stack.enter_context(occupy(settings.data_dir, urls))
+        if private:
+            threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+            print(urls[0], flush=True)
+        log.info("Listening", extra=fields(url=urls[0], docs=f"{urls[0]}/docs"))
+        if not (settings.tls_cert or is_loopback(settings.host)):
+            log.warning("No TLS: keys and labels travel in the clear unless a proxy adds it")
+
+        import uvloop
+
+        from comitia_service import server
+
+        gc.freeze()
+        gc.enable()
+        uvloop.run(server.serve(settings, sockets, scratch, first))
+
+
+@app.command()
+def scheduler(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65_535)] = 8786,
+    tls_dir: Annotated[Path | None, Option(help="What `certificates` wrote.")] = None,
+) -> None:
+    """Run the Dask scheduler of a cluster."""
+    tls_dir = tls_dir or _settings(dask_scheduler=None).dask_tls_dir
+    address = f"{'tls' if tls_dir else 'tcp'}://{f'[{host}]' if ':' in host else host}:{port}"
+    settings = _settings(dask_scheduler=address, dask_tls_dir=tls_dir)
+    import asyncio
+
+    from comitia_service.workers.cluster import run_scheduler
+
+    asyncio.run(run_scheduler(settings))
+
+
+@app.command()
+def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
+    """Run jobs for the Dask scheduler at COMITIA_DASK_SCHEDULER."""
+    from comitia_service.folder import occupy
+    from comitia_service.settings import CannotStart
+
+    settings = _settings(**_given(data_dir=data_dir, workers=workers), reserve_worker=False)
+    if not settings.dask_scheduler:
+        raise CannotStart("Set COMITIA_DASK_SCHEDULER to the scheduler's address.")
+    settings.check_shared_storage()
+    import asyncio
+
+    from comitia_service.jobs.cluster import run_worker
+
+    with occupy(settings.data_dir) as scratch:
+        asyncio.run(run_worker(settings, scratch))
+
+
+@app.command()
+def certificates(
+    folder: Annotated[Path, Argument(help="Where to write them.")],
+    host: Annotated[
+        list[str] | None, Option(help="Also make an HTTPS certificate for this name or address.")
+    ] = None,
+) -> None:
+    """Make the TLS certificates of a Dask cluster. Those that exist are kept."""
+    from comitia_service.certificates import write_certificates
+
+    for path in write_certificates(folder, host or []):
+        print(path)
+
+
+@keys_app.command("create")
+def create_key(
+    name: Annotated[str, Argument(help="Whose it is.")],
+    max_queued_jobs: Annotated[int | None, Option(min=1, max=2**31 - 1)] = None,
+    max_stored_bytes: Annotated[int | None, Option(min=1, max=2**63 - 1)] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. Only its hash is stored, so it cannot be shown again."""
+    from comitia_service.store import keys
+
+    with _transaction(data_dir) as connection:
+        key_id, token = keys.create(connection, name, max_queued_jobs, max_stored_bytes)
+    print(f"Created the key with the id {key_id}.", file=sys.stderr)
+    print(token)
+
+
+@keys_app.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """Show each key's id, limits and use."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from comitia_service.store import keys, ledger
+
+    table = Table("id", "name", "created", "state", "max jobs", "max bytes", "bytes", box=None)
+    with _transaction(data_dir) as connection:
+        for key in keys.listing(connection):
+            table.add_row(
+                key.id,
+                key.name,
+                datetime.fromtimestamp(key.created_at, UTC).date().isoformat(),
+                "revoked" if key.revoked_at else "active",
+                str(key.max_queued_jobs or "default"),
+                str(key.max_stored_bytes or "default"),
+                str(ledger.stored_bytes(connection, key.id)),
+            )
+    Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 500).print(table)
+
+
+@keys_app.command("revoke")
+def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir = None) -> None:
+    """Refuse the key from now on. Its jobs stay until they expire."""
+    from comitia_service.settings import CannotStart
+    from comitia_service.store import keys
+
+    with _transaction(data_dir) as connection:
+        if not keys.revoke(connection, key_id):
+            raise CannotStart("No key has that id. `comitia-service keys list` shows the ids.")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        app(prog_name="comitia-service")
+    except Exception as error:
+        from comitia.protocol.errors import ComitiaError
+
+        if not isinstance(error, ComitiaError):
+            raise
+        sys.exit(f"Error: {error}")
+
+
+def _given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _settings(**given: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from comitia_service import logs
+    from comitia_service.settings import CannotStart, Settings
+
+    try:
+        settings = Settings(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = f"COMITIA_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
+        raise CannotStart(f"{name}{first['msg'].removeprefix('Value error, ')}.") from None
+    logs.configure(settings.log_format, settings.log_level)
+    return settings
+
+
+@contextmanager
+def _transaction(data_dir: Path | None) -> Iterator["Connection"]:
+    from comitia_service.folder import keep_private
+    from comitia_service.store.database import Database, upgrade
+
+    settings = _settings(**_given(data_dir=data_dir))
+    if not settings.database_url:
+        keep_private(settings.data_dir)
+    with Database(settings).transaction() as connection:
+        upgrade(connection)
+        yield connection
+
+
+def _stop_when_stdin_closes() -> None:
+    """The client holds the other end, so this happens even if it is killed."""
+    while os.read(0, 1024):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)

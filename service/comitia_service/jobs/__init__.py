@@ -1,0 +1,1 @@
+"""Jobs: consensus requests that are stored, leased out, retried and erased."""

@@ -1,0 +1,121 @@
+"""The service's life: start its parts, keep them going, and stop them in order."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
+from pathlib import Path
+
+import uvicorn
+
+from comitia.protocol.keys import KEY_FILE
+from comitia_service.api.app import create_app
+from comitia_service.api.services import Services
+from comitia_service.jobs.desk import Jobs
+from comitia_service.jobs.dispatcher import Dispatcher, Executor
+from comitia_service.jobs.runner import Runner
+from comitia_service.logs import fields
+from comitia_service.settings import CannotStart, Settings
+from comitia_service.store import keys
+from comitia_service.store.store import Store, open_store
+from comitia_service.workers.launch import Child
+from comitia_service.workers.pool import Pool
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1
+ORPHAN_SECONDS = 300
+_IO_THREADS = 32
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """`serve` handles them, since jobs have to stop as well."""
+        return nullcontext()
+
+
+async def serve(
+    settings: Settings, sockets: list[socket.socket], scratch: Path, first: Child
+) -> None:
+    loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_IO_THREADS))
+    async with AsyncExitStack() as stack:
+        pool = await stack.enter_async_context(Pool(settings, first))
+        store = await stack.enter_async_context(open_store(settings, scratch))
+        await _provide_first_key(settings, store)
+        executor: Executor = Runner(settings, store, pool, scratch)
+        if settings.dask_scheduler:
+            from comitia_service.jobs.cluster import DaskExecutor  # Dask is an extra.
+
+            executor = await stack.enter_async_context(DaskExecutor(settings, store))
+        dispatcher = Dispatcher(settings, store, executor)
+        services = Services(settings, pool, store, Jobs(settings, store, dispatcher), scratch)
+        server = _Server(_config(services))
+
+        def stop() -> None:
+            server.should_exit = True
+            dispatcher.stop()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop)
+        for seconds, chore in [
+            (SWEEP_SECONDS, dispatcher.recover),
+            (SWEEP_SECONDS, services.jobs.expire),
+            (ORPHAN_SECONDS, lambda: store.sweep_orphans(ORPHAN_SECONDS)),
+        ]:
+            stack.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
+        announcing = asyncio.create_task(_announce(pool, stop))
+        await asyncio.gather(server.serve(sockets), dispatcher.dispatch())
+        if not announcing.cancel():
+            announcing.result()
+    log.info("Stopped")
+
+
+async def _announce(pool: Pool, stop: Callable[[], None]) -> None:
+    try:
+        await pool.warm()
+    except CannotStart:
+        stop()
+        raise
+    log.info("Ready")
+
+
+def _config(services: Services) -> uvicorn.Config:
+    settings = services.settings
+    return uvicorn.Config(
+        create_app(services),
+        root_path=settings.root_path,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+        timeout_graceful_shutdown=settings.stop_seconds,
+        # Longer than clients keep an idle connection, so that none is closed under a request.
+        timeout_keep_alive=75,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        access_log=False,
+        log_config=None,
+    )
+
+
+async def _provide_first_key(settings: Settings, store: Store) -> None:
+    if settings.api_key:
+        await store.database.run(keys.set_first, settings.api_key.get_secret_value())
+        return
+    path = settings.data_dir / KEY_FILE
+    await store.database.run(keys.make_first, path)
+    if path.exists():
+        log.info("The first API key is in a file", extra=fields(path=path))
+
+
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception:
+            log.exception("A sweep failed")
+        await asyncio.sleep(seconds)

@@ -1,0 +1,149 @@
+"""Every setting of the service. Each is also a `COMITIA_*` environment variable."""
+
+import ipaddress
+import os
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    DirectoryPath,
+    Field,
+    FilePath,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from comitia.protocol.errors import ComitiaError
+from comitia.protocol.keys import default_data_dir
+from comitia.protocol.limits import Limits
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class CannotStart(ComitiaError):
+    """The operator has to change something before the command can run."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("cannot_start", detail)
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Settings(BaseSettings, Limits, frozen=True):
+    model_config = SettingsConfigDict(
+        env_prefix="COMITIA_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    host: str = "localhost"
+    port: int = Field(8000, ge=0, le=65_535)
+    root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    api_key: SecretStr | None = None
+    require_key: bool = False
+    data_dir: Path = Field(default_factory=default_data_dir)
+
+    # One task already uses every core, so more workers buy fairness rather than speed.
+    workers: PositiveInt = 1 if CORES < 4 else 2
+    reserve_worker: bool = True
+    threads: PositiveInt = CORES
+    worker_memory_bytes: PositiveInt = 8 * 2**30
+    request_seconds: PositiveFloat = 600
+    job_seconds: PositiveFloat = 6 * 3600
+    max_waiting_requests: NonNegativeInt = 64
+    wait_seconds: PositiveFloat = 60
+
+    max_queued_jobs: PositiveInt = 100
+    max_stored_bytes: PositiveInt = 20 * 2**30
+    max_attempts: PositiveInt = 5
+    lease_seconds: float = Field(15, ge=2)
+    job_ttl_seconds: PositiveFloat = 7 * 86_400
+    stop_seconds: NonNegativeFloat = 20
+
+    database_url: SecretStr | None = None
+    blob_url: str | None = None
+    s3_endpoint: str | None = None
+    s3_region: str | None = None
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+    dask_scheduler: str | None = None
+    dask_tls_dir: DirectoryPath | None = None
+
+    log_format: Literal["json", "text"] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+    @property
+    def uses_s3(self) -> bool:
+        return (self.blob_url or "").startswith("s3://")
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if self.tls_key and not self.tls_cert:
+            raise ValueError("COMITIA_TLS_KEY needs COMITIA_TLS_CERT")
+        key = self.api_key.get_secret_value() if self.api_key else ""
+        if not all("!" <= character <= "~" for character in key):
+            raise ValueError("COMITIA_API_KEY must be printable ASCII without spaces")
+        return self
+
+    @model_validator(mode="after")
+    def _check_storage(self) -> Self:
+        if self.database_url:
+            if not self.database_url.get_secret_value().startswith("postgresql://"):
+                raise ValueError("COMITIA_DATABASE_URL must begin with postgresql://")
+            _require("psycopg", "COMITIA_DATABASE_URL")
+        if self.uses_s3:
+            _require("obstore", "an S3 COMITIA_BLOB_URL")
+        elif self.s3_endpoint or self.s3_access_key_id:
+            raise ValueError("the COMITIA_S3_* settings need a COMITIA_BLOB_URL of s3://BUCKET")
+        elif self.blob_url and not Path(self.blob_url).is_absolute():
+            raise ValueError("COMITIA_BLOB_URL must be s3://BUCKET[/PREFIX] or an absolute path")
+        if bool(self.s3_access_key_id) != bool(self.s3_secret_access_key):
+            raise ValueError("give both COMITIA_S3_ACCESS_KEY_ID and COMITIA_S3_SECRET_ACCESS_KEY")
+        return self
+
+    @model_validator(mode="after")
+    def _check_dask(self) -> Self:
+        if not self.dask_scheduler:
+            return self
+        _require("distributed", "COMITIA_DASK_SCHEDULER")
+        address = urlsplit(self.dask_scheduler)
+        if address.scheme not in ("tcp", "tls") or not address.hostname or not address.port:
+            raise ValueError("COMITIA_DASK_SCHEDULER must be tls://HOST:PORT or tcp://HOST:PORT")
+        if address.scheme == "tcp" and not is_loopback(address.hostname):
+            raise ValueError(
+                "Dask runs whatever code reaches its ports, so off loopback it needs tls:// and "
+                "COMITIA_DASK_TLS_DIR; `comitia-service certificates DIR` makes the files"
+            )
+        if (address.scheme == "tls") != bool(self.dask_tls_dir):
+            raise ValueError("a tls:// scheduler and COMITIA_DASK_TLS_DIR need each other")
+        return self
+
+    def check_shared_storage(self) -> None:
+        """Dask workers are given only job ids, and must reach the same rows and blobs."""
+        if self.dask_scheduler and not (self.database_url and self.blob_url):
+            raise CannotStart(
+                "Dask workers cannot reach a data folder. Set COMITIA_DATABASE_URL to PostgreSQL, "
+                "and COMITIA_BLOB_URL to S3 or a shared folder."
+            )
+
+
+def _require(module: str, setting: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(f"{setting} needs the extra `cluster`: pip install 'comitia[cluster]'")

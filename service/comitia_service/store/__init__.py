@@ -1,0 +1,1 @@
+"""What outlives a request: rows in SQL, and blobs in files or S3."""

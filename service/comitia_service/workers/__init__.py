@@ -1,0 +1,1 @@
+"""Warm worker processes, and the tasks that run in them."""

@@ -1,0 +1,135 @@
+"""A body as label tables and parameters. Parsing happens in a worker, within its limits."""
+
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.parameters import ConsensusParameters
+from comitia.protocol.requests import (
+    JSON,
+    MATRIX_FORMATS,
+    ConsensusQuery,
+    ConsensusRequest,
+    JsonTable,
+    ScoresQuery,
+    ScoresRequest,
+    from_query,
+    part,
+    refusing_invalid,
+)
+from comitia.protocol.tables import TableOptions
+from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
+from comitia.tables.read import read_ids, read_labels, read_new_labels
+from comitia_service.workers.body import Body
+
+Document = TypeVar("Document", bound=JsonTable)
+
+
+class ScoresInput(NamedTuple):
+    committee: LabelTable
+    partitions: Codes
+    partition_names: list[str]
+    truth: Codes | None
+    weights: list[float] | None
+
+
+def consensus_input(body: Body, limits: Limits) -> tuple[LabelTable, ConsensusParameters]:
+    if body.media_type == JSON:
+        request = _document(body, ConsensusRequest)
+        return _json_table(request, limits), part(request, ConsensusParameters)
+    query = from_query(ConsensusQuery, body.query)
+    return _matrix_table(body, query, limits), part(query, ConsensusParameters)
+
+
+def assign_input(
+    body: Body, members: list[str], vocabulary: Vocabulary | None, limits: Limits
+) -> LabelTable:
+    if body.media_type != JSON:
+        options = from_query(TableOptions, body.query)
+        format = MATRIX_FORMATS[body.media_type]
+        return read_new_labels(body.path, members, vocabulary, options, limits, format=format)
+    request = _document(body, JsonTable)
+    order = list(range(len(members)))
+    if request.members not in (None, members) and members != positions(len(members)):
+        if sorted(request.members or []) != sorted(members):
+            raise InvalidInput("members_differ", "`members` must name the members of the job.")
+        order = [members.index(name) for name in request.members or []]
+    table = read_new_labels(
+        request.labels,
+        [members[member] for member in order],
+        vocabulary and [vocabulary[member] for member in order],
+        request.table_options(),
+        limits,
+    )
+    return _with_ids(table.select(np.argsort(order).tolist()), request)
+
+
+def scores_input(body: Body, limits: Limits) -> ScoresInput:
+    return (_json_scores if body.media_type == JSON else _matrix_scores)(body, limits)
+
+
+def _json_scores(body: Body, limits: Limits) -> ScoresInput:
+    request = _document(body, ScoresRequest)
+    committee = _json_table(request, limits)
+    count = len(request.partitions)
+    vectors = request.partitions + ([] if request.truth is None else [request.truth])
+    if any(len(vector) != len(committee) for vector in vectors):
+        raise InvalidInput(
+            "bad_shape",
+            f"Each partition, and `truth`, needs {len(committee):,} labels: one a row.",
+        )
+    codes: Codes = committee.codes[:, :0]
+    if vectors:
+        options = request.table_options().model_copy(update={"transpose": False})
+        codes = read_labels(list(zip(*vectors, strict=True)), options, limits).codes
+    truth = None if request.truth is None else codes[:, count]
+    return ScoresInput(committee, codes[:, :count], positions(count), truth, request.weights)
+
+
+def _matrix_scores(body: Body, limits: Limits) -> ScoresInput:
+    query = from_query(ScoresQuery, body.query)
+    table = _matrix_table(body, query, limits)
+    named = query.partition + ([] if query.truth is None else [query.truth])
+    if not set(named) < set(table.members):
+        raise InvalidInput(
+            "unknown_column",
+            "`partition` and `truth` must name label columns of the body, and leave at least one "
+            "as a member. Columns without a header are named 0, 1, 2...",
+        )
+    members = [position for position, name in enumerate(table.members) if name not in named]
+    return ScoresInput(
+        table.select(members) if named else table,
+        table.codes[:, [table.members.index(name) for name in query.partition]],
+        query.partition,
+        None if query.truth is None else table.codes[:, table.members.index(query.truth)],
+        query.weights,
+    )
+
+
+def _document(body: Body, model: type[Document]) -> Document:
+    with refusing_invalid(model):
+        return model.model_validate_json(body.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+
+
+def _matrix_table(body: Body, query: TableOptions, limits: Limits) -> LabelTable:
+    format = MATRIX_FORMATS[body.media_type]
+    return read_labels(body.path, part(query, TableOptions), limits, format=format)
+
+
+def _json_table(request: JsonTable, limits: Limits) -> LabelTable:
+    table = read_labels(request.labels, request.table_options(), limits)
+    if request.members is not None:
+        if not len(request.members) == len(set(request.members)) == len(table.members):
+            raise InvalidInput(
+                "bad_members",
+                f"`members` needs a different name for each of the {len(table.members):,} columns.",
+            )
+        table = replace(table, members=request.members)
+    return _with_ids(table, request)
+
+
+def _with_ids(table: LabelTable, request: JsonTable) -> LabelTable:
+    return table if request.ids is None else replace(table, ids=read_ids(request.ids, len(table)))

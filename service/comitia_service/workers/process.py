@@ -1,0 +1,110 @@
+"""A worker process: warm up, then run one task after another until killed.
+
+It says "ready" once. For each task it says "started", any number of "progress", and then one of
+"value", "error", "memory" and "bug".
+"""
+
+import ctypes
+import gc
+import os
+import pickle
+import pkgutil
+import resource
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from comitia_service.workers.launch import LENGTH, frame
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main() -> None:
+    # Ctrl-C and systemd signal the whole group, but the parent decides when work stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.umask(0o077)
+    _end_with(int(sys.argv[1]))
+    channel = socket.socket(fileno=0)
+    incoming = channel.makefile("rb")
+    sending = threading.Lock()
+
+    def send(*message: object) -> None:
+        with sending:
+            channel.sendall(frame(*message))
+
+    def receive() -> Any:
+        header = incoming.read(LENGTH.size)
+        if not header:
+            os._exit(0)
+        return pickle.loads(incoming.read(*LENGTH.unpack(header)))
+
+    _warm_up()
+    _limit(*receive())
+    send("ready")
+    while True:
+        task = receive()
+        send("started")
+        send(*_run(*task, progress=lambda stage, share: send("progress", stage, share)))
+
+
+def _end_with(parent: int) -> None:
+    """Linux's signal works even inside native code that holds the GIL; a thread does elsewhere."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _warm_up() -> None:
+    # What is imported lives as long as the process, so collecting meanwhile is wasted time.
+    gc.disable()
+    from comitia_service.workers.tasks import warm_up
+
+    warm_up()
+    gc.freeze()
+    gc.enable()
+
+
+def _limit(threads: int, memory_bytes: int) -> None:
+    from comitia.labelspace.blocks import set_threads
+
+    set_threads(threads)
+    # Unlike RLIMIT_AS, this does not count mapped files.
+    _, most = resource.getrlimit(resource.RLIMIT_DATA)
+    if most != resource.RLIM_INFINITY:
+        memory_bytes = min(memory_bytes, most)
+    resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, most))
+
+
+def _run(
+    function: str, args: tuple[object, ...], reports: bool, progress: Callable[[str, float], None]
+) -> tuple[str, object]:
+    from comitia.protocol.errors import ComitiaError
+    from comitia_service.folder import full_disk_as_error
+    from comitia_service.logs import describe
+
+    try:
+        with full_disk_as_error():
+            keywords = {"progress": progress} if reports else {}
+            return "value", pkgutil.resolve_name(function)(*args, **keywords)
+    except ComitiaError as error:
+        return "error", error
+    except MemoryError:
+        return "memory", None
+    except Exception as error:
+        return "bug", describe(error)
+
+
+if __name__ == "__main__":
+    main()

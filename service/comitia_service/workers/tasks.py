@@ -1,0 +1,128 @@
+"""What the workers do. Large inputs and outputs are files, so only their paths are sent."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from comitia.protocol.answers import Summary
+from comitia.protocol.encoding import Result, read_arrow, write_arrow, write_json
+from comitia.protocol.limits import Limits
+from comitia.protocol.parameters import ConsensusParameters
+from comitia.protocol.requests import ARROW, CSV
+from comitia.tables.labels import LabelTable
+from comitia.tables.write import assignment_table, write_table
+from comitia_service.consensus import warmup
+from comitia_service.consensus.methods.registry import describe
+from comitia_service.consensus.model import Model
+from comitia_service.consensus.pipeline import check_request, find_consensus
+from comitia_service.consensus.scoring import score
+from comitia_service.workers.body import Body
+from comitia_service.workers.inputs import assign_input, consensus_input, scores_input
+
+
+def warm_up() -> None:
+    warmup.warm_up()
+
+
+def methods() -> bytes:
+    return describe().model_dump_json().encode()
+
+
+def consensus(body: Body, limits: Limits, media_type: str, out: Path) -> None:
+    table, parameters = consensus_input(body, limits)
+    result, _ = _compute(table, parameters, limits, out.parent)
+    _write(result, media_type, out)
+
+
+def scores(body: Body, limits: Limits, out: Path) -> None:
+    committee, partitions, names, truth, weights = scores_input(body, limits)
+    found = score(
+        committee.codes,
+        partitions,
+        names=committee.members,
+        partition_names=names,
+        weights=weights,
+        truth=truth,
+        limits=limits,
+        scratch=out.parent,
+    )
+    found.warnings[:0] = committee.notices
+    out.write_bytes(found.model_dump_json().encode())
+
+
+def check(body: Body, limits: Limits) -> None:
+    """Refuse what `job` would refuse before it had begun to compute."""
+    table, parameters = consensus_input(body, limits)
+    check_request(parameters, len(table), len(table.members), limits)
+
+
+def job(body: Body, limits: Limits, out: Path, progress: Callable[[str, float], None]) -> None:
+    """Fill the folder `out` with the result, and with what its report and `assign` need."""
+    progress("reading", 0)
+    table, parameters = consensus_input(body, limits)
+    fuller = parameters.model_copy(update={"include": [*parameters.include, "diagnostics"]})
+    result, model = _compute(table, fuller, limits, out, progress)
+    summary = result.answer.summary
+    (out / "summary").write_bytes(summary.model_dump_json().encode())
+    if "diagnostics" not in parameters.include:
+        summary.diagnostics = None
+    _write(result, ARROW, out / "result")
+    assert model is not None
+    with (out / "model").open("wb") as file:
+        model.save(file)
+    (out / "vocabulary").write_text(json.dumps([table.members, table.vocabulary]))
+
+
+def convert(result: Path, media_type: str, out: Path) -> None:
+    _write(read_arrow(result), media_type, out)
+
+
+def report(summary: Path, result: Path, out: Path) -> None:
+    from comitia.report.html import render_report  # Not worth delaying every worker's start.
+
+    ids = read_arrow(result).ids
+    page = render_report(
+        Summary.model_validate_json(summary.read_bytes()), None if ids is None else ids.to_pylist()
+    )
+    out.write_bytes(page.encode())
+
+
+def assign(
+    body: Body, model: Path, vocabulary: Path, limits: Limits, media_type: str, out: Path
+) -> None:
+    members, known = json.loads(vocabulary.read_bytes())
+    table = assign_input(body, members, known, limits)
+    with model.open("rb") as file:
+        objects = Model.load(file).assign(table.codes)
+    _write(Result(objects, ids=table.ids), media_type, out)
+
+
+def _compute(
+    table: LabelTable,
+    parameters: ConsensusParameters,
+    limits: Limits,
+    scratch: Path,
+    progress: Callable[[str, float], None] | None = None,
+) -> tuple[Result, Model | None]:
+    outcome = find_consensus(
+        table.codes,
+        parameters,
+        names=table.members,
+        limits=limits,
+        scratch=scratch,
+        progress=progress,
+        keep_model=progress is not None,
+    )
+    summary = outcome.answer.summary
+    summary.warnings[:0] = table.notices
+    return Result(outcome.answer.objects, summary, table.ids), outcome.model
+
+
+def _write(result: Result, media_type: str, out: Path) -> None:
+    with out.open("wb") as file:
+        if media_type == CSV:
+            write_table(assignment_table(result.objects, result.ids), file)
+        elif media_type == ARROW:
+            write_arrow(result, file)
+        else:
+            write_json(result, file)

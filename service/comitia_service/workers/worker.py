@@ -1,0 +1,152 @@
+"""One worker process as its parent sees it. It shares no pipe or lock with any other."""
+
+import asyncio
+import logging
+import pickle
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from comitia.protocol.errors import ComitiaError, LimitExceeded
+from comitia_service.logs import fields
+from comitia_service.scratch import uninterrupted
+from comitia_service.workers.launch import LENGTH, Child, frame
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    function: str
+    """As "module:name", so that only the worker has to import it."""
+    args: tuple[object, ...] = ()
+    small: bool = False
+    """It is expected to be brief, and so may take the reserve worker."""
+    caller: str = ""
+    """Waiting tasks take turns by caller."""
+    job: bool = False
+    """It has a job's time limit, and waits for a worker as long as that takes."""
+    progress: Progress | None = None
+    """If given, the function gets a `progress` keyword whose calls arrive here."""
+
+
+class WorkerCrashed(ComitiaError):
+    """The process died in the middle of a task."""
+
+
+class NeverStarted(Exception):
+    """The process had died before the task reached it, so another may take the task."""
+
+
+def internal_error() -> ComitiaError:
+    return ComitiaError(
+        "internal_error", "The service failed unexpectedly. Its log says where; please report it."
+    )
+
+
+class Worker:
+    def __init__(self, child: Child, threads: int, memory_bytes: int) -> None:
+        self._process, self._channel = child
+        self._threads = threads
+        self._memory_bytes = memory_bytes
+        self._inbox: asyncio.Queue[tuple[Any, ...]] = asyncio.Queue()
+        self._reaped = asyncio.Event()
+        self.usable = False
+
+    async def live(self, on_ready: Callable[["Worker"], None]) -> int:
+        """Pass on the process's messages until it ends, and return its exit code."""
+        reader, self._writer = await asyncio.open_connection(sock=self._channel)
+        try:
+            self._writer.write(frame(self._threads, self._memory_bytes))
+            with suppress(asyncio.IncompleteReadError, ConnectionError):
+                while True:
+                    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+                    message = pickle.loads(await reader.readexactly(length))
+                    if message == ("ready",):
+                        self.usable = True
+                        on_ready(self)
+                    else:
+                        self._inbox.put_nowait(message)
+        finally:
+            self.usable = False
+            self._process.kill()
+            self._writer.close()
+            code = await uninterrupted(asyncio.to_thread(self._process.wait))
+            self._inbox.put_nowait(("ended", code))
+            self._reaped.set()
+        return code
+
+    async def run(self, task: Task, seconds: float) -> Any:
+        """The task's value. Running out of time, or being cancelled, kills the process."""
+        if not self.usable or self._writer.is_closing():
+            raise NeverStarted
+        try:
+            async with asyncio.timeout(seconds):
+                kind, value = await self._converse(task)
+        except TimeoutError:
+            await self._kill()
+            raise _out_of_time(task, seconds) from None
+        except asyncio.CancelledError:
+            await self._kill()
+            raise
+        match kind:
+            case "value":
+                return value
+            case "error":
+                raise value
+            case "memory":
+                await self._kill()
+                raise _out_of_memory(self._memory_bytes)
+            case "ended":
+                raise _crashed(value)
+        log.error("A task failed", extra=fields(exception=value))
+        raise internal_error()
+
+    async def _converse(self, task: Task) -> tuple[Any, ...]:
+        self._writer.write(frame(task.function, task.args, task.progress is not None))
+        if await self._inbox.get() != ("started",):
+            raise NeverStarted
+        while (message := await self._inbox.get())[0] == "progress":
+            if task.progress:
+                task.progress(*message[1:])
+        return message
+
+    async def _kill(self) -> None:
+        """Wait for the end too, so that the process writes nothing after its files are erased."""
+        self.usable = False
+        self._process.kill()
+        await uninterrupted(self._reaped.wait())
+
+
+def _out_of_time(task: Task, seconds: float) -> LimitExceeded:
+    cure = (
+        "ask the operator to raise COMITIA_JOB_SECONDS"
+        if task.job
+        else "submit it as a job, which may run longer than COMITIA_REQUEST_SECONDS"
+    )
+    return LimitExceeded(
+        "time_limit",
+        f"The work was stopped at the time limit of {seconds:g} s. Choose a faster method, or "
+        f"{cure}.",
+    )
+
+
+def _out_of_memory(memory_bytes: int) -> LimitExceeded:
+    return LimitExceeded(
+        "memory_limit",
+        f"The work needs more memory than a worker's {memory_bytes / 2**20:,.0f} MiB. Send .npy, "
+        "leave out `exact`, or ask the operator to raise COMITIA_WORKER_MEMORY_BYTES.",
+    )
+
+
+def _crashed(code: int) -> WorkerCrashed:
+    how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return WorkerCrashed(
+        "worker_crashed",
+        f"The worker process died during the computation ({how}) and has been replaced. Try "
+        "again; if it repeats, the machine may be short of memory.",
+    )
