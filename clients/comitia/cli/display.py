@@ -55,6 +55,12 @@ def describe_table(table: LabelTable | FeatureTable) -> None:
     say(f"  {listed(names, SHOWN_COLUMNS)}")
 
 
+def show_line(text: str = "") -> None:
+    """Standard output is UTF-8 whatever the locale, as the tables are."""
+    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.flush()
+
+
 def show_notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
         say(f"Warning ({notice.code}): {notice.message}", "yellow")
@@ -93,11 +99,11 @@ def show_result(
     if output or not as_json:
         show_table(result.to_arrow(), output)
     if as_json and output:
-        print(result.summary.model_dump_json())
+        show_line(result.summary.model_dump_json())
     elif as_json:
         whole = encoding.Result(result.objects, result.summary, result.id_array)
         encoding.write_json(whole, sys.stdout.buffer)
-        print()
+        show_line()
     if report:
         report.write_text(result.report(), encoding="utf-8")
         say(f"Wrote {report}")
@@ -109,7 +115,7 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        show_line("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def count(number: int, noun: str) -> str:

@@ -73,18 +73,18 @@ def scores(
     with connection.client() as client, display.working("Scoring"):
         answer = client.scores(committee, partitions, truth=truth, weights=parse_weights(weights))
     if as_json:
-        print(answer.model_dump_json())
+        display.show_line(answer.model_dump_json())
     else:
         _show(answer)
     display.show_notices(answer.warnings)
 
 
 def _show(answer: "Scores") -> None:
-    from comitia.cli.display import count, show_columns
+    from comitia.cli.display import count, show_columns, show_line
 
     committee = answer.committee
     sampled = "" if committee.exact else " (on a sample)"
-    print(
+    show_line(
         f"{count(committee.objects, 'object')} in {count(committee.cells, 'cell')}; "
         f"diversity {_cell(committee.diversity)}{sampled}"
     )
@@ -93,7 +93,7 @@ def _show(answer: "Scores") -> None:
         ("partition", PARTITION_COLUMNS, answer.partitions),
     ):
         if rows:
-            print()
+            show_line()
             cells = [
                 [row.name, *(_cell(getattr(row, f)) for f in columns.values())] for row in rows
             ]

@@ -20,6 +20,7 @@ SIGNS = ["-1", "1"]
 ENOUGH_TO_JUDGE = 20
 """With fewer labelled objects, a member may well put most of them in clusters of their own."""
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
 _NO_CALL = re.compile(
     r"unk(nown)?|un(assigned|class(ified)?|label+ed|determined|defined|clustered|annotated)"
     r"|no[ _-]?(lbl|label|call)|not[ _-]?(assigned|available|applicable|classified)"
@@ -145,7 +146,8 @@ def _word(text: str, which: int, options: TableOptions) -> str:
             "those objects unlabelled, or to --keep if it is a real group.",
             which,
         )
-    text = unicodedata.normalize("NFC", text)
+    # Labels that look the same are the same, whatever spaces and accents they are made of.
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
     return text.casefold() if options.case == "fold" else text
 
 

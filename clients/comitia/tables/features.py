@@ -60,8 +60,7 @@ def without_gaps(
     codes = [float(v) for code in options.missing or [] if (v := number(str(code))) is not None]
     if codes:
         values = np.where(np.isin(values, codes), np.nan, values)
-    with np.errstate(over="ignore", invalid="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(values.sum(axis=0)))
+    suspects = np.flatnonzero(~np.isfinite(values.sum(axis=0)))
     if not len(suspects):
         return values, []
 

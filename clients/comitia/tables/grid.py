@@ -39,6 +39,14 @@ class Grid:
         """The number that a message gives a row: from 1, below the header."""
         return int(row if self.rows is None else self.rows[row]) + 1
 
+    def blank_rows(self, first: int) -> NDArray[np.bool_]:
+        """Rows of bare separators, as spreadsheets leave them. Column `first` is tried first."""
+        blank = np.full(len(self), self.textual)
+        for column in [self.columns[first], *self.columns]:
+            if blank.any():
+                blank &= matches(column, [""])
+        return blank
+
     def with_rows(self, wanted: NDArray[np.bool_]) -> Self:
         rows = np.flatnonzero(wanted)
         return replace(
@@ -99,7 +107,10 @@ def as_text(column: Column) -> Column:
 def cells(column: Column) -> list[str]:
     """A short column as Python strings."""
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        column = encoded(column)
+        used, index = np.unique(column.indices.to_numpy(), return_inverse=True)
+        values = cells(column.dictionary.take(used))
+        return [values[value] for value in index.tolist()]
     return [tidy(cell or "") for cell in column.cast(pa.string()).to_pylist()]
 
 

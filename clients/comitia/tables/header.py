@@ -40,7 +40,10 @@ class Top:
 
     @property
     def over_numbers(self) -> bool:
-        return is_word(self.cell) and bool(self.values) and not any(map(is_word, self.values))
+        # Files joined end to end repeat their header, but far less often than a label recurs.
+        rare = 10 * self.below.count(self.cell) <= max(len(self.below), 10)
+        others = self.values - {self.cell}
+        return is_word(self.cell) and rare and bool(others) and not any(map(is_word, others))
 
 
 def is_header(tops: list[Top]) -> bool | None:
@@ -51,7 +54,7 @@ def is_header(tops: list[Top]) -> bool | None:
     names = [top.cell for top in rest]
     distinct = len(set(names)) == len(names)
 
-    if corner.cell and names_ids(corner.cell) and corner.new:
+    if corner.cell and names_ids(corner.cell) and (corner.new or len(corner.values) > 2):
         return True
     if has_ids and distinct and not corner.cell and all(names):
         return True
@@ -65,7 +68,7 @@ def is_header(tops: list[Top]) -> bool | None:
     words = [top for top in rest if is_word(top.cell)]
     if all(is_word(top.cell) or not top.cell or top.new for top in rest):
         if any(top.over_numbers for top in words):
-            return True if 2 * len(words) >= len(rest) else None
+            return True if 2 * len(words) >= len(rest) and (distinct or corner.new) else None
         if all(top.new for top in words):
             return None if all(top.fits for top in tops) else True
     if any(top.over_numbers for top in tops):

@@ -70,7 +70,7 @@ def find_layout(head: list[str], options: TableOptions) -> Layout:
 def ragged(row: Record, width: int) -> InvalidInput:
     return InvalidInput(
         "ragged_rows",
-        f"Line {row.first_line} has {len(row.cells):,} cells where the other rows have {width:,}. "
+        f"Line {row.first_line} has {len(row.cells):,} cell(s) where other rows have {width:,}. "
         "Give every row a cell for each column, blank where there is no value; remove notes below "
         "the table, and skip those above it with --skip-rows (skip_rows).",
     )
@@ -81,8 +81,8 @@ def decide_header(rows: list[list[str]], asked: bool | None) -> bool:
     if verdict is None:
         raise InvalidInput(
             "ambiguous_header",
-            "The first row could be column names or data. Say which with --header or "
-            "--no-header (header=true or false).",
+            "The first row could be column names or data. Say which with --header or --no-header "
+            "(header=true or false); if it is a title, pass --skip-rows (skip_rows).",
         )
     return verdict
 

@@ -14,11 +14,14 @@ from comitia.tables.review import signs_notice
 BLOCK_CELLS = 2**20
 
 
+@np.errstate(invalid="ignore")  # A signalling NaN is "no label" like any other.
 def own_codes(matrix: NDArray[Any], options: TableOptions) -> LabelTable | None:
     """None if the values need the full rules. Integers are copied only if some must change."""
     if matrix.dtype.kind not in "iuf" or not matrix.dtype.isnative:
         return None
-    declared = [int(code) for code in declared_missing(options) if code.isdecimal()]
+    declared = [
+        int(code) for code in declared_missing(options) if code.isdecimal() and len(code) < 6
+    ]
     if matrix.dtype.itemsize == 1:
         largest = int(np.iinfo(matrix.dtype).max)
     else:

@@ -18,7 +18,10 @@ _EXACT_IN_FLOAT = 2**53
 
 def rows_to_matrix(rows: Sequence[Any]) -> NDArray[Any]:
     """Numbers become a numeric array, with NaN for None; anything else stays objects."""
-    if not all(isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1 for row in rows):
+    is_row = {isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1 for row in rows}
+    if is_row == {False}:
+        rows = [[value] for value in rows]
+    elif False in is_row:
         raise InvalidInput("bad_shape", "Give a list of rows, each a list with one value a column.")
     width = len(rows[0]) if rows else 0
     for number, row in enumerate(rows, 1):
@@ -80,6 +83,7 @@ def _series(series: Any, name: str) -> Column:
         return _series(series.astype(object), name)
 
 
+@np.errstate(invalid="ignore")
 def to_column(values: NDArray[Any], name: str) -> Column:
     if values.dtype.kind in "biuf" and values.dtype.itemsize <= 8:
         native = np.float64 if values.dtype.kind == "f" else values.dtype.newbyteorder("=")

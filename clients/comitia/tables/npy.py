@@ -2,7 +2,9 @@
 
 import io
 import math
+import sys
 import tokenize
+import warnings
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,8 @@ def read_npy(data: NDArray[np.uint8]) -> NDArray[Any]:
     """A view of `data`, which is usually a memory map."""
     start = io.BytesIO(data[:_LONGEST_HEADER].tobytes())
     try:
-        shape, fortran, dtype = _HEADERS[npy.read_magic(start)](start)
+        with warnings.catch_warnings(action="ignore"):
+            shape, fortran, dtype = _HEADERS[npy.read_magic(start)](start)
     # The header is a Python literal, so it can fail in every way that Python's parser can.
     except (
         LookupError,
@@ -40,6 +43,8 @@ def read_npy(data: NDArray[np.uint8]) -> NDArray[Any]:
     body = data[start.tell() :]
     if math.prod(shape) * dtype.itemsize != len(body):
         raise _bad(f"has {len(body):,} bytes of data, which is not what its header claims")
+    if dtype.kind == "U" and body.view(f"{dtype.byteorder}u4").max() > sys.maxunicode:
+        raise _bad("holds text that is not Unicode")
     return body.view(dtype).reshape(shape, order="F" if fortran else "C")
 
 

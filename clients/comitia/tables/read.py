@@ -12,11 +12,12 @@ from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.coding import SIGNS, code_member
 from comitia.tables.features import FeatureTable, to_numbers, without_gaps
 from comitia.tables.grid import Grid
+from comitia.tables.ids import checked_ids
 from comitia.tables.labels import LabelTable, Vocabulary, positions
 from comitia.tables.matrix import own_codes
 from comitia.tables.memory import matrix_to_grid, to_column
 from comitia.tables.review import review
-from comitia.tables.selection import checked_ids, select
+from comitia.tables.selection import select
 from comitia.tables.shape import check_committee, check_not_empty, check_size
 from comitia.tables.sources import Source, load
 
@@ -80,9 +81,10 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
             "bad_ids", f"There are {len(ids):,} ids for {objects:,} rows. Give one id a row."
         )
     grid = Grid(["ids"], [to_column(np.fromiter(ids, object, len(ids)), "ids")])
-    return checked_ids(grid, 0, _DEFAULTS, cure="Give each object its own id.")
+    return checked_ids(grid, 0, [], cure="Give each object its own id.")
 
 
+@np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.
 def read_features(source: Source, options: TableOptions = _DEFAULTS) -> FeatureTable:
     """Finite numbers, one row an object. Float arrays and sparse matrices are not copied."""
     if isinstance(source, FeatureTable):
@@ -127,7 +129,7 @@ def _read(
             if not signed and (coded := own_codes(table, options)) is not None:
                 return coded
         table = matrix_to_grid(table)
-    if known is not None and len(table.names) == len(known) and not table.indexed:
+    if known is not None and len(table.names) == len(known):
         table = replace(table, bare=True)
 
     grid, ids, id_column = select(table, options)

@@ -17,11 +17,11 @@ MANY_VALUES = 12
 def review(members: list[Member], grid: Grid, options: TableOptions) -> list[Notice]:
     """Refuse what cannot be meant, and point out what may not be."""
     _check_measurements([member for member in members if member.name not in options.keep])
-    if grid.textual:
-        _check_notes(members, grid)
     notices = signs_notice([m.name for m in members if SIGNS[0] in m.labels])
+    if grid.textual:
+        notices += _stray_words(members, grid)
     if not grid.bare and (twins := _twins(members)):
-        groups = "; ".join(listed(group) for group in twins[:3]) + "; ..." * (len(twins) > 3)
+        groups = "; ".join(listed(group) for group in twins[:3]) + " and others" * (len(twins) > 3)
         notices.append(
             Notice(
                 code="duplicate_members",
@@ -61,15 +61,17 @@ def _oddly_numbered(labels: list[str]) -> bool:
     return min(values) >= MANY_VALUES or max(values) > 4 * len(values)
 
 
-def _check_notes(members: list[Member], grid: Grid) -> None:
+def _stray_words(members: list[Member], grid: Grid) -> list[Notice]:
     """A second header, or a row of units, leaves one word in each column of numbers."""
     rows: Counter[int] = Counter()
     numeric = 0
     for member in members:
         words = [code for code, label in enumerate(member.labels) if is_word(label)]
         numeric += len(words) <= 1 < len(member.labels)
-        if len(words) == 1 < len(member.labels) and member.sizes[words[0]] == 1:
-            rows[int(np.argmax(member.codes == words[0]))] += 1
+        if len(words) == 1 < len(member.labels):
+            (word,) = words
+            if member.sizes[word] == 1 or member.labels[word] == member.name:
+                rows[int(np.argmax(member.codes == word))] += 1
     for row, count in rows.most_common(1):
         if count >= 2 and 2 * count > numeric:
             raise InvalidInput(
@@ -78,6 +80,12 @@ def _check_notes(members: list[Member], grid: Grid) -> None:
                 "second header or a row of units. Remove it, or skip lines above the header with "
                 "--skip-rows (skip_rows).",
             )
+        message = (
+            f"Row {grid.row_number(row)} has a word in a column of numbers, and it was read as a "
+            "cluster of its own. If it means no label, pass it to --missing."
+        )
+        return [Notice(code="stray_label", message=message)]
+    return []
 
 
 def _twins(members: list[Member]) -> list[list[str]]:

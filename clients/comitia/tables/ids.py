@@ -1,0 +1,120 @@
+"""Which column holds the ids, and whether they can serve."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from comitia.protocol.errors import InvalidInput
+from comitia.tables.cells import FORMULA_START, is_whole, is_word, names_ids, number
+from comitia.tables.grid import MOSTLY, Grid, as_text, cells, encoded, matches, quoted
+
+SAMPLE = 1000
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_OTHER_IDS = (
+    "Give each object its own id, or name another column with --id-column (id_column), or pass "
+    "--no-ids (no_ids) if this one is data."
+)
+
+
+def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
+    """Among the `free` columns: the first if it looks like ids, or else one that is named so."""
+    if grid.bare or len(grid.names) < 2:
+        return None
+    first = 0 in free and _starts_with_ids(grid, features)
+    # R and pandas both number the rows of a table that has its ids in a column already.
+    if first and not (grid.indexed and _counts_rows(grid)):
+        return 0
+    return next(iter(id_like(grid, [p for p in free if p])), 0 if first else None)
+
+
+def id_like(grid: Grid, among: list[int]) -> list[int]:
+    """Columns with a name such as `patient_id`, and values to match."""
+    named = [position for position in among if names_ids(grid.names[position])]
+    return [p for p in named if len(_value_counts(grid, p)) > MOSTLY * len(grid)]
+
+
+def could_be_data(grid: Grid, position: int) -> bool:
+    if (grid.indexed and position == 0) or names_ids(grid.names[position]):
+        return False
+    return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
+
+
+def checked_ids(grid: Grid, position: int, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array:
+    """The ids as written, less any padding. None is blank, and none repeats."""
+    name = quoted(grid.names[position])
+    column = encoded(grid.columns[position])
+    spellings = as_text(column.dictionary)
+    distinct = encoded(_unwrapped(spellings) if grid.textual else spellings)
+    index = distinct.indices.to_numpy()[column.indices.to_numpy()]
+
+    def rows_with(text: str) -> NDArray[np.intp]:
+        return np.flatnonzero(index == distinct.dictionary.index(text).as_py())
+
+    if len(blank := rows_with("")):
+        raise InvalidInput(
+            "blank_id", f"Column {name} has a blank id in {_rows(grid, blank)}. {cure}"
+        )
+    if (
+        grid.textual
+        and is_word(grid.names[position])
+        and len(again := rows_with(grid.names[position]))
+    ):
+        raise InvalidInput(
+            "not_a_row", f"The header comes again in {_rows(grid, again)}. Remove it."
+        )
+    if len(repeated := np.flatnonzero(np.bincount(index) > 1)):
+        rows = _rows(grid, np.flatnonzero(index == repeated[0]))
+        raise InvalidInput("repeated_id", f"Column {name} repeats an id in {rows}. {cure}")
+
+    ids = distinct.dictionary.take(index)
+    last = ids[-1].as_py()
+    if grid.textual and last.casefold().rstrip(":") in _TOTALS and last not in keep:
+        raise InvalidInput(
+            "totals_row",
+            f"The last row ({grid.row_number(len(grid) - 1)}) looks like a row of totals. Remove "
+            "it, or name its id with --keep if it is an object.",
+        )
+    return ids
+
+
+def _unwrapped(ids: pa.Array) -> pa.Array:
+    """Without the apostrophe that the writer puts before a formula."""
+    if not pc.any(pc.starts_with(ids, "'")).as_py():
+        return ids
+    return pc.replace_substring_regex(ids, f"^'({FORMULA_START})", r"\1")
+
+
+def _starts_with_ids(grid: Grid, features: bool) -> bool:
+    if grid.indexed or names_ids(grid.names[0]):
+        return True
+    sample = [cell for cell in cells(grid.columns[0][:SAMPLE]) if cell]
+    numbers = [value for cell in sample if (value := number(cell)) is not None]
+    # One number with a fraction, among numbers and gaps, makes a column of measurements.
+    numeric = 2 * len(numbers) > len(sample)
+    if numeric and not all(map(is_whole, numbers)):
+        return False
+    counts = _value_counts(grid, 0)
+    # Blanks count as rows, or a member that labels only two objects would pass for ids.
+    rows = len(grid) - int(grid.blank_rows(0).sum())
+    if features and numeric:
+        # Counts and prices differ often too; but some of them repeat, or they are typed as floats.
+        floats = pa.types.is_floating(grid.columns[0].type) or any("." in c for c in sample)
+        return len(counts) == rows and not floats
+    return len(counts) > MOSTLY * rows
+
+
+def _counts_rows(grid: Grid) -> bool:
+    return all(cell.isdecimal() for cell in cells(grid.columns[0][:SAMPLE]))
+
+
+def _value_counts(grid: Grid, position: int) -> NDArray[np.intp]:
+    column = encoded(grid.columns[position])
+    counts = np.bincount(column.indices.to_numpy(), minlength=len(column.dictionary))
+    return counts[(counts > 0) & ~matches(column.dictionary, [""])]
+
+
+def _rows(grid: Grid, rows: NDArray[np.intp]) -> str:
+    shown = ", ".join(str(grid.row_number(row)) for row in rows[:5])
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"row{'s' * (len(rows) > 1)} {shown}{more}"
