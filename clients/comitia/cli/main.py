@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
+from comitia.cli import jobs, studies
+from comitia.cli.audit import audit
 from comitia.cli.committee import committee
 from comitia.cli.consensus import consensus
+from comitia.cli.demo import demo
 from comitia.cli.methods import methods
+from comitia.cli.owners import contribute, result, withdraw
 from comitia.cli.scores import scores
 from comitia.cli.terminal import fail
 from comitia.version import VERSION
@@ -21,8 +25,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (committee, consensus, scores, methods):
+for command in (demo, committee, consensus, scores, methods, audit, contribute, result, withdraw):
     app.command()(command)
+app.add_typer(studies.app, name="study")
+app.add_typer(jobs.app, name="job")
 
 
 def _print_version(asked: bool) -> None:

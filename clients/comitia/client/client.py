@@ -2,11 +2,14 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 from comitia.client.connection import RETRY_SECONDS, Connection
+from comitia.client.coordinator import Coordinator, create_study
+from comitia.client.credentials import ReferenceSet
 from comitia.client.jobs import Job
 from comitia.client.matrices import checked, result_of, send_codes
 from comitia.client.receipts import Receipt
@@ -14,17 +17,14 @@ from comitia.client.result import Result
 from comitia.client.scoring import request_scores
 from comitia.protocol.jobs import Job as JobStatus
 from comitia.protocol.jobs import JobPage, State
-from comitia.protocol.limits import Limits
 from comitia.protocol.methods import Methods
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
+from comitia.protocol.studies import Studies, Study, Terms
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import LabelTable
-from comitia.tables.read import read_labels
+from comitia.tables.read import ANY_SIZE, read_features, read_labels
 from comitia.tables.sources import Source
-
-# How large an input may be is for the service to say: its operator may have raised the limits.
-_ANY_SIZE = Limits(max_objects=2**31, max_members=2**20, max_body_bytes=2**50)
 
 
 class Client:
@@ -46,13 +46,13 @@ class Client:
         timeout: float | None = None,
         retry_seconds: float = RETRY_SECONDS,
     ) -> None:
+        self._trust: dict[str, Any] = {"ca_file": ca_file, "allow_http": allow_http}
         self._connection = Connection(
             url or os.environ.get("COMITIA_URL"),
             api_key or os.environ.get("COMITIA_API_KEY"),
-            ca_file=ca_file,
-            allow_http=allow_http,
             timeout=timeout,
             retry_seconds=retry_seconds,
+            **self._trust,
         )
 
     @property
@@ -124,6 +124,38 @@ class Client:
                 return
             query["cursor"] = page.next
 
+    def create_study(
+        self,
+        name: str,
+        owners: Sequence[str],
+        out: str | Path,
+        *,
+        reference: Source = None,
+        table: TableOptions | None = None,
+        **terms: Any,
+    ) -> Coordinator:
+        """Create a study, and write `coordinator.json` and each owner's invitation into `out`.
+
+        `terms` are those of `Terms`. `reference` is a table of public features, read as `table`
+        says, for owners who have no object in common.
+        """
+        public = None
+        if reference is not None:
+            public = ReferenceSet.of(read_features(reference, table or TableOptions()))
+            terms["reference"] = public.term()
+        fixed = checked(Terms, {"name": name, "owners": owners, **terms})
+        path = create_study(self._connection, fixed, public, Path(out).expanduser())
+        return Coordinator(path, **self._trust)
+
+    def studies(self) -> list[Study]:
+        """The studies that this key created."""
+        answer = self._connection.request("GET", "/v1/studies")
+        return Studies.model_validate_json(answer.content).studies
+
+    def delete_study(self, id: str) -> None:
+        """Erase a study that this key created, even if the coordinator's file is lost."""
+        self._connection.request("DELETE", f"/v1/studies/{quote(id, safe='')}")
+
     def close(self) -> None:
         self._connection.close()
 
@@ -135,4 +167,4 @@ class Client:
 
 
 def _read(labels: Source, options: TableOptions | None) -> LabelTable:
-    return read_labels(labels, options or TableOptions(), _ANY_SIZE)
+    return read_labels(labels, options or TableOptions(), ANY_SIZE)

@@ -41,7 +41,8 @@ def request_scores(
     scores = Scores.model_validate_json(answer.content)
     for partition, name in zip(scores.partitions, named, strict=True):
         partition.name = name
-    for members in [scores.committee.members, *(p.members for p in scores.partitions)]:
+    lists: list[list[Any]] = [scores.committee.members, *(p.members for p in scores.partitions)]
+    for members in lists:
         for member, name in zip(members, table.members, strict=True):
             member.name = name
     scores.warnings = names.in_warnings(scores.warnings)

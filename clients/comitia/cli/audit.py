@@ -1,0 +1,63 @@
+"""`comitia audit`, and the options by which an owner names their data."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from comitia.cli.options import CommitteeFlags, Json, TableFlags, with_flags
+
+
+@dataclass(frozen=True)
+class DataFlags:
+    features: Annotated[
+        str | None, Option(metavar="FILE", help="Features, to be clustered on this machine.")
+    ] = None
+    labels: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Clusterings that you made. Add --features to audit them."),
+    ] = None
+    min_cell: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="The fewest objects that may share a row of labels."),
+    ] = None
+
+    def read(self, table: TableFlags, committee: CommitteeFlags) -> dict[str, Any]:
+        """The arguments of `audit` and `Owner.prepare`. It says what it read."""
+        from comitia.cli import display
+        from comitia.tables.read import ANY_SIZE, read_features, read_labels
+
+        if not (self.features or self.labels):
+            raise BadParameter("give --features or --labels")
+        if self.labels and committee != CommitteeFlags():
+            raise BadParameter("options that make a committee do not go with --labels")
+        features = read_features(self.features, table.options()) if self.features else None
+        if features:
+            display.describe_table(features)
+        if self.labels:
+            labels = read_labels(self.labels, table.options(), ANY_SIZE)
+            display.describe_table(labels)
+        else:
+            labels = committee.make(features)
+        display.show_notices(labels.notices)
+        raised = {"min_cell": self.min_cell} if self.min_cell else {}
+        return {"features": features, "labels": labels, **raised}
+
+
+@with_flags
+def audit(
+    data: DataFlags, table: TableFlags, committee: CommitteeFlags, as_json: Json = False
+) -> None:
+    """Show what contributing to a study would disclose. Nothing is sent.
+
+    \b
+    Examples:
+      comitia audit --features patients.csv --id-column id
+      comitia audit --features patients.csv --members 10 --member-k 3-6 --min-cell 10
+      comitia audit --labels labels.csv --features patients.csv --json
+    """
+    from comitia.cli.terminal import printable
+    from comitia.privacy import preparation
+
+    disclosure = preparation.audit(**data.read(table, committee))
+    print(disclosure.model_dump_json() if as_json else printable(str(disclosure)))

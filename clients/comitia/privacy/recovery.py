@@ -1,0 +1,78 @@
+"""How much of the features someone could recover who holds the labels and knows some rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from comitia.labelspace.committee import Committee, Floats
+
+KNOWN_SHARE = 0.2
+MOST_KNOWN, MOST_TESTED, MOST_CLUSTERS = 50_000, 10_000, 3_000
+"""These bound the cost. A real attacker has no such bounds, so the figures are a floor."""
+PENALTIES = (0.3, 3.0, 30.0)
+FEATURES_AT_ONCE = 256
+COARSE_K = 4
+
+
+class Attack:
+    """Ridge regression from one-hot labels to features: fitted on the known rows, scored on others.
+
+    `features` may be dense or sparse, and `rows` says which of them the committee's rows are.
+    """
+
+    def __init__(self, features: Any, rows: NDArray[np.integer[Any]]) -> None:
+        shuffled = np.random.default_rng(0).permutation(len(rows))
+        self.n_known = int(np.clip(len(rows) * KNOWN_SHARE, 1, MOST_KNOWN))
+        self.sample = shuffled[: self.n_known + MOST_TESTED]
+        self._features = features[rows[self.sample]]
+
+    def recovered(self, sample: Committee) -> Floats:
+        """Each feature's share of variance recovered (R²) by the attacker's best penalty."""
+        matrix = one_hot(sample)
+        seen = matrix[: self.n_known].sum(axis=0)
+        matrix = matrix[:, np.argsort(-seen, kind="stable")[: min(MOST_CLUSTERS, (seen > 0).sum())]]
+        known, unknown = matrix[: self.n_known], matrix[self.n_known :]
+        gram = (known.T @ known).toarray()
+        factors = [linalg.cho_factor(gram + penalty * np.eye(len(gram))) for penalty in PENALTIES]
+        shares = []
+        for values in self._columns():
+            values = values - values[: self.n_known].mean(axis=0)
+            sums, hidden = known.T @ values[: self.n_known], values[self.n_known :]
+            guesses = (unknown @ linalg.cho_solve(factor, sums) for factor in factors)
+            error = np.min([np.square(guess - hidden).mean(axis=0) for guess in guesses], axis=0)
+            varies = np.ptp(hidden, axis=0) > 0
+            left = np.divide(error, hidden.var(axis=0), out=np.ones_like(error), where=varies)
+            shares.append(1 - left)
+        return np.concatenate(shares).clip(0, 1)
+
+    def coarser(self, sample: Committee) -> Committee:
+        """The committee if each member merged its clusters into `COARSE_K` that lie together."""
+        from sklearn.cluster import AgglomerativeClustering
+
+        values = next(self._columns())
+        values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
+        matrix = one_hot(sample)
+        centres = (matrix.T @ values) / np.maximum(matrix.sum(axis=0), 1)[:, None]
+        codes = sample.codes.copy()
+        for member in np.flatnonzero((sample.widths > COARSE_K) & (sample.widths <= MOST_CLUSTERS)):
+            own = centres[sample.member_of == member]
+            merged = AgglomerativeClustering(COARSE_K).fit_predict(own)
+            codes[:, member] = np.append(0, merged + 1)[codes[:, member]]
+        return replace(sample, codes=codes)
+
+    def _columns(self) -> Iterator[Floats]:
+        for start in range(0, self._features.shape[1], FEATURES_AT_ONCE):
+            part = self._features[:, start : start + FEATURES_AT_ONCE]
+            yield np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
+
+
+def one_hot(sample: Committee) -> sparse.csr_array:
+    clusters = sample.clusters()
+    labelled = clusters >= 0
+    starts = np.append(0, labelled.sum(axis=1).cumsum())
+    shape = (len(sample), len(sample.member_of))
+    return sparse.csr_array((np.ones(starts[-1]), clusters[labelled], starts), shape)

@@ -1,0 +1,96 @@
+"""Who holds a study's tokens, and in which role."""
+
+import hmac
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, select, update
+
+from comitia.protocol.errors import Forbidden, Unauthorized
+from comitia.protocol.studies import COORDINATOR, Terms, token_digest
+from comitia_service.store.study_tables import parties, studies
+from comitia_service.studies import trail
+
+Role = Literal["coordinator", "owner", "any"]
+
+
+@dataclass(frozen=True)
+class Access:
+    """A token that was good when it was checked."""
+
+    study_id: str
+    name: str
+    token: str = field(repr=False)
+    terms: Terms
+    key_id: str
+    expires_at: float
+
+    def renew(self, connection: Connection) -> None:
+        """Every change begins with this: the token may have been revoked during an upload."""
+        admit(connection, self.study_id, self.token, "any")
+
+
+def admit(connection: Connection, study_id: str, token: str, role: Role) -> Access:
+    """It locks the study, so that changes to one study take turns."""
+    study = _lock(connection, study_id)
+    party = _holder(connection, study_id, token_digest(token))
+    if party is None or party.state != "joined":
+        raise refused()
+    if role not in ("any", COORDINATOR if party.name == COORDINATOR else "owner"):
+        whose = "the coordinator's" if role == COORDINATOR else "an owner's"
+        raise Forbidden("wrong_role", f"This needs {whose} token. Use {whose} file.")
+    terms = Terms.model_validate(study.terms)
+    return Access(study_id, party.name, token, terms, study.key_id, study.expires_at)
+
+
+def trade(connection: Connection, study_id: str, old: str, new_digest: str) -> bool:
+    """Swap a code or a token for a new token. False: `old` has been swapped for another before."""
+    _lock(connection, study_id)
+    digest = token_digest(old)
+    if new_digest == digest:
+        raise refused()
+    if party := _holder(connection, study_id, digest):
+        # The invitation is remembered for good, and the last token for a retry.
+        spent = [*party.spent[:1], digest]
+        change(connection, study_id, party.name, state="joined", digest=new_digest, spent=spent)
+        first = party.state == "invited"
+        trail.record(connection, study_id, party.name, "joined" if first else "token_replaced")
+        return True
+    for party in everyone(connection, study_id):
+        if any(hmac.compare_digest(digest, spent) for spent in party.spent):
+            if hmac.compare_digest(new_digest, party.digest or ""):
+                return True
+            trail.record(connection, study_id, party.name, "reuse_refused", "from a copy of a file")
+            return False
+    raise refused()
+
+
+def everyone(connection: Connection, study_id: str) -> list[Row[Any]]:
+    return list(connection.execute(select(parties).where(parties.c.study_id == study_id)))
+
+
+def change(connection: Connection, study_id: str, name: str, **values: object) -> None:
+    party = (parties.c.study_id == study_id) & (parties.c.name == name)
+    connection.execute(update(parties).where(party).values(values))
+
+
+def refused() -> Unauthorized:
+    """The same whether or not the study exists."""
+    return Unauthorized(
+        "invalid_token",
+        "The study's token is missing, unknown or revoked, or the study has been deleted or has "
+        "expired. Ask the coordinator.",
+    )
+
+
+def _lock(connection: Connection, study_id: str) -> Row[Any]:
+    current = select(studies).where(studies.c.id == study_id, studies.c.expires_at > time.time())
+    if study := connection.execute(current.with_for_update()).first():
+        return study
+    raise refused()
+
+
+def _holder(connection: Connection, study_id: str, digest: str) -> Row[Any] | None:
+    known = everyone(connection, study_id)
+    return next((p for p in known if hmac.compare_digest(digest, p.digest or "")), None)

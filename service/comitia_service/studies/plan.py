@@ -1,0 +1,63 @@
+"""What the API process and a worker tell each other about a run."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from comitia.protocol.errors import Conflict, InvalidInput
+from comitia.protocol.studies import SHARED_PER_CLUSTER, Contribution, RunParameters
+
+
+class Stored(NamedTuple):
+    contribution: Contribution
+    path: Path
+
+
+class Link(BaseModel):
+    """The fewest objects that any set of owners shares with the rest, and that set."""
+
+    shared: int
+    owners: list[str]
+
+    def require(self, k: int) -> None:
+        """Refuse to match `k` clusters across too few objects. The count itself stays unsaid."""
+        if self.shared >= SHARED_PER_CLUSTER * k:
+            return
+        who = ", ".join(self.owners)
+        if not self.shared:
+            raise InvalidInput(
+                "no_overlap",
+                f"There is no overlap between {who} and the other owners, and labels cannot link "
+                "owners who have no object in common. Check that they write their ids alike, or "
+                "create a study with a reference set (--reference).",
+            )
+        raise InvalidInput(
+            "too_little_overlap",
+            f"There is too little overlap between {who} and the other owners: {k} clusters need "
+            f"{SHARED_PER_CLUSTER * k} shared objects. Ask for fewer clusters, or share more "
+            "objects or reference rows.",
+        )
+
+
+class Plan(BaseModel):
+    """A run's frozen inputs."""
+
+    parameters: RunParameters
+    owners: dict[str, Contribution]
+    """In the order of their members in the joined matrix."""
+    left_out: list[str]
+    objects: int
+    """The joined matrix's rows, up to the reference rows."""
+    link: Link
+
+    def members_of(self, owner: str) -> slice:
+        counts = [sent.members for sent in self.owners.values()]
+        position = list(self.owners).index(owner)
+        return slice(sum(counts[:position]), sum(counts[: position + 1]))
+
+
+def changed() -> Conflict:
+    return Conflict(
+        "contributions_changed", "A contribution was replaced or withdrawn meanwhile. Try again."
+    )
