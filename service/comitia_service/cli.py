@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -105,6 +105,21 @@ def serve(
         gc.freeze()
         gc.enable()
         uvloop.run(server.serve(settings, sockets, scratch, first))
+
+
+@app.command()
+def ready() -> None:
+    """Succeed if the service of this user's data folder is ready. For health checks."""
+    import httpx
+
+    from comitia.protocol.keys import local_url
+
+    url = local_url()
+    with suppress(httpx.HTTPError):
+        # The certificate names the public host, and nothing secret is sent.
+        if url and httpx.get(f"{url}/readyz", verify=False, trust_env=False).is_success:
+            return
+    sys.exit("The service is not ready.")
 
 
 @app.command()

@@ -64,6 +64,7 @@ async def serve(
         for seconds, chore in [
             (SWEEP_SECONDS, dispatcher.recover),
             (SWEEP_SECONDS, services.jobs.expire),
+            (SWEEP_SECONDS, services.studies.expire),
             (ORPHAN_SECONDS, lambda: store.sweep_orphans(ORPHAN_SECONDS)),
         ]:
             stack.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)

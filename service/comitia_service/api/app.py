@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from comitia.version import VERSION
-from comitia_service.api import consensus, health, jobs
+from comitia_service.api import consensus, health, jobs, studies
 from comitia_service.api.errors import handle_errors
 from comitia_service.api.observation import Observer
 from comitia_service.api.schema import PROBLEMS, add_schemas
@@ -33,7 +33,7 @@ def create_app(services: Services) -> FastAPI:
     ProcessCollector(registry=app.state.registry)
     app.add_middleware(Observer, registry=app.state.registry)
     handle_errors(app)
-    for module in (consensus, jobs, health):
+    for module in (consensus, jobs, studies, health):
         app.include_router(module.router)
 
     generate = app.openapi

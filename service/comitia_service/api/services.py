@@ -12,6 +12,7 @@ from comitia_service.jobs.desk import Jobs
 from comitia_service.scratch import temporary_folder
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store
+from comitia_service.studies.desk import Studies
 from comitia_service.workers.pool import Pool
 
 
@@ -25,6 +26,10 @@ class Services:
     in_flight: Counter[str] = field(default_factory=Counter)
     """Each caller's requests that are uploading, waiting for a worker or running."""
     methods: bytes | None = None
+
+    @property
+    def studies(self) -> Studies:
+        return Studies(self.jobs, self.pool)
 
 
 async def services_of(request: Request) -> Services:

@@ -24,7 +24,8 @@ class Executor(Protocol):
     def has_reserve(self) -> bool:
         """It can take one small job beyond its capacity."""
 
-    async def capacity(self) -> int: ...
+    @property
+    def capacity(self) -> int: ...
 
     async def run(self, attempt: Attempt) -> None:
         """Keep the lease and record the outcome. Raising means that the attempt was lost."""
@@ -75,7 +76,7 @@ class Dispatcher:
             self.notify()
 
     async def _claim(self) -> bool:
-        free = await self._executor.capacity() - len(self._running)
+        free = self._executor.capacity - len(self._running)
         if self.stopping or free + self._executor.has_reserve <= 0:
             return False
         attempt = await self._store.database.run(leases.claim, self._settings, reserve=free <= 0)

@@ -66,6 +66,15 @@ def claim(connection: Connection, settings: Settings, reserve: bool) -> Attempt 
     return attempt
 
 
+def begin(connection: Connection, attempt: Attempt) -> bool:
+    """True the first time. An attempt that is begun again is given up, for a new one."""
+    change = update(jobs).where(_holds(attempt), jobs.c.stage == "waiting")
+    if connection.execute(change, {"stage": "starting"}).rowcount:
+        return True
+    hand_back(connection, attempt)
+    return False
+
+
 def details(connection: Connection, attempt: Attempt) -> Row[Any] | None:
     query = select(jobs.c.request, jobs.c.small, jobs.c.key_id).where(_holds(attempt))
     return connection.execute(query).first()

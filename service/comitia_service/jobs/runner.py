@@ -54,7 +54,8 @@ class Runner:
     def has_reserve(self) -> bool:
         return self.settings.reserve_worker
 
-    async def capacity(self) -> int:
+    @property
+    def capacity(self) -> int:
         return self.settings.workers
 
     async def run(self, attempt: Attempt) -> None:

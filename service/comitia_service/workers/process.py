@@ -15,7 +15,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from comitia_service.workers.launch import LENGTH, frame
@@ -48,9 +48,10 @@ def main() -> None:
     _limit(*receive())
     send("ready")
     while True:
-        task = receive()
+        function, args, reports = receive()
         send("started")
-        send(*_run(*task, progress=lambda stage, share: send("progress", stage, share)))
+        keywords = {"progress": partial(send, "progress")} if reports else {}
+        send(*_run(function, args, keywords))
 
 
 def _end_with(parent: int) -> None:
@@ -69,6 +70,8 @@ def _end_with(parent: int) -> None:
 def _warm_up() -> None:
     # What is imported lives as long as the process, so collecting meanwhile is wasted time.
     gc.disable()
+    # Where pandas is installed, Arrow imports it during the first request, and for nothing.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     from comitia_service.workers.tasks import warm_up
 
     warm_up()
@@ -87,16 +90,13 @@ def _limit(threads: int, memory_bytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, most))
 
 
-def _run(
-    function: str, args: tuple[object, ...], reports: bool, progress: Callable[[str, float], None]
-) -> tuple[str, object]:
+def _run(function: str, args: tuple[object, ...], keywords: dict[str, Any]) -> tuple[str, object]:
     from comitia.protocol.errors import ComitiaError
     from comitia_service.folder import full_disk_as_error
     from comitia_service.logs import describe
 
     try:
         with full_disk_as_error():
-            keywords = {"progress": progress} if reports else {}
             return "value", pkgutil.resolve_name(function)(*args, **keywords)
     except ComitiaError as error:
         return "error", error

@@ -1,0 +1,24 @@
+FROM python:3.13-slim AS build
+COPY requirements.txt /source/
+RUN python -m venv /opt/comitia \
+    && /opt/comitia/bin/pip install --no-cache-dir --requirement /source/requirements.txt
+COPY . /source/
+RUN /opt/comitia/bin/pip install --no-cache-dir --no-deps /source
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --create-home comitia \
+    && install -d -o comitia -m 700 /data /blobs /dask-tls /var/cache/comitia
+COPY --from=build /opt/comitia /opt/comitia
+USER 10001
+# The kernels are compiled for the CPU that builds the image. The cache belongs to this user, so
+# another kind of CPU adds its own at first start.
+ENV PATH=/opt/comitia/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/comitia \
+    COMITIA_DATA_DIR=/data \
+    COMITIA_HOST=0.0.0.0
+RUN python -c "from comitia_service.workers.tasks import warm_up; warm_up()"
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=90s CMD ["comitia-service", "ready"]
+ENTRYPOINT ["comitia-service"]
+CMD ["serve"]
