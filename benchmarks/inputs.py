@@ -8,7 +8,15 @@ BLOCK_ROWS = 50_000
 
 
 def kmeans_committee(
-    objects, members, *, groups=10, member_k=(10, 40), spread=1.6, unequal=False, missing=0.0, seed=0
+    objects,
+    members,
+    *,
+    groups=10,
+    member_k=(10, 40),
+    spread=1.6,
+    unequal=False,
+    missing=0.0,
+    seed=0,
 ):
     """Labels (objects x members, -1 where missing) and the truth, for overlapping Gaussians."""
     rng = np.random.default_rng(seed)

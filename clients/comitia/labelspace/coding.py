@@ -59,8 +59,8 @@ def check_clusters(clusters: int, member: int, max_clusters: int) -> None:
     if clusters > max_clusters:
         raise LimitExceeded(
             "limit_exceeded",
-            f"Member {member} (counting from 0) has more than {max_clusters:,} clusters, which is "
-            "the limit (max_clusters). If it holds ids or measurements, leave it out.",
+            f"The limit is {max_clusters:,} clusters a member (max_clusters), and member "
+            f"'{member}' has more. If it holds ids or measurements, leave it out.",
         )
 
 
@@ -73,8 +73,10 @@ def encode(labels: Integers, values: list[Integers], scratch: Path | None = None
         coded = np.zeros(columns.shape, codes.dtype)
         for column, known, out in zip(columns, values, coded, strict=True):
             if len(known):
-                at = np.searchsorted(known, column).clip(max=len(known) - 1)
-                out[:] = (at + 1) * (known[at] == column)
+                # Mixed signs would be compared as floats, which confuses large labels.
+                wanted, present = column.astype(np.uint64), known.astype(np.uint64)
+                at = np.searchsorted(present, wanted).clip(max=len(known) - 1)
+                out[:] = (at + 1) * ((present[at] == wanted) & (column >= 0))
         codes[rows] = coded.T
 
     blocks.run(place, blocks.row_blocks(*labels.shape))

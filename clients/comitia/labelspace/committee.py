@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from comitia.labelspace import blocks, coding, kernels
 from comitia.labelspace.coding import Codes, Integers
+from comitia.labelspace.compiled import LANES
 from comitia.protocol.limits import MOST_CLUSTERS
 
 Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 
 
@@ -31,6 +33,8 @@ class Committee:
     """Each member's weight."""
     sizes: Floats
     """How many objects each row stands for."""
+    places: Integers
+    """For each column of the caller's matrix, the member that it is now, or -1."""
 
     @classmethod
     def from_labels(
@@ -41,7 +45,8 @@ class Committee:
 
     @classmethod
     def from_codes(cls, codes: Codes, widths: Integers) -> Self:
-        return cls(codes, widths, np.ones(len(widths)), np.broadcast_to(1.0, len(codes)))
+        sizes = np.broadcast_to(1.0, len(codes))
+        return cls(codes, widths, np.ones(len(widths)), sizes, np.arange(len(widths)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -73,13 +78,15 @@ class Committee:
     @cached_property
     def n_labels(self) -> Labels:
         """How many members label each row."""
+        if self.cluster_sizes.sum() == self.sizes.sum() * self.n_members:
+            return np.full(len(self), self.n_members, np.int32)
         return self.add_up(np.ones(len(self.member_of), np.uint64)).astype(np.int32)
 
-    def per_member(self, values: Floats) -> Floats:
-        """Sum the rows of a table of base clusters within each member."""
+    def per_member(self, values: Floats, combine: np.ufunc = np.add) -> Floats:
+        """Sum, or otherwise combine, the rows of a table of base clusters within each member."""
         totals = np.zeros((self.n_members, *values.shape[1:]))
         labelling = self.widths > 0
-        totals[labelling] = np.add.reduceat(values, self.bounds[:-1][labelling])
+        totals[labelling] = combine.reduceat(values, self.bounds[:-1][labelling])
         return totals
 
     def clusters(self) -> Integers:
@@ -93,8 +100,28 @@ class Committee:
         )
 
     def select(self, members: Integers | NDArray[np.bool_]) -> Self:
+        """Some members."""
+        widths, moved = self.widths[members], np.full(self.n_members + 1, -1)
+        moved[:-1][members] = np.arange(len(widths))
         codes = np.ascontiguousarray(self.codes[:, members])
-        return replace(self, codes=codes, widths=self.widths[members], weights=self.weights[members])
+        return type(self)(codes, widths, self.weights[members], self.sizes, moved[self.places])
+
+    def weighted(self, weights: Floats) -> Self:
+        committee = replace(self, weights=weights)
+        # What was counted still holds, and may have taken a pass over every row.
+        counted = vars(self).keys() & {"cluster_sizes", "n_labels"}
+        vars(committee).update({name: vars(self)[name] for name in counted})
+        return committee
+
+    def one_hot(self, rows: slice = slice(None)) -> Any:
+        """Some rows of H as a SciPy array, for the few products that are sparse on both sides."""
+        from scipy.sparse import csr_array  # Only the service needs SciPy loaded.
+
+        codes = self.codes[rows]
+        clusters = (self.bounds[:-1] + codes - 1)[codes > 0]
+        ends = np.concatenate([[0], np.count_nonzero(codes, axis=1).cumsum()])
+        ones = np.ones(len(clusters), np.float32)
+        return csr_array((ones, clusters, ends), shape=(len(codes), len(self.member_of)))
 
     def counts(self, labels: Integers, k: int) -> Floats:
         """The count table, M x k: the objects that each base cluster shares with each cluster.
@@ -114,19 +141,26 @@ class Committee:
         blocks.run(count, blocks.shares(self.n_members, self.codes.size))
         return table.T[self._slots]
 
+    def soft_counts(self, shares: Floats) -> Floats:
+        """`H' @ shares`, the count table of a soft partition; row sizes are not applied. O(n B k)."""
+        table = np.zeros((self._n_slots, _padded(shares.shape[1])), np.float32)
+        rows = np.zeros((len(self), table.shape[1]), np.float32)
+        rows[:, : shares.shape[1]] = shares
+        kernels.carry(self.codes, self._starts, table, rows, False)
+        return table[self._slots, : shares.shape[1]]
+
     def scan(self, table: Floats, visit: Callable[[slice, Floats], None]) -> None:
         """Call `visit(rows, H[rows] @ table)` on each block of rows, from several threads."""
-        width, lanes = table.shape[1], kernels.LANES
-        strips = np.zeros((-(-width // lanes), self._n_slots, lanes), np.float32)
-        for strip, start in zip(strips, range(0, width, lanes), strict=True):
-            strip[self._slots, : width - start] = table[:, start : start + lanes]
+        width = table.shape[1]
+        slots = np.zeros((self._n_slots, _padded(width)), np.float32)
+        slots[self._slots, :width] = table
 
         def look_up(rows: slice) -> None:
-            sums = np.empty((rows.stop - rows.start, len(strips) * lanes), np.float32)
-            kernels.look_up(self.codes[rows], self._starts, strips, sums)
+            sums = np.zeros((rows.stop - rows.start, slots.shape[1]), np.float32)
+            kernels.carry(self.codes[rows], self._starts, slots, sums, True)
             visit(rows, sums[:, :width])
 
-        blocks.run(look_up, blocks.row_blocks(len(self), self.n_members + width))
+        blocks.run(look_up, blocks.row_blocks(len(self), self.n_members + 4 * width))
 
     def look_up(self, table: Floats) -> Floats:
         """`H @ table`: sum an M x k table over each row's labels. O(n B k)."""
@@ -156,19 +190,26 @@ class Committee:
         With unit weights this is B minus their Hamming distance. The columns are the rows of
         `others`, which must have the same codes. O(n n' B).
         """
-        padding = ((0, 0), (0, -self.n_members % 4))
-        columns = np.ascontiguousarray(np.pad((others or self).codes, padding).T, np.uint16)
-        slots = np.zeros(self._n_slots, np.float32)
+        columns = (self if others is None else others)._columns
+        starts, slots = self._starts.astype(np.intp), np.zeros(self._n_slots, np.float32)
         slots[self._slots] = weights
         out = np.empty((len(self), columns.shape[1]), np.float32)
 
         def compare(rows: slice) -> None:
             codes = self.codes[rows]
-            shared = np.pad(slots[self._starts + codes], padding)
-            kernels.agree(np.pad(codes, padding).astype(np.uint16), shared, columns, out[rows])
+            wide = np.zeros((len(codes), len(columns)), np.uint16)
+            shared = np.zeros(wide.shape, np.float32)
+            wide[:, : self.n_members], shared[:, : self.n_members] = codes, slots[starts + codes]
+            kernels.agree(wide, shared, columns, out[rows])
 
         blocks.run(compare, blocks.row_blocks(len(self), columns.size // 8))
         return out
+
+    @cached_property
+    def _columns(self) -> NDArray[np.uint16]:
+        columns = np.zeros((_padded(self.n_members, 4), len(self)), np.uint16)
+        columns[: self.n_members] = self.codes.T
+        return columns
 
     @cached_property
     def _starts(self) -> NDArray[np.uint64]:
@@ -182,6 +223,10 @@ class Committee:
     @property
     def _n_slots(self) -> int:
         return len(self.member_of) + self.n_members
+
+
+def _padded(count: int, multiple: int = LANES) -> int:
+    return count + -count % multiple
 
 
 def code_labels(

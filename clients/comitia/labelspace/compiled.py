@@ -4,9 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba import types
+from numba.extending import intrinsic
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+LANES = 8
 
 
 def kernel(*signatures: str) -> Callable[[Kernel], Kernel]:
@@ -26,3 +30,28 @@ def _argument(text: str) -> Any:
     if not dimensions:
         return element
     return types.Array(element, int(dimensions[0]), "C", readonly=not dimensions.endswith("!"))
+
+
+def _add_lanes(_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+
+        def address(argument: int) -> Any:
+            array = context.make_array(signature.args[argument])
+            data = array(context, builder, arguments[argument]).data
+            return builder.bitcast(
+                builder.gep(data, [arguments[argument + 1]]), vector.as_pointer()
+            )
+
+        sums = builder.fadd(builder.load(address(0), align=4), builder.load(address(2), align=4))
+        builder.store(sums, address(0), align=4)
+        return context.get_dummy_value()
+
+    return types.void(target, at, source, start), emit
+
+
+add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
+"""In a kernel, `target.flat[at:][:LANES] += source.flat[start:][:LANES]` as one instruction.
+
+numba does not vectorise a loop this short by itself.
+"""

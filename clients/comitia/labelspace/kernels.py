@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.compiled import kernel
+from comitia.labelspace.compiled import LANES, add_lanes, kernel
 
 Array = NDArray[Any]
 
-LANES = 8
-"""A look-up table is cut into strips this wide, whose running sums stay in registers."""
+TILE = 64
 
 
 @kernel("codes u64:1 i32:1 f64:1 i64 i64 f64:2!")
@@ -28,21 +27,24 @@ def count(
                 totals[starts[j] + row[j]] += size
 
 
-@kernel("codes u64:1 f32:3 f32:2!")
-def look_up(codes: Array, starts: Array, strips: Array, out: Array) -> None:
-    """Sum the table's rows over each row's slots."""
-    for strip in range(strips.shape[0]):
-        table = strips[strip].ravel()
-        for i in range(codes.shape[0]):
-            row = codes[i]
-            a = b = c = d = e = f = g = h = np.float32(0)
-            for j in range(len(row)):
-                at = np.int64((starts[j] + row[j]) & np.uint64(0xFFFFFFFF)) * LANES
-                a, b, c, d = a + table[at], b + table[at + 1], c + table[at + 2], d + table[at + 3]
-                e, f = e + table[at + 4], f + table[at + 5]
-                g, h = g + table[at + 6], h + table[at + 7]
-            for lane, total in enumerate((a, b, c, d, e, f, g, h)):
-                out[i, strip * LANES + lane] = total
+@kernel("codes u64:1 f32:2! f32:2! i64")
+def carry(codes: Array, starts: Array, table: Array, rows: Array, to_rows: int) -> None:
+    """Add each slot's line of `table` to the `rows` that have it, or the other way round.
+
+    Both are a multiple of `LANES` wide. Members are the outer loop of a tile of rows, so that no
+    addition waits for the one before it.
+    """
+    width = table.shape[1]
+    for tile in range(0, codes.shape[0], TILE):
+        for j in range(codes.shape[1]):
+            for lane in range(0, width, LANES):
+                start = np.int64(starts[j]) * width + lane
+                for i in range(np.uint64(tile), np.uint64(min(tile + TILE, codes.shape[0]))):
+                    slot, row = start + np.int64(codes[i, j]) * width, np.int64(i) * width + lane
+                    if to_rows:
+                        add_lanes(rows, row, table, slot)
+                    else:
+                        add_lanes(table, slot, rows, row)
 
 
 @kernel("codes u64:1 u64:1 u64:1!")

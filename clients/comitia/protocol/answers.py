@@ -1,10 +1,15 @@
 """The answer to a consensus request: a small summary, and arrays with one entry an object."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from pydantic import BaseModel, Field, JsonValue
+
+if TYPE_CHECKING:  # The API process uses these models, and starts faster without NumPy.
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Notice(BaseModel):

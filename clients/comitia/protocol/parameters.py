@@ -17,10 +17,21 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
 
 
-class ConsensusParameters(Strict):
+class KRange(Strict):
     k: int | None = Field(None, ge=1, description="The number of clusters. Absent: chosen.")
     k_min: int | None = Field(None, ge=1, description="The least k to try. Absent: 2.")
     k_max: int | None = Field(None, ge=1, description="The greatest k to try. Absent: 40.")
+
+    @model_validator(mode="after")
+    def _check_k(self) -> Self:
+        if self.k is not None and (self.k_min or self.k_max):
+            raise ValueError("give either k, or k_min and k_max to choose it from")
+        if self.k_min and self.k_max and self.k_min > self.k_max:
+            raise ValueError("k_min is greater than k_max")
+        return self
+
+
+class ConsensusParameters(KRange):
     method: str = Field("auto", max_length=40, description="A name from `GET /v1/methods`.")
     options: dict[str, JsonValue] = Field(
         default_factory=dict, description="The method's own options."
@@ -39,11 +50,3 @@ class ConsensusParameters(Strict):
     include: list[Extra] = Field(
         default_factory=list, fail_fast=True, description="What else the answer should hold."
     )
-
-    @model_validator(mode="after")
-    def _check_k(self) -> Self:
-        if self.k is not None and (self.k_min or self.k_max):
-            raise ValueError("give either k, or k_min and k_max to choose it from")
-        if self.k_min and self.k_max and self.k_min > self.k_max:
-            raise ValueError("k_min is greater than k_max")
-        return self

@@ -1,0 +1,1 @@
+"""Consensus functions, scores and confidence. Arrays in, arrays out."""

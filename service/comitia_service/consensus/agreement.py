@@ -1,0 +1,137 @@
+"""How far each member agrees with the others, and whether chance could explain it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.labelspace import blocks
+from comitia.labelspace.coding import Codes, Integers
+from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.compiled import kernel
+from comitia_service.consensus.information import Information
+from comitia_service.consensus.sampling import Population, canonical
+
+COMPARED_CELLS = 2_000
+SIGNIFICANT = 4.0
+"""Standard deviations above chance. Generous, since the statistic is skewed for coarse members."""
+EVIDENT = 0.1
+"""A mean correlation that counts as agreement even where there are too few objects to test it."""
+FEWEST = SIGNIFICANT / 0.3
+"""No member is judged unless a mean correlation of 0.3 would be significant."""
+VOUCHED = 2.5
+"""A member with this many times the usual weight, or as many copies, needs no support."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Between the members of a sample, each pair on the objects that both label."""
+
+    sums: Floats
+    """4 x 3 x B x B: count, count^2, count^3, count log count; over one side, the other, both."""
+    weights: Floats
+
+    @classmethod
+    def of(cls, sample: Committee, *, whole: bool, entropies: bool = False) -> "Agreement":
+        """O(n B^2). Unless the sample is the `whole` committee, each cell is one observation."""
+        sizes = np.ascontiguousarray(sample.sizes) if whole else np.ones(len(sample))
+        columns = np.ascontiguousarray(sample.codes.T, np.uint16)
+        members = sample.n_members
+        sums = np.zeros((members, members, 3, 4))
+
+        def compare(block: slice) -> None:
+            for member in range(block.start, block.stop):
+                order = np.argsort(columns[member], kind="stable").astype(np.uint32)
+                _tabulate(columns, sizes, member, order, entropies, sums[member])
+
+        blocks.run(compare, blocks.row_blocks(members, 4 * columns.size))
+        mirrored = sums + sums.transpose(1, 0, 2, 3)[:, :, [1, 0, 2]]
+        return cls(mirrored.transpose(3, 2, 0, 1), sample.weights)
+
+    @property
+    def information(self) -> Information:
+        return Information.of(self.sums[0, 0], *self.sums[3])
+
+    def at_chance(self) -> NDArray[np.bool_]:
+        """Members whose pairs of objects the others join no more often than chance would."""
+        objects = self.sums[0, 0]
+        pairs = np.maximum(objects * (objects - 1), 1)
+        own, other, both = (self.sums[1] - objects) / pairs
+        spread = np.sqrt(np.maximum(own * (1 - own) * other * (1 - other), 0))
+        compared = spread > 1e-12
+        spread = np.where(compared, spread, np.inf)
+        correlation = (both - own * other) / spread
+        # Unequal cluster sizes add a term of order 1/n to the variance under independence.
+        n = np.maximum(objects, 1)
+        unequal = np.maximum(self.sums[2, :2] / n**3 - (self.sums[1, :2] / n**2) ** 2, 0)
+        deviation = np.sqrt(2 / pairs + 4 * unequal[0] * unequal[1] / (n * spread**2))
+        partners = compared.sum(axis=1)
+        z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(partners, 1))
+        weak = (z < SIGNIFICANT) & (correlation.sum(axis=1) < EVIDENT * partners)
+        # Among a handful of objects even good agreement would not stand out.
+        weak &= (1 / deviation).sum(axis=1, where=compared) > FEWEST * np.sqrt(partners)
+        usual = np.quantile(self.weights, 0.5, method="lower")
+        return np.asarray(weak & (self.weights < VOUCHED * usual))
+
+
+def compare_members(
+    population: Population, *, entropies: bool = False
+) -> tuple[Agreement, Integers]:
+    """The members' agreement, and each of the caller's columns' place in it (-1: no vote)."""
+    cells, sizes = population.draw(population.labelled, COMPARED_CELLS)
+    sample = canonical(population.committee.take(population.cells.rows[cells], sizes))
+    whole = len(cells) == population.labelled.sum()
+    return Agreement.of(sample, whole=whole, entropies=entropies), sample.places
+
+
+def members_at_chance(population: Population) -> NDArray[np.bool_]:
+    agreement, places = compare_members(population)
+    return np.asarray(agreement.at_chance()[places] & (places >= 0))
+
+
+def informative_members(labels: Integers) -> NDArray[np.bool_]:
+    """For each member: it is not constant, and not at chance with the others."""
+    committee = Committee.from_labels(labels)
+    varied = committee.widths > 1
+    if not varied.any():
+        return varied
+    return varied & ~members_at_chance(Population.of(committee.weighted(1.0 * varied), 0))
+
+
+@kernel("u16:2 f64:1 i64 u32:1 i64 f64:3!")
+def _tabulate(
+    columns: Codes, sizes: Floats, member: int, order: Integers, entropies: int, out: Floats
+) -> None:
+    """Against each earlier member, one line of the contingency table at a time: none is held."""
+    line, margin = np.zeros(2**16), np.zeros(2**16)
+    own, touched = columns[member], np.empty(len(order) + 1, np.uint16)
+
+    def add(sums: Floats, count: float) -> None:
+        sums[0] += count
+        sums[1] += count * count
+        sums[2] += count * count * count
+        if entropies and count > 1:
+            sums[3] += count * np.log2(count)
+
+    for partner in range(member):
+        other, start, top = columns[partner], 0, 0
+        while start < len(order):
+            code, used, total = own[order[start]], 0, 0.0
+            while start < len(order) and own[order[start]] == code:
+                label = other[order[start]]
+                touched[used] = label
+                used += line[label] == 0
+                line[label] += sizes[order[start]]
+                start += 1
+            for at in range(used):
+                label = touched[at]
+                if code and label:
+                    add(out[partner, 2], line[label])
+                    total += line[label]
+                    margin[label] += line[label]
+                    top = max(top, label)
+                line[label] = 0
+            add(out[partner, 0], total)
+        for label in range(top + 1):
+            add(out[partner, 1], margin[label])
+            margin[label] = 0

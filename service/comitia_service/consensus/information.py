@@ -1,0 +1,92 @@
+"""Entropy and mutual information, in bits, between a partition and every member."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from comitia.labelspace import blocks
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats
+
+Term = Callable[[Floats], Floats]
+
+DENSE_TABLE = 2**22
+"""Entries up to which a table of base clusters x clusters is simply held whole."""
+
+
+def plogp(counts: Floats) -> Floats:
+    return np.asarray(counts * np.log2(counts, out=np.zeros_like(counts), where=counts > 0))
+
+
+def entropy(total: Floats, summed_plogp: Floats) -> Floats:
+    """From a distribution's total count and its sum of `count * log2(count)`."""
+    bits = (plogp(total) - summed_plogp) / np.maximum(total, 1e-300)
+    return np.where(bits > 1e-12, bits, 0.0)
+
+
+@dataclass(frozen=True)
+class Information:
+    """Each array has one entry a comparison, taken on the objects that both sides label."""
+
+    objects: Floats
+    own: Floats
+    other: Floats
+    joint: Floats
+
+    @classmethod
+    def of(cls, objects: Floats, own: Floats, other: Floats, joint: Floats) -> "Information":
+        """From the three sums of `count * log2(count)`."""
+        return cls(objects, entropy(objects, own), entropy(objects, other), entropy(objects, joint))
+
+    @property
+    def mutual(self) -> Floats:
+        return np.maximum(self.own + self.other - self.joint, 0)
+
+    @property
+    def nmi(self) -> Floats:
+        """`I / sqrt(H H')`. As in scikit-learn: 1 if both entropies are 0, and 0 if one is."""
+        scale = np.sqrt(self.own * self.other)
+        undefined = ((self.joint == 0) & (self.objects > 0)).astype(np.float64)
+        return np.divide(self.mutual, scale, out=undefined, where=scale > 0).clip(max=1)
+
+    def mean(self, values: Floats, weights: Floats) -> float:
+        """Over the members, each counted by its weight times the objects compared."""
+        shares = weights * self.objects
+        return float(shares @ values / shares.sum()) if shares.any() else 0.0
+
+    def anmi(self, weights: Floats) -> float:
+        return self.mean(self.nmi, weights)
+
+
+def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) -> Floats:
+    """Terms x 3 x members: each term summed over the clusters, the base clusters and their pairs."""
+    if k * len(committee.member_of) <= DENSE_TABLE:
+        joint = committee.counts(labels, k)
+        own, other = committee.per_member(joint), joint.sum(axis=1)
+        return np.array(
+            [
+                [
+                    term(own).sum(axis=1),
+                    committee.per_member(term(other)),
+                    committee.per_member(term(joint).sum(axis=1)),
+                ]
+                for term in terms
+            ]
+        )
+
+    def sparse(member: int) -> list[list[float]]:
+        """For a committee whose rows are single objects."""
+        column = committee.codes[:, member]
+        both = (column > 0) & (labels >= 0)
+        own, other = labels[both].astype(np.int64), column[both]
+        joint = np.unique(own << 16 | other, return_counts=True)[1]
+        tables = [table.astype(float) for table in (np.bincount(own), np.bincount(other), joint)]
+        return [[term(table).sum() for table in tables] for term in terms]
+
+    return np.stack(blocks.run(sparse, range(committee.n_members)), axis=-1)
+
+
+def compare(committee: Committee, labels: Integers, k: int) -> Information:
+    totals, sums = summed_tables(committee, labels, k, np.asarray, plogp)
+    return Information.of(totals[0], *sums)

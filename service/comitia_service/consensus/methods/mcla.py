@@ -1,0 +1,48 @@
+"""Meta-clustering."""
+
+import numpy as np
+from numpy.random import Generator
+
+from comitia.labelspace import blocks
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia_service.consensus.cuts import Balance, cut_graph
+
+MOST_EDGES = 200_000
+"""Past this, each base cluster keeps only its strongest edges."""
+
+
+def mcla(committee: Committee, k: int, rng: Generator, options: Balance) -> Labels:
+    """Cut the Jaccard graph of base clusters into k; an object joins the part that holds it most.
+
+    The cut is balanced, which suits groups of similar size.
+
+    Strehl and Ghosh 2002. O(n B^2 + M^2).
+    """
+    weights = committee.cluster_weights * (committee.cluster_sizes > 0)
+    edges, jaccard = _jaccard_graph(committee)
+    parts = cut_graph(edges, jaccard * weights[edges].prod(axis=1), weights, k, rng, options)
+    table = np.zeros((len(parts), k), np.float32)
+    table[np.arange(len(parts)), parts] = weights / np.bincount(parts, weights + 1e-30)[parts]
+    return committee.best(table)
+
+
+def _jaccard_graph(committee: Committee) -> tuple[Integers, Floats]:
+    sizes, rows = committee.cluster_sizes, committee.one_hot()
+    clusters, n_nodes = (rows.T * committee.sizes).tocsr(), len(sizes)
+    degree = max(4, MOST_EDGES // n_nodes)
+
+    def strongest(nodes: slice) -> tuple[Integers, Floats]:
+        shared = (clusters[nodes] @ rows).tocoo()
+        node, other = shared.row.astype(np.int64) + nodes.start, shared.col
+        jaccard = shared.data / (sizes[node] + sizes[other] - shared.data)
+        order = np.argsort(node - jaccard / 2, kind="stable")
+        rank = np.arange(len(order)) - np.searchsorted(node, node)
+        kept = order[(rank <= degree) & (node != other)[order]]
+        node, other = node[kept], other[kept]
+        return np.minimum(node, other) * n_nodes + np.maximum(node, other), jaccard[kept]
+
+    found = blocks.run(strongest, blocks.row_blocks(n_nodes, 2 * n_nodes))
+    pairs, jaccard = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    pairs, first = np.unique(pairs, return_index=True)
+    return np.stack(np.divmod(pairs, n_nodes), axis=1), jaccard[first]

@@ -1,0 +1,41 @@
+"""Relabelling and plurality voting."""
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+from scipy.optimize import linear_sum_assignment
+
+from comitia.labelspace.committee import Committee, Labels
+from comitia.protocol.parameters import Strict
+from comitia_service.consensus.grouping import reference_partition
+
+
+class Voting(Strict):
+    reference: int | None = Field(
+        None, ge=0, description="The member to start from, from 0. Absent: the one nearest to k."
+    )
+    max_rounds: int = Field(30, ge=1, le=10_000, description="1 votes against the reference only.")
+
+
+def voting(committee: Committee, k: int, rng: Generator, options: Voting) -> Labels:
+    """Match each member's labels to a reference by the Hungarian method, then take the plurality.
+
+    The vote is the next round's reference. A member's clusters beyond k vote where they overlap most.
+
+    Dudoit and Fridlyand 2003. O(n B k + B k^3) a round.
+    """
+    labels = reference_partition(committee, k, options.reference)
+    for _ in range(options.max_rounds):
+        counts = committee.counts(labels, k)
+        matches = counts.argmax(axis=1)
+        for start, stop in zip(committee.bounds[:-1], committee.bounds[1:], strict=True):
+            own, matched = linear_sum_assignment(counts[start:stop], maximize=True)
+            overlapping = counts[start + own, matched] > 0
+            matches[start + own[overlapping]] = matched[overlapping]
+        # The overlap, scaled far down, settles tied votes.
+        ballots = 1e-4 * counts / np.maximum(committee.cluster_sizes, 1e-30)[:, None]
+        ballots[np.arange(len(matches)), matches] += 1
+        previous, labels = labels, committee.best(committee.cluster_weights[:, None] * ballots)
+        if np.array_equal(labels, previous):
+            break
+    return labels
