@@ -203,10 +203,12 @@ def test_gzip_is_unpacked_for_files_but_not_for_uploads():
         read_labels(packed, format="csv")
 
 
-def test_blocks_with_different_labels_are_joined(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
-    frame = pd.DataFrame({"a": np.arange(2000) // 10, "b": np.arange(2000) % 7})
-    assert np.array_equal(read(frame.to_csv()).codes, frame.to_numpy())
+def test_blocks_with_different_labels_are_joined():
+    rows = np.arange(200_000)
+    frame = pd.DataFrame({"a": rows // 1000, "b": rows % 7})
+    text = frame.to_csv()
+    assert len(text) > delimited.BLOCK_BYTES
+    assert np.array_equal(read(text).codes, frame.to_numpy())
 
 
 @pytest.mark.parametrize(

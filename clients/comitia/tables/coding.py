@@ -16,6 +16,7 @@ from comitia.tables.grid import MOSTLY, Grid, cells, encoded, quoted
 from comitia.tables.labels import Codes, code_type
 from comitia.tables.memory import not_a_label
 
+FIRST_ROWS = 10_000
 SIGNS = ["-1", "1"]
 ENOUGH_TO_JUDGE = 20
 """With fewer labelled objects, a member may well put most of them in clusters of their own."""
@@ -96,7 +97,10 @@ class _Fault(Exception):
 
 
 def _by_first_appearance(index: Codes, present: NDArray[np.intp]) -> list[int]:
-    seen = pa.array(index).unique().to_numpy()
+    # Nearly always, every value has appeared within the first rows.
+    seen = pa.array(index[:FIRST_ROWS]).unique().to_numpy()
+    if len(seen) < len(present):
+        seen = pa.array(index).unique().to_numpy()
     return list(np.searchsorted(present, seen).tolist())
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
 
@@ -24,7 +25,7 @@ Opener = Callable[[], pa.NativeFile]
 HEAD_LINES = 300
 HEAD_CHARACTERS = 2**19
 LONGEST_LINE = 2**26
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 WIDE = 5_000
 
 
@@ -42,7 +43,8 @@ def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | N
     if options.transpose:
         header, columns = _read_rows_as_columns(open_bytes, layout, options, limits)
     else:
-        block = max(BLOCK_BYTES, 8 * max(map(len, head)))
+        # Each column of each block costs a call, so wide tables take larger blocks.
+        block = max(BLOCK_BYTES, 8 * max(map(len, head)), min(layout.width * 2**14, 2**25))
         header, columns = layout.header, _read_columns(open_bytes, layout, options, limits, block)
 
     names = positions(len(columns))
@@ -115,38 +117,44 @@ def _head(lines: Iterator[str]) -> list[str]:
 def _read_columns(
     open_bytes: Opener, layout: Layout, options: TableOptions, limits: Limits | None, block: int
 ) -> list[Column]:
-    parts: list[list[pa.Array]] = [[] for _ in range(layout.width)]
+    # Ids and features hardly repeat, so a dictionary would save them nothing.
+    plain = layout.width if limits is None else int(layout.first_varies)
+
+    def compact(batch: pa.RecordBatch) -> list[pa.Array]:
+        return [*batch.columns[:plain], *map(encoded, batch.columns[plain:])]
+
+    blocks: list[Future[list[pa.Array]]] = []
     rows = 0
     try:
-        for batch in _batches(open_bytes, layout, options, block, coded=limits is not None):
-            rows += len(batch)
-            check_size(rows, layout.width, options, limits)
-            for earlier, part in zip(parts, batch.columns, strict=True):
-                earlier.append(encoded(part) if limits else part)
+        with ThreadPoolExecutor(1) as pool:  # One block is compacted while the next is parsed.
+            for batch in _batches(open_bytes, layout, options, block):
+                rows += len(batch)
+                check_size(rows, layout.width, options, limits)
+                wait(blocks[-2:-1])
+                blocks.append(pool.submit(compact, batch))
     except (pa.ArrowInvalid, UnicodeError):
         # Arrow's message quotes the row, and does not count lines as an editor does.
-        if any(True for _ in _checked_rows(open_bytes, layout, options, only_check=True)):
+        if sum(1 for _ in _checked_rows(open_bytes, layout, options)):
             raise _open_quote() from None
     if not rows:
         return [pa.nulls(0, pa.string())] * layout.width
-    columns = []
-    while parts:
-        column = parts.pop(0)
-        columns.append(joined(column) if limits else pa.chunked_array(column))
-    last = columns[-1][-1].as_py()
-    if "\n" in last or "\r" in last:
+
+    columns = list(zip(*(block.result() for block in blocks), strict=True))
+    blocks.clear()
+    for position, parts in enumerate(columns):
+        columns[position] = pa.chunked_array(parts) if position < plain else joined(parts)
+    if {"\n", "\r"} & set(columns[-1][-1].as_py()):
         raise _open_quote()
-    return columns
+    return list(columns)
 
 
 def _batches(
-    open_bytes: Opener, layout: Layout, options: TableOptions, block: int, *, coded: bool
+    open_bytes: Opener, layout: Layout, options: TableOptions, block: int
 ) -> Iterator[pa.RecordBatch]:
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.strip().strip(layout.separator) else "skip"
 
     read = pyarrow.csv.ReadOptions(
-        # With threads, Arrow calls back into Python from one that may outlive the interpreter.
         use_threads=False,
         block_size=block,
         skip_rows=layout.data_line,
@@ -156,30 +164,22 @@ def _batches(
     parse = pyarrow.csv.ParseOptions(
         delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
     )
-    text = pa.dictionary(pa.int32(), pa.string()) if coded else pa.string()
-    convert = pyarrow.csv.ConvertOptions(default_column_type=text)
+    convert = pyarrow.csv.ConvertOptions(default_column_type=pa.string())
     with open_bytes() as stream:
         yield from pyarrow.csv.open_csv(stream, read, parse, convert)
 
 
-def _checked_rows(
-    open_bytes: Opener, layout: Layout, options: TableOptions, *, only_check: bool = False
-) -> Iterator[list[str]]:
-    """The rows of data by Python's parser; with `only_check`, just the last of them."""
-    last = None
+def _checked_rows(open_bytes: Opener, layout: Layout, options: TableOptions) -> Iterator[list[str]]:
+    """The rows of data, by Python's parser."""
     with _lines(open_bytes, options) as lines:
-        for row in records(lines, layout.separator, options.skip_rows or 0):
-            if row.first_line <= layout.data_line or not row.filled:
-                continue
-            if options.transpose and last is None and len(row.cells) == layout.width - 1:
+        rows = records(lines, layout.separator, options.skip_rows or 0)
+        data = (row for row in rows if row.first_line > layout.data_line and any(row.cells))
+        for number, row in enumerate(data):
+            if options.transpose and not number and len(row.cells) == layout.width - 1:
                 row.cells.insert(0, "")  # R leaves out the header of its row names.
             if len(row.cells) != layout.width:
                 raise ragged(row, layout.width)
-            last = row.cells
-            if not only_check:
-                yield last
-    if only_check and last is not None:
-        yield last
+            yield row.cells
 
 
 def _read_rows_as_columns(

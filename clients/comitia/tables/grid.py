@@ -70,7 +70,9 @@ class Grid:
 def encoded(column: Column) -> pa.DictionaryArray:
     """The column as its distinct values and a narrow index, with no null in the index."""
     if isinstance(column, pa.ChunkedArray):
-        return joined(map(encoded, column.chunks or [pa.nulls(0, pa.string())]))
+        if pa.types.is_dictionary(column.type) and column.chunks:
+            return joined(map(encoded, column.chunks))
+        column = column.combine_chunks()
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column)
     values, index = column.dictionary, column.indices

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.cells import FORMULA_START, is_whole, is_word, names_ids, number
-from comitia.tables.grid import MOSTLY, Grid, as_text, cells, encoded, matches, quoted
+from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
+from comitia.tables.labels import Codes
 
 SAMPLE = 1000
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -40,26 +41,20 @@ def could_be_data(grid: Grid, position: int) -> bool:
     return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
 
 
-def checked_ids(grid: Grid, position: int, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array:
-    """The ids as written, less any padding. None is blank, and none repeats."""
-    name = quoted(grid.names[position])
-    column = encoded(grid.columns[position])
-    spellings = as_text(column.dictionary)
-    distinct = encoded(_unwrapped(spellings) if grid.textual else spellings)
-    index = distinct.indices.to_numpy()[column.indices.to_numpy()]
+def checked_ids(grid: Grid, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array:
+    """The one column's ids as written, less any padding. None is blank, and none repeats."""
+    (header,), (column,) = grid.names, grid.columns
+    name = quoted(header)
+    values, index = _distinct(column, unguard=grid.textual)
 
     def rows_with(text: str) -> NDArray[np.intp]:
-        return np.flatnonzero(index == distinct.dictionary.index(text).as_py())
+        return np.flatnonzero(index == values.index(text).as_py())
 
     if len(blank := rows_with("")):
         raise InvalidInput(
             "blank_id", f"Column {name} has a blank id in {_rows(grid, blank)}. {cure}"
         )
-    if (
-        grid.textual
-        and is_word(grid.names[position])
-        and len(again := rows_with(grid.names[position]))
-    ):
+    if grid.textual and is_word(header) and len(again := rows_with(header)):
         raise InvalidInput(
             "not_a_row", f"The header comes again in {_rows(grid, again)}. Remove it."
         )
@@ -67,7 +62,7 @@ def checked_ids(grid: Grid, position: int, keep: list[str], cure: str = _OTHER_I
         rows = _rows(grid, np.flatnonzero(index == repeated[0]))
         raise InvalidInput("repeated_id", f"Column {name} repeats an id in {rows}. {cure}")
 
-    ids = distinct.dictionary.take(index)
+    ids = values.take(index)
     last = ids[-1].as_py()
     if grid.textual and last.casefold().rstrip(":") in _TOTALS and last not in keep:
         raise InvalidInput(
@@ -78,11 +73,18 @@ def checked_ids(grid: Grid, position: int, keep: list[str], cure: str = _OTHER_I
     return ids
 
 
-def _unwrapped(ids: pa.Array) -> pa.Array:
-    """Without the apostrophe that the writer puts before a formula."""
-    if not pc.any(pc.starts_with(ids, "'")).as_py():
-        return ids
-    return pc.replace_substring_regex(ids, f"^'({FORMULA_START})", r"\1")
+def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
+    """The distinct ids, and which of them each row has."""
+    if pa.types.is_dictionary(column.type):
+        # Spelt out, one long id that every row repeats could fill the memory.
+        column = encoded(column)
+        values, index = _distinct(column.dictionary, unguard=unguard)
+        return values, index[column.indices.to_numpy()]
+    text = as_text(column)
+    if unguard and pc.any(pc.starts_with(text, "'")).as_py():
+        text = pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+    coded = encoded(text)
+    return coded.dictionary, coded.indices.to_numpy()
 
 
 def _starts_with_ids(grid: Grid, features: bool) -> bool:

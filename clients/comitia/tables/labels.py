@@ -14,6 +14,8 @@ Codes = NDArray[np.integer[Any]]
 Vocabulary = list[list[str] | None]
 """For each member, the label that each code stands for; None where labels are their own codes."""
 
+BLOCK_ROWS = 2**13
+
 
 def code_type(count: int) -> np.dtype[np.signedinteger[Any]]:
     """The narrowest type that holds the codes 0..count-1 and -1."""
@@ -23,6 +25,15 @@ def code_type(count: int) -> np.dtype[np.signedinteger[Any]]:
 def positions(count: int) -> list[str]:
     """The names of columns that have none."""
     return [str(position) for position in range(count)]
+
+
+def by_rows(columns: list[Codes]) -> Codes:
+    """Columns side by side. A block at a time stays in the cache, and needs no second copy."""
+    matrix = np.empty((len(columns[0]), len(columns)), np.result_type(*{c.dtype for c in columns}))
+    for start in range(0, len(matrix), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        matrix[rows] = np.stack([column[rows] for column in columns]).T
+    return matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +82,7 @@ class LabelTable:
             return self
         unnamed: Vocabulary = [None] * count
         columns = map(_recode, self.codes.T, self.vocabulary or unnamed, vocabulary or unnamed)
-        return replace(self, codes=np.column_stack(list(columns)), vocabulary=vocabulary)
+        return replace(self, codes=by_rows(list(columns)), vocabulary=vocabulary)
 
 
 def _recode(codes: Codes, labels: list[str] | None, earlier: list[str] | None) -> Codes:

@@ -35,7 +35,9 @@ class Layout:
     """Lines above the table that the caller did not ask to skip."""
     data_line: int
     """Lines above the first row of data."""
-    header: list[str] | None
+    header: list[str] | None = None
+    first_varies: bool = False
+    """The first column may hold ids."""
 
 
 def records(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Record]:
@@ -61,10 +63,11 @@ def find_layout(head: list[str], options: TableOptions) -> Layout:
     titles = first.first_line - 1 if any(row.filled for row in rows[:start]) else 0
 
     if options.transpose:
-        return Layout(separator, width, titles, first.first_line - 1, None)
+        return Layout(separator, width, titles, first.first_line - 1)
     header = _header(first, others, width, options.header)
     data_line = first.first_line - 1 if header is None else first.last_line
-    return Layout(separator, width, titles, data_line, header)
+    first_varies = Top("", [row.cells[0] for row in others]).varied
+    return Layout(separator, width, titles, data_line, header, first_varies)
 
 
 def ragged(row: Record, width: int) -> InvalidInput:

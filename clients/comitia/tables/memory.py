@@ -90,6 +90,8 @@ def to_column(values: NDArray[Any], name: str) -> Column:
         return pa.array(values.astype(native))
     try:
         items = values.astype(str).tolist() if values.dtype.kind in "Sf" else values.tolist()
+        if set(map(type, items)) <= {str, type(None)}:
+            return pa.array(items, pa.string())
         for row, value in enumerate(items):
             if isinstance(value, bool | np.bool_):
                 raise not_a_label(row + 1, name, "true or false")

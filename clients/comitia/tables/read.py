@@ -1,6 +1,7 @@
 """The two readers: labels and features, from a file, a list of rows, an array or a data frame."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,11 @@ import pyarrow as pa
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
-from comitia.tables.coding import SIGNS, code_member
+from comitia.tables.coding import SIGNS, Member, code_member
 from comitia.tables.features import FeatureTable, to_numbers, without_gaps
 from comitia.tables.grid import Grid
 from comitia.tables.ids import checked_ids
-from comitia.tables.labels import LabelTable, Vocabulary, positions
+from comitia.tables.labels import Codes, LabelTable, Vocabulary, by_rows, positions
 from comitia.tables.matrix import own_codes
 from comitia.tables.memory import matrix_to_grid, to_column
 from comitia.tables.review import review
@@ -81,7 +82,7 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
             "bad_ids", f"There are {len(ids):,} ids for {objects:,} rows. Give one id a row."
         )
     grid = Grid(["ids"], [to_column(np.fromiter(ids, object, len(ids)), "ids")])
-    return checked_ids(grid, 0, [], cure="Give each object its own id.")
+    return checked_ids(grid, [], cure="Give each object its own id.")
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.
@@ -100,9 +101,10 @@ def read_features(source: Source, options: TableOptions = _DEFAULTS) -> FeatureT
             values, notices = without_gaps(floats, names, options)
             return FeatureTable(values, names, notices=notices)
         table = matrix_to_grid(table)
-    grid, ids, id_column = select(table, options, features=True)
+    chosen = select(table, options, features=True)
+    grid, ids = chosen.grid, chosen.ids(options.keep)
     values, notices = without_gaps(to_numbers(grid, options), grid.names, options, grid)
-    return FeatureTable(values, grid.names, ids, grid.notices + notices, id_column)
+    return FeatureTable(values, grid.names, ids, grid.notices + notices, chosen.id_column)
 
 
 def _selects(options: TableOptions) -> bool:
@@ -132,19 +134,28 @@ def _read(
     if known is not None and len(table.names) == len(known):
         table = replace(table, bare=True)
 
-    grid, ids, id_column = select(table, options)
+    chosen = select(table, options)
+    grid = chosen.grid
     check_committee(len(grid), len(grid.names), options, limits)
-    members = [
-        code_member(grid, position, options, limits, None if signed is None else name in signed)
-        for position, name in enumerate(grid.names)
-    ]
+
+    def code_members() -> tuple[list[Member], Codes]:
+        members = [
+            code_member(grid, at, options, limits, None if signed is None else name in signed)
+            for at, name in enumerate(grid.names)
+        ]
+        return members, by_rows([member.codes for member in members])
+
+    with ThreadPoolExecutor(1) as pool:  # Checking a million ids takes as long as all the labels.
+        coding = pool.submit(code_members)
+        ids = chosen.ids(options.keep)
+    members, codes = coding.result()
     return LabelTable(
-        codes=np.ascontiguousarray(np.stack([member.codes for member in members]).T),
+        codes=codes,
         members=grid.names,
         ids=ids,
         vocabulary=[member.labels for member in members],
         notices=grid.notices + (review(members, grid, options) if known is None else []),
-        id_column=id_column,
+        id_column=chosen.id_column,
     )
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +16,19 @@ from comitia.tables.memory import not_a_label
 from comitia.tables.shape import check_not_empty
 
 
-class Selection(NamedTuple):
+@dataclass(frozen=True)
+class Selection:
     grid: Grid
-    ids: pa.Array | None
-    id_column: str | None
+    """The rows and columns to use."""
+    id_grid: Grid | None
+    """The same rows of the id column."""
+
+    @property
+    def id_column(self) -> str | None:
+        return None if self.id_grid is None else self.id_grid.names[0]
+
+    def ids(self, keep: list[str]) -> pa.Array | None:
+        return None if self.id_grid is None else checked_ids(self.id_grid, keep)
 
 
 def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Selection:
@@ -27,42 +36,48 @@ def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Sele
     grid = _filtered(grid, options.where)
     unused = {p for name in options.exclude for p in _find(grid, name, "--exclude")}
     named = [p for name in options.columns for p in _find(grid, name, "--columns")]
-    free = [p for p in range(len(grid.names)) if p not in unused and _is_plain(grid, p)]
-    free = sorted(set(free).difference(named))
-
-    position = None
-    if options.id_column is not None:
-        position = _find(grid, options.id_column, "--id-column (id_column)")[0]
-    elif not options.no_ids:
-        position = find_ids(grid, free, features=features)
+    id_position = _id_position(grid, options, unused.union(named), features)
+    if id_position is not None:
+        unused.add(id_position)
     if grid.indexed and 0 not in named:
         unused.add(0)
-
-    ids = None
-    if position is not None:
-        unused.add(position)
-        _check_plain(grid, position)
-    # Without ids, a row of blank labels is an object that no member labelled.
-    if (position is not None or features) and (blank := grid.blank_rows(position or 0)).any():
-        if position is None:
-            blank = np.logical_and.accumulate(blank[::-1])[::-1]
-        grid = grid.with_rows(~blank)
     used = [p for p in dict.fromkeys(named or range(len(grid.names))) if p not in unused]
+
+    grid = _without_blank_rows(grid, id_position, features)
     check_not_empty(len(grid), len(used))
-    for column in used:
-        _check_plain(grid, column)
-    if position is not None:
-        ids = checked_ids(grid, position, options.keep)
-        if options.id_column is None and could_be_data(grid, position):
-            name = quoted(grid.names[position])
-            grid = grid.noting(
-                "numeric_ids", f"Column {name} was taken for ids. If it is data, pass --no-ids."
-            )
+    for position in used:
+        _check_plain(grid, position)
     if not (named or options.no_ids):
         _check_no_ids_among(grid, [p for p in used if grid.names[p] not in options.keep])
-    return Selection(
-        grid.with_columns(used), ids, None if position is None else grid.names[position]
-    )
+    if id_position is None:
+        return Selection(grid.with_columns(used), None)
+    if options.id_column is None and could_be_data(grid, id_position):
+        name = quoted(grid.names[id_position])
+        grid = grid.noting(
+            "numeric_ids", f"Column {name} was taken for ids. If it is data, pass --no-ids."
+        )
+    return Selection(grid.with_columns(used), grid.with_columns([id_position]))
+
+
+def _id_position(grid: Grid, options: TableOptions, taken: set[int], features: bool) -> int | None:
+    if options.id_column is not None:
+        position = _find(grid, options.id_column, "--id-column (id_column)")[0]
+        _check_plain(grid, position)
+        return position
+    if options.no_ids:
+        return None
+    free = [p for p in range(len(grid.names)) if p not in taken and _is_plain(grid, p)]
+    return find_ids(grid, free, features=features)
+
+
+def _without_blank_rows(grid: Grid, id_position: int | None, features: bool) -> Grid:
+    """Without ids, a row's place is all that names it, and blank labels are still an object."""
+    if id_position is None and not features:
+        return grid
+    blank = grid.blank_rows(id_position or 0)
+    if id_position is None:
+        blank = np.logical_and.accumulate(blank[::-1])[::-1]
+    return grid.with_rows(~blank) if blank.any() else grid
 
 
 def _find(grid: Grid, name: str, option: str) -> list[int]:

@@ -95,7 +95,8 @@ def _parse(
 
 def _turned(grid: Grid) -> Grid:
     """Column names become ids, and ids become column names."""
-    grid, ids, _ = select(grid, TableOptions())
+    chosen = select(grid, TableOptions())
+    grid, ids = chosen.grid, chosen.ids([])
     rows, width = len(grid), len(grid.names)
     names = [str(row) for row in range(rows)] if ids is None else ids.to_pylist()
     cells = pa.chunked_array([as_text(column) for column in grid.columns]).combine_chunks()
