@@ -37,8 +37,5 @@ def rings():
     misplace about 127 of the points.
     """
     X, truth = datasets.make_moons(1000, noise=0.15, random_state=0)
-    X[truth == 1, 1] -= RINGS_PULLED_APART
+    X[truth == 1, 1] -= 0.5
     return X, truth
-
-
-RINGS_PULLED_APART = 0.35

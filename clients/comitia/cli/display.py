@@ -50,7 +50,8 @@ def describe_table(table: LabelTable | FeatureTable) -> None:
         rows, names, kind = table.values.shape[0], table.names, "feature"
     else:
         rows, names, kind = len(table), table.members, "label column"
-    ids = "no ids" if table.id_column is None else f"ids in column {quoted(table.id_column)}"
+    place = f"column {quoted(table.id_column)}" if table.id_column else "the first column"
+    ids = "no ids" if table.ids is None else f"ids in {place}"
     say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
     say(f"  {listed(names, SHOWN_COLUMNS)}")
 

@@ -49,7 +49,8 @@ def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | N
 
     names = positions(len(columns))
     if header is not None:
-        names = [unguarded(cell) or name for cell, name in zip(header, names, strict=True)]
+        # Only the ids may go without a name, lest they share one with a column headed 0.
+        names = [unguarded(cell) or (str(at) if at else "") for at, cell in enumerate(header)]
     grid = Grid(names, columns, textual=True, indexed=header is not None and not header[0])
     if layout.titles:
         grid = grid.noting(

@@ -44,7 +44,7 @@ def could_be_data(grid: Grid, position: int) -> bool:
 def checked_ids(grid: Grid, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array:
     """The one column's ids as written, less any padding. None is blank, and none repeats."""
     (header,), (column,) = grid.names, grid.columns
-    name = quoted(header)
+    name = quoted(header) if header else "1"
     values, index = _distinct(column, unguard=grid.textual)
 
     def rows_with(text: str) -> NDArray[np.intp]:

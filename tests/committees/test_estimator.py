@@ -1,0 +1,75 @@
+"""The estimator keeps scikit-learn's conventions, and leaves nothing on the service."""
+
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.base import clone
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+from comitia import ConsensusClustering
+
+X, TRUTH = make_blobs(150, centers=[[0, 0], [9, 9], [18, -9]], random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def _settings(service, monkeypatch):
+    monkeypatch.setenv("COMITIA_URL", service.url)
+    monkeypatch.setenv("COMITIA_API_KEY", service.key)
+
+
+def test_it_finds_shapes_that_kmeans_cannot():
+    moons, truth = make_moons(300, noise=0.05, random_state=0)
+    assert adjusted_rand_score(truth, ConsensusClustering(2).fit_predict(moons)) == 1
+
+
+def test_in_a_cloned_pipeline_it_chooses_k_and_places_new_rows(service):
+    before = service.http.get("/v1/jobs").json()
+    pipeline = clone(make_pipeline(StandardScaler(), ConsensusClustering())).fit(X[:120])
+    model = pipeline[-1]
+    assert (model.n_clusters_, model.confidence_.shape) == (3, (120,))
+    placed = pickle.loads(pickle.dumps(pipeline)).predict(X[120:])
+    assert adjusted_rand_score(TRUTH, np.concatenate([model.labels_, placed])) == 1
+    assert pipeline.predict(X[:1]) == model.labels_[0]
+    assert service.http.get("/v1/jobs").json() == before
+
+
+def test_sparse_input_and_options_are_passed_on():
+    model = ConsensusClustering(3, method="average", members=7, generator_options={"k": 3})
+    model.fit(scipy.sparse.csc_array(X))
+    assert (model.committee_.shape, model.committee_.codes.max()) == ((150, 7), 2)
+    assert model.result_.summary.method == "average"
+
+
+def test_members_are_never_coarser_than_the_consensus():
+    assert ConsensusClustering(np.int64(40), members=5).fit(X).committee_.codes.max(0).min() >= 39
+
+
+def test_predict_needs_a_fit_with_the_same_features():
+    with pytest.raises(NotFittedError):
+        ConsensusClustering().predict(X)
+    with pytest.raises(ValueError, match="features"):
+        ConsensusClustering(3, members=3).fit(X).predict(X[:, :1])
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_clustering",
+        "check_dont_overwrite_parameters",
+        "check_estimators_nan_inf",
+        "check_estimators_overwrite_params",
+        "check_fit_idempotent",
+        "check_n_features_in",
+        "check_no_attributes_set_in_init",
+        "check_set_params",
+    ],
+)
+def test_scikit_learns_own_checks(check):
+    getattr(estimator_checks, check)("ConsensusClustering", ConsensusClustering(2, members=10))
