@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.labelspace.blocks import row_blocks
+from comitia.labelspace.cells import find_cells
+from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
@@ -22,6 +24,7 @@ from comitia_service.studies.plan import Plan, Stored, changed
 from comitia_service.studies.telling import withheld
 
 JUDGED_ROWS = 1_000
+FEW_CELLS = 10
 
 
 def overlaps(stored: dict[str, Stored], terms: Terms) -> Overlaps:
@@ -52,7 +55,7 @@ def join(
     link = linkage.weakest_link()
     link.require(least_k)
     # Such an owner would learn the others' consensus, and give nothing for it.
-    if left_out := [name for name in owners if not _is_informative(name, owners, linkage)]:
+    if left_out := [name for name in owners if not _is_informative(name, owners, linkage, terms)]:
         owners = {name: own for name, own in owners.items() if name not in left_out}
         _check_owners(list(owners), left_out, terms)
         linkage = Linkage.of(owners)
@@ -109,12 +112,23 @@ def _joined(owners: dict[str, Contributed], linkage: Linkage, rows: Rows) -> NDA
     return np.hstack(parts)
 
 
-def _is_informative(owner: str, owners: dict[str, Contributed], linkage: Linkage) -> bool:
+def _is_informative(
+    owner: str, owners: dict[str, Contributed], linkage: Linkage, terms: Terms
+) -> bool:
     """Judged on the owner's own rows, shared ones first, so that a small owner is seen at all."""
-    shared_first = np.argsort(~linkage.is_shared(owner), kind="stable")
-    rows = linkage.rows[owner][shared_first[:JUDGED_ROWS]]
+    labels = owners[owner].labels
+    order = np.argsort(~linkage.is_shared(owner), kind="stable")
+    cells = find_cells(Committee.from_labels(labels))
+    if len(cells) >= FEW_CELLS:
+        # Fusion repeats rows, which would make even random members seem to agree. So only one in
+        # min_cell of each cell's rows counts.
+        by_cell = np.argsort(cells.of_row[order], kind="stable")
+        cell = cells.of_row[order[by_cell]]
+        rank = np.arange(len(order)) - cell.searchsorted(cell)
+        order = order[np.sort(by_cell[rank < np.maximum(cells.sizes[cell] // terms.min_cell, 1)])]
+    rows = linkage.rows[owner][order[:JUDGED_ROWS]]
     informative = informative_members(_joined({owner: owners[owner]} | owners, linkage, rows))
-    return bool(informative[: owners[owner].labels.shape[1]].any())
+    return bool(informative[: labels.shape[1]].any())
 
 
 def _check_parameters(asked: RunParameters, terms: Terms) -> None:

@@ -1,0 +1,168 @@
+"""Studies: what owners gain by joining, what fusion costs, and how large a study can be.
+
+python -m benchmarks.studies accuracy [--seeds 10]
+python -m benchmarks.studies size [--objects 1000000] [--shared 0.1]
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+from sklearn.metrics import adjusted_rand_score as ari
+
+import comitia
+from benchmarks.datasets import BUNDLED, load
+from benchmarks.inputs import kmeans_committee
+
+OWNERS = 4
+REFERENCE_ROWS = 200
+MEMBERS = 50
+
+
+@contextmanager
+def study(client, owners, **terms):
+    names = [f"owner{number}" for number in range(owners)]
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        coordinator = stack.enter_context(client.create_study("benchmark", names, folder, **terms))
+        stack.callback(coordinator.delete)
+        yield coordinator, [stack.enter_context(comitia.Owner(folder / f"{n}.json")) for n in names]
+
+
+def joint_labels(client, committees, rows, k, **terms):
+    """Each object's label from a study in which owner i holds `rows[i]`."""
+    labels = np.full(max(own.max() for own in rows) + 1, -1)
+    with study(client, len(committees), **terms) as (coordinator, owners):
+        for owner, committee, own in zip(owners, committees, rows, strict=True):
+            owner.contribute(owner.prepare(labels=committee, ids=own))
+        coordinator.run(k=k)
+        for owner, own in zip(owners, rows, strict=True):
+            labels[own] = owner.result().labels
+    return labels
+
+
+def split_features(client, X, truth, seed):
+    """ARI alone, joint, and joint without fusion, when each owner has half of the features."""
+    rng, k = np.random.default_rng(seed), len(set(truth))
+    halves = [rng.permutation(X.shape[1])[: (X.shape[1] + 1) // 2] for _ in range(OWNERS)]
+    committees = [comitia.make_committee(X[:, half], seed=rng.integers(2**31)) for half in halves]
+    alone = np.mean([ari(truth, client.consensus(own, k=k).labels) for own in committees])
+    rows = [np.arange(len(X))] * OWNERS
+    joint = [joint_labels(client, committees, rows, k, min_cell=cell) for cell in (5, 1)]
+    return alone, *(ari(truth, labels) for labels in joint)
+
+
+def split_objects(client, X, truth, seed):
+    """ARI on pooled data, with a tenth of the objects in common, and with reference rows only."""
+    rng, k = np.random.default_rng(seed), len(set(truth))
+    order = rng.permutation(len(X))
+    public, X, truth = X[order[:REFERENCE_ROWS]], *(a[order[REFERENCE_ROWS:]] for a in (X, truth))
+    disjoint = np.array_split(np.arange(len(X)), OWNERS)
+    overlapping = [np.union1d(own, np.arange(0, len(X), 10)) for own in disjoint]
+    scores = [ari(truth, client.consensus(comitia.make_committee(X, seed=seed), k=k).labels)]
+    for rows, reference in ((overlapping, None), (disjoint, public)):
+        committees = [comitia.make_committee(X[own], seed=rng.integers(2**31)) for own in rows]
+        scores.append(ari(truth, joint_labels(client, committees, rows, k, reference=reference)))
+    return scores
+
+
+def accuracy(seeds):
+    def row(title, figures):
+        print(f"{title:<8}" + "".join(f"{figure:>13.3f}" for figure in figures), flush=True)
+
+    with comitia.Client() as client:
+        print(f"Four owners with half of the features each: mean ARI over {seeds} seeds")
+        print(f"{'':<8}{'alone':>13}{'joint':>13}{'not fused':>13}")
+        table = []
+        for name in BUNDLED:
+            table.append(np.mean([split_features(client, *load(name), s) for s in range(seeds)], 0))
+            row(name, table[-1])
+        row("mean", np.mean(table, axis=0))
+        print(f"\nFour owners with different objects\n{'':<8}", end="")
+        print(f"{'pooled':>13}{'10% shared':>13}{'reference':>13}")
+        row("Digits", np.mean([split_objects(client, *load("Digits"), s) for s in range(seeds)], 0))
+
+
+def prepare_alone(invitation, objects):
+    """In a process of its own, so that its peak memory is that of an owner's."""
+    labels, truth = kmeans_committee(objects, MEMBERS, member_k=(25, 50))
+    features = truth[:, None] + np.random.default_rng(0).standard_normal((objects, 20))
+    ids = [f"patient-{row}" for row in range(objects)]
+    with comitia.Owner(invitation) as owner:
+        started = time.perf_counter()
+        draft = owner.prepare(labels=labels, features=features, ids=ids)
+        seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return seconds, peak, draft.disclosure.changed_share
+
+
+@contextmanager
+def peak_memory():
+    """A list whose one entry is the most that this process and its children held together."""
+    peak, done, this = [0], threading.Event(), psutil.Process()
+
+    def watch():
+        while not done.wait(0.05):
+            with suppress(psutil.NoSuchProcess):
+                family = [this, *this.children(recursive=True)]
+                peak[0] = max(peak[0], sum(process.memory_info().rss for process in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield peak
+    done.set()
+
+
+def size(objects, shared):
+    with comitia.Client() as client, study(client, 10) as (coordinator, owners):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            seconds, peak, changed = process.submit(prepare_alone, owners[0].path, objects).result()
+        print(
+            f"One owner prepares {objects:,} x {MEMBERS} labels, audited against 20 features: "
+            f"{seconds:.1f} s, {peak / 1e9:.2f} GB; fusion changed {changed:.1%} of the labels"
+        )
+        labels, truth = kmeans_committee(objects, MEMBERS * len(owners), member_k=(25, 50))
+        common = np.arange(int(shared * objects))
+        rows = [np.union1d(own, common) for own in np.array_split(np.arange(objects), len(owners))]
+        drafts = [
+            owner.prepare(labels=part[own], ids=own)
+            for owner, own, part in zip(owners, rows, np.hsplit(labels, len(owners)), strict=True)
+        ]
+        del labels
+        joint = np.empty(objects, int)
+        with peak_memory() as peak:
+            started = time.perf_counter()
+            for owner in owners:
+                owner.contribute(drafts.pop(0))
+            coordinator.run(k=len(set(truth)))
+            for owner, own in zip(owners, rows, strict=True):
+                joint[own] = owner.result().labels
+            seconds = time.perf_counter() - started
+        print(
+            f"Ten owners of {objects:,} objects, {shared:.0%} held by all, from upload to results: "
+            f"{seconds:.1f} s, {peak[0] / 1e9:.2f} GB in all processes; ARI {ari(truth, joint):.3f}"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["accuracy", "size"])
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--objects", type=int, default=1_000_000)
+    parser.add_argument("--shared", type=float, default=0.1)
+    arguments = parser.parse_args()
+    if arguments.what == "accuracy":
+        accuracy(arguments.seeds)
+    else:
+        size(arguments.objects, arguments.shared)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import comitia
+from comitia.client.connection import checked_url
+from tests.client.relay import BUSY
+from tests.servers import eventually, has_ended
+
+ROWS = [[0, 0], [0, 0], [1, 1], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    "url", ["http://example.org", "http://192.0.2.1:8000", "http://localhost.example.org"]
+)
+def test_plain_http_to_another_machine_is_refused_before_connecting(url):
+    with pytest.raises(comitia.InvalidInput, match="--allow-http"):
+        comitia.Client(url)
+    assert checked_url(url, allow_http=True) == url
+
+
+@pytest.mark.parametrize(
+    "url", ["http://localhost:1", "http://127.0.0.1:1", "http://[::1]:1", "https://example.org/api"]
+)
+def test_loopback_and_https_need_no_permission(url):
+    assert checked_url(f"{url}/", allow_http=False) == url
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "ftp://localhost", "https://me:pw@example.org"])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(comitia.InvalidInput, match="https://host:port"):
+        comitia.Client(url)
+
+
+def test_a_garbled_key_is_refused_without_being_shown(service):
+    with pytest.raises(comitia.InvalidInput) as refusal:
+        comitia.Client(service.url, "top\nsecret")
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_wrong_key_is_unauthorized(service):
+    with comitia.Client(service.url, "wrong") as client, pytest.raises(comitia.Unauthorized):
+        list(client.jobs())
+
+
+def test_the_environment_names_the_service_and_the_key(service, monkeypatch):
+    monkeypatch.setenv("COMITIA_URL", service.url)
+    monkeypatch.setenv("COMITIA_API_KEY", service.key)
+    with comitia.Client() as client:
+        assert client.url == service.url
+        assert list(client.jobs("cancelled")) is not None
+
+
+def test_loopback_traffic_ignores_a_proxy(service, relay, monkeypatch):
+    monkeypatch.setenv("http_proxy", relay.url)
+    monkeypatch.setenv("no_proxy", "")
+    with comitia.Client(service.url) as client:
+        assert client.consensus(ROWS).k == 2
+    assert not relay.sent
+
+
+def test_a_busy_service_is_asked_again_with_the_whole_body(relayed, relay):
+    relay.faults = [BUSY, BUSY]
+    assert relayed.consensus(ROWS).labels.tolist() == [0, 0, 1, 1]
+    assert relay.sent.count(b"NUMPY") == 3
+
+
+def test_retrying_ends(relay):
+    relay.faults = [BUSY] * 100
+    with comitia.Client(relay.url, retry_seconds=0) as client:
+        with pytest.raises(comitia.Unavailable, match="Busy"):
+            client.methods()
+        assert len(relay.faults) > 90
+
+
+def test_an_answer_from_something_else_is_a_clear_error(relayed, relay):
+    relay.faults = [b"HTTP/1.1 413 Too Large\r\nContent-Length: 6\r\n\r\n<html>"]
+    with pytest.raises(comitia.LimitExceeded, match="proxy"):
+        relayed.consensus(ROWS)
+
+
+def test_a_private_service_serves_its_client_alone_and_ends_with_it():
+    with comitia.Client() as client:
+        assert client.consensus(ROWS).k == 2
+        private = client._connection._private
+        family = [service := psutil.Process(private.process.pid), *service.children()]
+        with comitia.Client(client.url) as stranger, pytest.raises(comitia.Unauthorized):
+            stranger.consensus(ROWS)
+    eventually(lambda: all(map(has_ended, family)))
+    assert not Path(private.folder).exists()
+
+
+def test_a_private_service_ends_when_its_client_is_killed():
+    program = (
+        "from comitia.client.private import PrivateService; service = PrivateService(); "
+        "print(service.folder, flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with psutil.Popen([sys.executable, "-c", program], text=True, **pipes) as parent:
+        folder = Path(parent.stdout.readline().strip())
+        family = parent.children(recursive=True)
+        assert family
+        assert folder.exists()
+        parent.kill()
+    eventually(lambda: all(map(has_ended, family)))
+    assert not folder.exists()
