@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.clusters import Cluster, new_bucket, new_database
+from tests.faults import Faults
 from tests.servers import Service
 
 
@@ -21,3 +23,33 @@ def service(tmp_path_factory, _own_home):
     """One service with default settings, for the tests that leave it as they found it."""
     with Service(tmp_path_factory.mktemp("service")) as service:
         yield service
+
+
+@pytest.fixture(scope="session")
+def faults(tmp_path_factory):
+    return Faults(tmp_path_factory.mktemp("faults"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a server on which tests may make databases."""
+    return os.environ.get("COMITIA_TEST_DATABASE_URL") or pytest.skip(
+        "set COMITIA_TEST_DATABASE_URL to test on PostgreSQL"
+    )
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory, _own_home):
+    with new_bucket(tmp_path_factory.mktemp("s3")) as settings:
+        yield settings
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, postgres, bucket, faults):
+    """Two replicas and two Dask workers, on PostgreSQL and S3."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with (
+        new_database(postgres) as url,
+        Cluster(folder, 2, faults.env, database_url=url, lease_seconds=4, **bucket) as cluster,
+    ):
+        yield cluster

@@ -23,6 +23,14 @@ from comitia_service.workers.launch import LENGTH, frame
 _PR_SET_PDEATHSIG = 1
 
 
+class _WithoutPandas:
+    """Where pandas is installed, Arrow would import it during the first request, for nothing."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     # Ctrl-C and systemd signal the whole group, but the parent decides when work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -70,8 +78,7 @@ def _end_with(parent: int) -> None:
 def _warm_up() -> None:
     # What is imported lives as long as the process, so collecting meanwhile is wasted time.
     gc.disable()
-    # Where pandas is installed, Arrow imports it during the first request, and for nothing.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, _WithoutPandas())
     from comitia_service.workers.tasks import warm_up
 
     warm_up()
