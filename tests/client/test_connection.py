@@ -1,3 +1,4 @@
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,9 @@ import pytest
 
 import comitia
 from comitia.client.connection import checked_url
+from comitia_service.certificates import write_certificates
 from tests.client.relay import BUSY
-from tests.servers import eventually, has_ended
+from tests.servers import Service, eventually, has_ended
 
 ROWS = [[0, 0], [0, 0], [1, 1], [1, 1]]
 
@@ -51,7 +53,7 @@ def test_the_environment_names_the_service_and_the_key(service, monkeypatch):
     monkeypatch.setenv("COMITIA_API_KEY", service.key)
     with comitia.Client() as client:
         assert client.url == service.url
-        assert list(client.jobs("cancelled")) is not None
+        client.submit(ROWS).erase()
 
 
 def test_loopback_traffic_ignores_a_proxy(service, relay, monkeypatch):
@@ -107,3 +109,18 @@ def test_a_private_service_ends_when_its_client_is_killed():
         parent.kill()
     eventually(lambda: all(map(has_ended, family)))
     assert not folder.exists()
+
+
+def test_a_private_ca_and_the_local_key(tmp_path, monkeypatch, relay):
+    write_certificates(tmp_path, ["127.0.0.1"])
+    authority = tmp_path / "service-ca.pem"
+    trust = ssl.create_default_context(cafile=authority)
+    with Service(tmp_path, api_key=None, tls_cert=tmp_path / "service.pem", verify=trust) as own:
+        monkeypatch.setenv("COMITIA_DATA_DIR", str(own.data_dir))
+        with comitia.Client(own.url, ca_file=authority) as client:
+            assert list(client.jobs()) == []
+        with comitia.Client(own.url) as client, pytest.raises(comitia.Unavailable, match="ca-file"):
+            client.methods()
+        with comitia.Client(relay.url) as elsewhere:
+            elsewhere.methods()
+        assert b"authorization" not in relay.sent.lower()
