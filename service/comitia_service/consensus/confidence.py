@@ -15,8 +15,9 @@ from scipy.optimize import linear_sum_assignment
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Floats, Labels
-from comitia_service.consensus.extension import scan, vote_table
+from comitia_service.consensus.extension import vote_table
 from comitia_service.consensus.grouping import Restarts
+from comitia_service.consensus.products import scan
 from comitia_service.consensus.request import Plan
 from comitia_service.consensus.sample import Sample, fit
 from comitia_service.consensus.sampling import thin

@@ -37,34 +37,43 @@ class Dendrogram:
         return merges
 
 
-def link(similarity: Floats, sizes: Floats, linkage: Linkage = "average") -> Dendrogram:
-    """The nearest-neighbour chain, O(n^2). It uses the float32 `similarity` as its workspace."""
+def link(
+    similarity: Floats, sizes: Floats, linkage: Linkage = "average", *, small: float = 0
+) -> Dendrogram:
+    """The nearest-neighbour chain, O(n^2). The symmetric, float32 `similarity` is its workspace.
+
+    Clusters under `small` objects merge sooner: a pair counts `1 + (small / least size)^2` times.
+    """
     pairs, levels = np.empty((len(sizes) - 1, 2), np.int32), np.empty(len(sizes) - 1, np.float32)
     rule = {"single": SINGLE, "average": AVERAGE, "complete": COMPLETE}[linkage]
-    _chain(similarity, sizes.astype(np.float64), rule, pairs, levels)
+    _chain(similarity, sizes.astype(np.float64), rule, small, pairs, levels)
     order = np.argsort(-levels, kind="stable")
     return Dendrogram(pairs[order], levels[order])
 
 
-@kernel("f32:2! f64:1! i64 i32:2! f32:1!")
-def _chain(similarity: Floats, sizes: Floats, rule: int, pairs: Labels, levels: Floats) -> None:
+@kernel("f32:2! f64:1! i64 f64 i32:2! f32:1!")
+def _chain(
+    similarity: Floats, sizes: Floats, rule: int, small: float, pairs: Labels, levels: Floats
+) -> None:
     n = len(sizes)
     active, chain = np.empty(n, np.uint32), np.zeros(n + 1, np.uint32)
+    eagerness, depth = np.empty(n, np.float32), 0
     for i in range(n):
         active[i], similarity[i, i] = i, -np.inf
-    depth = 0
+        eagerness[i] = 1 + (small / sizes[i]) ** 2
     for step in range(n - 1):
         alive = n - step
         if depth == 0:
             chain[0], depth = active[0], 1
         while True:
-            row = similarity[chain[depth - 1]]
+            row, eager = similarity[chain[depth - 1]], eagerness[chain[depth - 1]]
             # Only a strictly closer cluster extends the chain, so that ties cannot make it cycle.
             nearest = chain[max(depth - 2, 0)]
-            level = row[nearest]
+            level = row[nearest] * max(eager, eagerness[nearest])
             for i in range(alive):
-                if row[active[i]] > level:
-                    nearest, level = active[i], row[active[i]]
+                value = row[active[i]] * max(eager, eagerness[active[i]])
+                if value > level:
+                    nearest, level = active[i], value
             if depth > 1 and nearest == chain[depth - 2]:
                 break
             chain[depth] = nearest
@@ -74,7 +83,7 @@ def _chain(similarity: Floats, sizes: Floats, rule: int, pairs: Labels, levels: 
         pairs[step, 0], pairs[step, 1], levels[step] = kept, gone, level
         share = np.float32(sizes[gone] / (sizes[kept] + sizes[gone]))
         sizes[kept] += sizes[gone]
-        left = 0
+        eagerness[kept], left = 1 + (small / sizes[kept]) ** 2, 0
         for i in range(alive):
             other = active[i]
             if other != gone:

@@ -8,11 +8,9 @@ import numpy as np
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
+from comitia_service.consensus.products import fits_densely
 
 Term = Callable[[Floats], Floats]
-
-DENSE_TABLE = 2**22
-"""Entries up to which a table of base clusters x clusters is simply held whole."""
 
 
 def plogp(counts: Floats) -> Floats:
@@ -60,8 +58,8 @@ class Information:
 
 
 def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) -> Floats:
-    """Terms x 3 x members: each term summed over the clusters, the base clusters and their pairs."""
-    if k * len(committee.member_of) <= DENSE_TABLE:
+    """Terms x 3 x members: each summed over the clusters, the base clusters and their pairs."""
+    if fits_densely(committee, k):
         joint = committee.counts(labels, k)
         own, other = committee.per_member(joint), joint.sum(axis=1)
         return np.array(

@@ -11,7 +11,7 @@ from comitia.labelspace.coding import Integers, encode
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
-from comitia_service.consensus.extension import Table, scan
+from comitia_service.consensus.products import Table, scan
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Task:
         least = asked.k_min or min(2, asked.k_max or 2)
         most = min(asked.k_max or max(DEFAULT_K_MAX, least), self.n_cells)
         ks = range(min(least, most), most + 1)
-        return choose_k(self.sample(PAIRS.sample, screened=True).completed, ks, self.rng(2))
+        return choose_k(self.sample(METHODS["auto"].reach.sample, screened=True).completed, ks)
 
 
 @dataclass(frozen=True)

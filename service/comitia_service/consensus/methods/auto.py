@@ -1,20 +1,71 @@
-"""The default."""
+"""The default: a tree on the evidence that holds up best, a cut that skips splinters, a polish."""
 
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import link
+from comitia_service.consensus.graphs import between, fine_steps, sharpened, steps
+from comitia_service.consensus.products import count_table, look_up, scale_rows
 from comitia_service.consensus.reliability import uncertainty
+
+THETA = 0.3
+"""As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
+SPLINTER = 0.3
+"""A branch under this share of an average cluster must be further away to count as one."""
+CLEARLY = 0.8
+"""Small clusters are kept after all when that makes the normalised cut this much smaller."""
+POLISH_ROUNDS = 5
 
 
 def auto(committee: Committee, k: int, rng: Generator, options: Strict) -> Labels:
-    """Average link on small, unbroken base clusters.
+    """Average link on small, unbroken base clusters, then moves that lower the normalised cut.
+
+    Members at chance lose their vote, and stray objects take no cluster unless they stand apart.
 
     Comitia, after Huang, Wang and Lai 2018. O(n^2 B + n B^2).
     """
-    bits, sizes = uncertainty(committee), np.maximum(committee.cluster_sizes, 1)
-    usual = np.average(bits, weights=sizes * committee.cluster_weights)
-    weights = committee.cluster_weights * np.exp(-bits / (0.3 * usual + 1e-9)) / sizes
-    return link(committee.agreement(weights / weights.max()), committee.sizes).cut(k)
+    similarity, sizes = sharpened(committee, _reliable(committee)), committee.sizes
+    tree = link(similarity.copy(), sizes)
+    branches = tree.cut(3 * k + 20)
+    # The floor lets size decide between branches that share nothing.
+    means = between(similarity, branches, sizes) + 1e-30
+    top = link(means, np.bincount(branches, sizes), small=SPLINTER * sizes.sum() / k)
+    even, plain = top.cut(k)[branches], tree.cut(k)
+    apart = _normalised_cut(committee, plain, k) < CLEARLY * _normalised_cut(committee, even, k)
+    return _polish(committee, plain if apart else even, k)
+
+
+def _reliable(committee: Committee) -> Floats:
+    """Steps, discounted where the other members break a base cluster up."""
+    bits = uncertainty(committee)
+    usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
+    return np.asarray(steps(committee) * np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15)))
+
+
+def _normalised_cut(committee: Committee, labels: Labels, k: int) -> float:
+    """The clusters' mean chance that a step to another object of a base cluster leaves them."""
+    counts, strengths = count_table(committee, labels, k), steps(committee)
+    inside = strengths @ counts**2 - strengths @ counts
+    volume = (strengths * (committee.cluster_sizes - 1)) @ counts
+    return float(1 - np.mean(inside / np.maximum(volume, 1e-30)))
+
+
+def _polish(committee: Committee, labels: Labels, k: int) -> Labels:
+    """Kernel k-means, which lowers the normalised cut."""
+    strengths = fine_steps(committee)
+    degree, own = committee.look_up(np.c_[strengths * committee.cluster_sizes, strengths]).T
+    own, each = own * committee.sizes, np.arange(len(labels))
+    for _ in range(POLISH_ROUNDS):
+        links = look_up(committee, scale_rows(count_table(committee, labels, k), strengths))
+        home = links[each, labels]
+        volume = np.bincount(labels, committee.sizes * degree, k) + 1e-30
+        inside = np.bincount(labels, committee.sizes * home, k)
+        # A cell is no witness for itself, unless it is most of its cluster.
+        links[each, labels] -= own * (2 * own < home)
+        moved = ((2 * links - np.outer(degree, inside / volume)) / volume).argmax(axis=1)
+        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=k).all():
+            break
+        labels = moved.astype(np.int32)
+    return labels

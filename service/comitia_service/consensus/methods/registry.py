@@ -72,7 +72,7 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
-        Method(auto, Reach(sample=3_000, exact=10_000, most=20_000), screens=True),
+        Method(auto, Reach(sample=3_000, exact=3_000, most=12_000), screens=True),
         Method(linkage.single, PAIRS),
         Method(linkage.average, PAIRS),
         Method(linkage.complete, PAIRS),

@@ -1,0 +1,53 @@
+"""The count and look-up passes for any k: tables too large to hold whole are kept sparse."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, issparse
+
+from comitia.labelspace import blocks
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats
+
+Table = Any
+"""Base clusters x columns, as a NumPy or a SciPy array."""
+
+DENSE_ENTRIES = 2**22
+
+
+def fits_densely(committee: Committee, columns: int) -> bool:
+    return columns * len(committee.member_of) <= DENSE_ENTRIES
+
+
+def indicator(labels: Integers, sizes: Floats, k: int) -> Any:
+    """Rows x k, sparse: each row's size, in its cluster's column."""
+    return csr_array((sizes, labels, np.arange(len(labels) + 1)), shape=(len(labels), k))
+
+
+def count_table(sample: Committee, labels: Integers, k: int) -> Table:
+    if fits_densely(sample, k):
+        return sample.counts(labels, k)
+    return sample.one_hot().T @ indicator(labels, sample.sizes, k)
+
+
+def scale_rows(table: Table, factors: Floats) -> Table:
+    if isinstance(table, np.ndarray):
+        return table * factors[:, None]
+    return csr_array(diags_array(factors) @ table, dtype=np.float32)
+
+
+def scan(committee: Committee, table: Table, visit: Callable[[slice, Floats], None]) -> None:
+    if issparse(table):
+        blocks.run(
+            lambda rows: visit(rows, (committee.one_hot(rows) @ table).toarray()),
+            blocks.row_blocks(len(committee), table.shape[1]),
+        )
+    else:
+        committee.scan(table, visit)
+
+
+def look_up(sample: Committee, table: Table) -> Floats:
+    out = np.empty((len(sample), table.shape[1]), np.float32)
+    scan(sample, table, out.__setitem__)
+    return out
