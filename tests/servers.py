@@ -15,7 +15,7 @@ import psutil
 from comitia.protocol.keys import ADDRESS_FILE, KEY_FILE
 
 COMMAND = [sys.executable, "-m", "comitia_service"]
-PATIENCE = 180
+PATIENCE = 120
 """Seconds after which a test gives up. No test depends on being quicker than that."""
 
 

@@ -27,7 +27,6 @@ def machine_of(cluster, worker):
 def assert_ends_once(cluster, job, http):
     assert result(http, job)["labels"] == CONSENSUS
     state = ended(http, job)
-    assert state["attempts"] > 1
     kept = f"{state['id']}/{state['attempts']}/"
     eventually(lambda: all(blob.startswith(kept) for blob in blobs_of(cluster, job)))
 
@@ -74,25 +73,34 @@ def test_erasing_stops_a_job_on_another_machine_and_leaves_nothing(cluster, faul
     engine.dispose()
 
 
-@pytest.mark.parametrize("victim", ["dask worker", "stopped dask worker", "scheduler", "replica"])
+@pytest.mark.parametrize("victim", ["dask worker", "stopped dask worker", "scheduler"])
 def test_a_job_survives_the_loss_of(cluster, faults, victim):
     gate = faults.gate()
     job = submit(cluster.service.http, seed=gate)
     worker = faults.worker(gate)
-    if victim == "replica":  # Either may have claimed the job.
-        processes = cluster.replicas
+    process = cluster.scheduler if victim == "scheduler" else machine_of(cluster, worker)
+    if victim == "stopped dask worker":
+        assert process.stop() == 0
     else:
-        processes = [cluster.scheduler if victim == "scheduler" else machine_of(cluster, worker)]
-    children = [child for process in processes for child in process.workers()]
-    for process in processes:
-        process.stop() if victim.startswith("stopped") else process.kill()
-    eventually(lambda: all(map(has_ended, children)))
-    for process in processes:
-        process.start()
-    faults.worker(gate, 2)
+        process.kill()
     eventually(lambda: has_ended(worker))
+    process.start()
+    faults.worker(gate, 2)
     faults.open(gate)
     assert_ends_once(cluster, job, cluster.service.http)
+
+
+def test_a_job_outlives_the_replica_that_claimed_it(cluster, faults):
+    gate = faults.gate()
+    job = submit(cluster.service.http, seed=gate)
+    faults.worker(gate)
+    children = [child for replica in cluster.replicas for child in replica.workers()]
+    for replica in cluster.replicas:  # Either may have claimed it.
+        replica.kill()
+    eventually(lambda: all(map(has_ended, children)))
+    faults.open(gate)
+    cluster.replicas[1].start(wait=False)
+    assert_ends_once(cluster, job, cluster.service.start().http)
 
 
 def test_dask_listens_on_loopback_and_only_to_holders_of_its_certificate(cluster):

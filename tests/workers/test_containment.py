@@ -9,6 +9,8 @@ from tests.calls import CONSENSUS, document, ended, leftovers, refusal, result, 
 from tests.faults import BUG, CRASH, HOG, SECRET, SPIN
 from tests.servers import Service, eventually, has_ended
 
+IDLE = 'comitia_workers{state="idle"} 2'
+
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory, faults):
@@ -22,6 +24,10 @@ def service(tmp_path_factory, faults):
 def threads():
     with ThreadPoolExecutor(4) as threads:
         yield threads
+
+
+def wait_for_metric(service, sample):
+    eventually(lambda: sample in service.http.get("/metrics").text)
 
 
 def ask(service, **fields):
@@ -94,23 +100,20 @@ def test_deleting_a_running_job_stops_it_and_leaves_nothing(service, faults):
 
 
 def test_work_stops_when_its_caller_hangs_up(service, faults):
-    eventually(lambda: 'comitia_workers{state="idle"} 2' in service.http.get("/metrics").text)
-
-    def give_up():
-        with pytest.raises(httpx.ReadTimeout):
-            service.http.post("/v1/consensus", json=document(seed=SPIN), timeout=0.5)
-
+    wait_for_metric(service, IDLE)
     before = len(faults.entries(SPIN))
-    give_up()
+    with pytest.raises(httpx.ReadTimeout):
+        service.http.post("/v1/consensus", json=document(seed=SPIN), timeout=0.5)
     pid = eventually(lambda: faults.entries(SPIN)[before:])[0]
     eventually(lambda: pid not in [worker.pid for worker in service.workers()])
 
 
 def test_a_full_queue_says_when_to_come_back(service, faults, threads):
+    wait_for_metric(service, IDLE)
     gate = faults.gate()
     answers = [threads.submit(ask, service, seed=gate) for _ in range(3)]
     faults.worker(gate, 2)
-    eventually(lambda: "comitia_waiting_tasks 1" in service.http.get("/metrics").text)
+    wait_for_metric(service, "comitia_waiting_tasks 1")
     refused = ask(service)
     faults.open(gate)
     assert refusal(refused) == (503, "busy")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from distributed import Client, Security, Status, Worker, get_worker
+from distributed import Client, Security, Status, Worker, get_worker, wait
 
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
@@ -34,7 +34,11 @@ class DaskExecutor:
         self._store = store
         self._security = prepare(settings)
         self._client: Client | None = None
-        self.capacity = 0
+        self._threads = 0
+
+    @property
+    def capacity(self) -> int:
+        return self._threads if self._client and self._client.status == "running" else 0
 
     async def __aenter__(self) -> Self:
         self._connecting = asyncio.create_task(self._stay_connected())
@@ -53,7 +57,11 @@ class DaskExecutor:
     async def _submit(self, attempt: Attempt) -> None:
         assert self._client is not None
         key = f"job-{attempt.job_id}-{attempt.number}"
-        await self._client.submit(_run_here, attempt.job_id, attempt.number, key=key)
+        with self._client.as_current():
+            future = self._client.submit(_run_here, attempt.job_id, attempt.number, key=key)
+            await wait(future)
+        if future.status != "finished":
+            await future  # To raise its error. A success has no value to fetch.
 
     async def _stay_connected(self) -> None:
         address = self._settings.dask_scheduler
@@ -65,12 +73,12 @@ class DaskExecutor:
                 await client
                 log.info("Connected to the Dask scheduler")
                 while client.status == "running":
-                    self.capacity = sum((await client.nthreads()).values())
+                    self._threads = sum((await client.nthreads()).values())
                     await asyncio.sleep(_RECONNECT_SECONDS)
             except Exception as error:
                 log.warning("No Dask scheduler", extra=fields(cause=str(error)))
             finally:
-                self.capacity = 0
+                self._threads = 0
                 await client.close()
             await asyncio.sleep(_RECONNECT_SECONDS)
 
