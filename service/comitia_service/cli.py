@@ -77,10 +77,11 @@ def serve(
         first = launch()
         stack.callback(first.process.kill)
         gc.disable()  # Until the imports are done: collecting would only slow them.
+        from comitia.protocol.keys import is_loopback
         from comitia_service.folder import occupy
         from comitia_service.listening import listen, own_urls
         from comitia_service.logs import fields
-        from comitia_service.settings import CannotStart, is_loopback
+        from comitia_service.settings import CannotStart
 
         settings = _settings(**given | (_PRIVATE if private else {}))
         settings.check_shared_storage()
@@ -183,7 +184,7 @@ def create_key(
 
     with _transaction(data_dir) as connection:
         key_id, token = keys.create(connection, name, max_queued_jobs, max_stored_bytes)
-    print(f"Created the key with the id {key_id}.", file=sys.stderr)
+        print(f"The key's id is {key_id}, in {connection.engine.url.database}.", file=sys.stderr)
     print(token)
 
 

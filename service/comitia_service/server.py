@@ -18,7 +18,7 @@ from comitia_service.jobs.desk import Jobs
 from comitia_service.jobs.dispatcher import Dispatcher, Executor
 from comitia_service.jobs.runner import Runner
 from comitia_service.logs import fields
-from comitia_service.settings import CannotStart, Settings
+from comitia_service.settings import Settings
 from comitia_service.store import keys
 from comitia_service.store.store import Store, open_store
 from comitia_service.workers.launch import Child
@@ -33,15 +33,14 @@ _IO_THREADS = 32
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """`serve` handles them, since jobs have to stop as well."""
+        """They are handled here, since jobs have to stop as well."""
         return nullcontext()
 
 
 async def serve(
     settings: Settings, sockets: list[socket.socket], scratch: Path, first: Child
 ) -> None:
-    loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(_IO_THREADS))
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_IO_THREADS))
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(Pool(settings, first))
         store = await stack.enter_async_context(open_store(settings, scratch))
@@ -53,14 +52,6 @@ async def serve(
             executor = await stack.enter_async_context(DaskExecutor(settings, store))
         dispatcher = Dispatcher(settings, store, executor)
         services = Services(settings, pool, store, Jobs(settings, store, dispatcher), scratch)
-        server = _Server(_config(services))
-
-        def stop() -> None:
-            server.should_exit = True
-            dispatcher.stop()
-
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop)
         for seconds, chore in [
             (SWEEP_SECONDS, dispatcher.recover),
             (SWEEP_SECONDS, services.jobs.expire),
@@ -68,19 +59,37 @@ async def serve(
             (ORPHAN_SECONDS, lambda: store.sweep_orphans(ORPHAN_SECONDS)),
         ]:
             stack.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
-        announcing = asyncio.create_task(_announce(pool, stop))
-        await asyncio.gather(server.serve(sockets), dispatcher.dispatch())
-        if not announcing.cancel():
-            announcing.result()
+        await _run_until_stopped(services, sockets)
     log.info("Stopped")
 
 
-async def _announce(pool: Pool, stop: Callable[[], None]) -> None:
-    try:
-        await pool.warm()
-    except CannotStart:
-        stop()
-        raise
+async def _run_until_stopped(services: Services, sockets: list[socket.socket]) -> None:
+    """A first signal lets running work finish. A second does not."""
+    server, dispatcher = _Server(_config(services)), services.jobs.dispatcher
+    running = [
+        asyncio.create_task(server.serve(sockets)),
+        asyncio.create_task(dispatcher.dispatch()),
+        asyncio.create_task(_announce(services.pool)),
+    ]
+
+    def stop() -> None:
+        log.info("Stopping")
+        at_once = dispatcher.stopping or not services.settings.stop_seconds
+        server.should_exit = True
+        dispatcher.stop()
+        for task in running if at_once else running[-1:]:
+            task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_EXCEPTION)
+    for task in done:
+        if not task.cancelled():
+            task.result()
+
+
+async def _announce(pool: Pool) -> None:
+    await pool.warm()
     log.info("Ready")
 
 
@@ -104,13 +113,15 @@ def _config(services: Services) -> uvicorn.Config:
 
 
 async def _provide_first_key(settings: Settings, store: Store) -> None:
+    path = settings.data_dir / KEY_FILE
     if settings.api_key:
         await store.database.run(keys.set_first, settings.api_key.get_secret_value())
-        return
-    path = settings.data_dir / KEY_FILE
-    await store.database.run(keys.make_first, path)
-    if path.exists():
+    else:
+        await store.database.run(keys.make_first, path)
+    if path.exists() and await store.database.run(keys.identify, path.read_text().strip()):
         log.info("The first API key is in a file", extra=fields(path=path))
+    else:
+        path.unlink(missing_ok=True)
 
 
 async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

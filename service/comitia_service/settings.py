@@ -1,6 +1,5 @@
 """Every setting of the service. Each is also a `COMITIA_*` environment variable."""
 
-import ipaddress
 import os
 from functools import cached_property
 from importlib.util import find_spec
@@ -22,10 +21,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from comitia.protocol.errors import ComitiaError
-from comitia.protocol.keys import default_data_dir
+from comitia.protocol.keys import default_data_dir, is_loopback
 from comitia.protocol.limits import Limits
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class CannotStart(ComitiaError):
@@ -33,13 +30,6 @@ class CannotStart(ComitiaError):
 
     def __init__(self, detail: str) -> None:
         super().__init__("cannot_start", detail)
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class Settings(BaseSettings, Limits, frozen=True):
@@ -57,9 +47,9 @@ class Settings(BaseSettings, Limits, frozen=True):
     data_dir: Path = Field(default_factory=default_data_dir)
 
     # One task already uses every core, so more workers buy fairness rather than speed.
-    workers: PositiveInt = 1 if CORES < 4 else 2
+    workers: PositiveInt = 1 if (os.cpu_count() or 1) < 4 else 2
     reserve_worker: bool = True
-    threads: PositiveInt = CORES
+    threads: PositiveInt | None = None
     worker_memory_bytes: PositiveInt = 8 * 2**30
     request_seconds: PositiveFloat = 600
     job_seconds: PositiveFloat = 6 * 3600

@@ -77,6 +77,12 @@ def test_a_keys_bytes_are_limited_until_it_deletes(modest):
     assert result(modest, submit(modest))["labels"] == CONSENSUS
 
 
+def test_a_large_job_is_judged_by_its_header_before_it_is_stored(service):
+    eventually(lambda: 'state="idle"} 2' in service.http.get("/metrics").text)
+    assert refusal(post(service.http, "/v1/jobs", LARGE, k=1001)) == (413, "limit_exceeded")
+    assert refusal(post(service.http, "/v1/jobs", LARGE[:-1]))[0] == 422
+
+
 @pytest.fixture
 def cramp():
     """Let a process write no file past a size, which fails a write as a full disk does."""

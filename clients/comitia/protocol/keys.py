@@ -1,5 +1,6 @@
 """Where a service leaves its first key and its addresses, for a client of the same user."""
 
+import ipaddress
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,13 @@ def default_data_dir() -> Path:
     if folder := os.environ.get("COMITIA_DATA_DIR"):
         return Path(folder)
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "comitia"
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
 
 
 def local_url() -> str | None:

@@ -1,5 +1,6 @@
 """What is recorded of each request: an id, one log line, and its counts. Never its URL or body."""
 
+import asyncio
 import logging
 import secrets
 import time
@@ -8,6 +9,7 @@ from http import HTTPMethod
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from comitia.protocol.errors import Unavailable
 from comitia_service import logs
 from comitia_service.api.errors import problem_response
 
@@ -46,6 +48,11 @@ class Observer:
             if status:
                 raise
             await problem_response(error)(scope, receive, send_with_id)
+        except asyncio.CancelledError:
+            # Only a stop cancels a request, and uvicorn would answer 500 in plain text.
+            if not status:
+                stopping = Unavailable("stopping", "The service is stopping. Try again.")
+                await problem_response(stopping)(scope, receive, send_with_id)
         finally:
             self._record(scope, status, time.monotonic() - start)
 

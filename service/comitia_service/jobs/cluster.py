@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from distributed import Client, Security, Status, Worker, get_worker, wait
 
+from comitia.protocol.keys import is_loopback
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
 from comitia_service.jobs.runner import Runner, while_leased
 from comitia_service.logs import fields
-from comitia_service.settings import Settings, is_loopback
+from comitia_service.settings import Settings
 from comitia_service.store.store import Store, open_store
 from comitia_service.workers.cluster import NO_DASHBOARD, prepare, stop_signal
 from comitia_service.workers.pool import Pool

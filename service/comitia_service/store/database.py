@@ -41,7 +41,7 @@ class Database:
         try:
             with self.engine.begin() as connection:
                 yield connection
-        except (exc.OperationalError, exc.TimeoutError) as error:
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", error)
             log.error("The database failed", extra=fields(cause=str(cause)))
             code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)

@@ -54,8 +54,11 @@ async def open_store(settings: Settings, scratch: Path) -> AsyncIterator[Store]:
     store = Store(Database(settings), _blobs(settings))
     try:
         await store.database.run(upgrade)
-        async with temporary_folder(scratch) as folder:
-            await _check_pair(store, folder)
+        try:
+            async with temporary_folder(scratch) as folder:
+                await _check_pair(store, folder)
+        except OSError as error:
+            raise CannotStart(f"Cannot use the blob store: {error}.") from None
         if not settings.database_url:
             # Nobody else uses this store, so no row is on the way.
             await store.sweep_orphans(grace=0)

@@ -23,6 +23,7 @@ from comitia.protocol.requests import (
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
 from comitia.tables.read import read_ids, read_labels, read_new_labels
+from comitia.tables.sources import load
 from comitia_service.workers.body import Body
 
 Document = TypeVar("Document", bound=JsonTable)
@@ -42,6 +43,14 @@ def consensus_input(body: Body, limits: Limits) -> tuple[LabelTable, ConsensusPa
         return _json_table(request, limits), part(request, ConsensusParameters)
     query = from_query(ConsensusQuery, body.query)
     return _matrix_table(body, query, limits), part(query, ConsensusParameters)
+
+
+def npy_outline(body: Body, limits: Limits) -> tuple[tuple[int, ...], ConsensusParameters]:
+    """What its header tells. The options may yet leave columns out, so weights are not judged."""
+    query = from_query(ConsensusQuery, body.query)
+    matrix = load(body.path, query, limits, "npy")
+    assert isinstance(matrix, np.ndarray)
+    return matrix.shape, part(query, ConsensusParameters).model_copy(update={"weights": None})
 
 
 def assign_input(

@@ -86,10 +86,11 @@ def _warm_up() -> None:
     gc.enable()
 
 
-def _limit(threads: int, memory_bytes: int) -> None:
+def _limit(threads: int | None, memory_bytes: int) -> None:
     from comitia.labelspace.blocks import set_threads
 
-    set_threads(threads)
+    if threads:
+        set_threads(threads)
     # Unlike RLIMIT_AS, this does not count mapped files.
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     if most != resource.RLIM_INFINITY:

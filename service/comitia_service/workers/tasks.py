@@ -17,7 +17,7 @@ from comitia_service.consensus.model import Model
 from comitia_service.consensus.pipeline import check_request, find_consensus
 from comitia_service.consensus.scoring import score
 from comitia_service.workers.body import Body
-from comitia_service.workers.inputs import assign_input, consensus_input, scores_input
+from comitia_service.workers.inputs import assign_input, consensus_input, npy_outline, scores_input
 
 
 def warm_up() -> None:
@@ -51,9 +51,13 @@ def scores(body: Body, limits: Limits, out: Path) -> None:
 
 
 def check(body: Body, limits: Limits) -> None:
-    """Refuse what `job` would refuse before it had begun to compute."""
-    table, parameters = consensus_input(body, limits)
-    check_request(parameters, len(table), len(table.members), limits)
+    """Refuse what `job` would refuse before computing. The body is small, or else `.npy`."""
+    if body.small:
+        table, parameters = consensus_input(body, limits)
+        objects, members = table.shape
+    else:
+        (objects, members), parameters = npy_outline(body, limits)
+    check_request(parameters, objects, members, limits)
 
 
 def job(body: Body, limits: Limits, out: Path, progress: Callable[[str, float], None]) -> None:
@@ -80,10 +84,7 @@ def convert(result: Path, media_type: str, out: Path) -> None:
 def report(summary: Path, result: Path, out: Path) -> None:
     from comitia.report.html import render_report  # Not worth delaying every worker's start.
 
-    ids = read_arrow(result).ids
-    page = render_report(
-        Summary.model_validate_json(summary.read_bytes()), None if ids is None else ids.to_pylist()
-    )
+    page = render_report(Summary.model_validate_json(summary.read_bytes()), read_arrow(result).ids)
     out.write_bytes(page.encode())
 
 

@@ -49,7 +49,7 @@ def internal_error() -> ComitiaError:
 
 
 class Worker:
-    def __init__(self, child: Child, threads: int, memory_bytes: int) -> None:
+    def __init__(self, child: Child, threads: int | None, memory_bytes: int) -> None:
         self._process, self._channel = child
         self._threads = threads
         self._memory_bytes = memory_bytes
