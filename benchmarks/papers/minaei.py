@@ -37,9 +37,9 @@ def error(lab, name, method, k, members):
     """Mean error (%) with the first `members` of each bootstrap committee."""
     if (name, method, k, members) not in _errors:
         X, truth = lab.data(name)
-        if (name, k) not in _committees:
+        if (name, k) not in _committees or _committees[name, k][0].shape[1] < members:
             _committees[name, k] = [
-                committee(X, "kmeans", seed, k=k, members=max(SWEEP_B)).codes
+                committee(X, "kmeans", seed, k=k, members=max(members, 100)).codes
                 for seed in lab.seeds(REPEATS)
             ]
         committees = [codes[:, :members] for codes in _committees[name, k]]
@@ -64,7 +64,8 @@ def best_settings(lab):
     """Table 4: error (%) of bootstrap committees, at the paper's least settings and at best."""
     yield ["data", "method", "paper", "from k, B", "ours there", "our best from there", "at k, B"]
     for name, method, published, k, members in TABLE_4:
-        allowed = [(a, b) for a in SWEEP_K if a >= k for b in SWEEP_B if b >= members]
+        # 1,000 members are slow to make, so only the sweep over B goes that far.
+        allowed = [(a, b) for a in SWEEP_K if a >= k for b in SWEEP_B[:-1] if b >= members]
         best = min(allowed, key=lambda setting: error(lab, name, method, *setting))
         there, lowest = (error(lab, name, method, *setting) for setting in ((k, members), best))
         yield [

@@ -131,6 +131,10 @@ def test_a_named_id_column_wins_over_row_numbers():
     assert (table.ids.to_pylist(), table.members) == (["x", "y", "z"], ["m"])
 
 
+def test_a_member_may_be_called_cluster_id():
+    assert read("cluster_id,b\n1,1\n1,1\n2,2\n2,2\n").members == ["cluster_id", "b"]
+
+
 def test_a_sparse_first_member_is_not_taken_for_ids():
     assert read("a,b\n1,1\n2,1\n,2\n,2\n,2\n").members == ["a", "b"]
 
@@ -171,6 +175,11 @@ def test_a_table_on_its_side_is_read_with_transpose(text):
 def test_more_members_than_objects_is_fine_within_reason():
     rng = np.random.default_rng(0)
     assert read(pd.DataFrame(rng.integers(3, size=(15, 85))).to_csv()).shape == (15, 85)
+
+
+def test_a_somewhat_wide_file_without_names_is_pointed_out():
+    text = "0,0,1," * 9 + "0,0,1\n"
+    assert "wide_table" in [notice.code for notice in read(text * 5).notices]
 
 
 def test_a_very_wide_table_is_refused_without_parsing_it():

@@ -91,8 +91,14 @@ def test_numbers_taken_for_ids_are_pointed_out():
     assert read(text, no_ids=True).names == ["income", "y"]
 
 
+@pytest.mark.parametrize(("name", "zero"), [("mrn", "0"), ("store_id", "")])
+def test_numeric_ids_with_a_repeat_do_not_become_a_feature(name, zero):
+    with pytest.raises(InvalidInput, match="repeats"):
+        read(f"{name},y\n" + "".join(f"{zero}{id},0.5\n" for id in (1, 2, 3, 4, 5, 5)))
+
+
 def test_an_id_column_elsewhere_never_becomes_a_feature():
-    table = read("x,sample_id\n0.5,101\n0.7,102\n")
+    table = read("x,StoreID\n0.5,101\n0.7,102\n")
     assert (table.names, table.ids.to_pylist()) == (["x"], ["101", "102"])
 
 

@@ -43,13 +43,12 @@ def to_numbers(grid: Grid, options: TableOptions) -> Values:
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             values[:, position] = column.cast(pa.float64(), safe=False)
         else:
-            texts[position] = column
+            texts[position] = as_text(column)
 
     mark = options.decimal or _find_decimal_mark(grid, texts)
-    for position, column in texts.items():
-        text = as_text(column)
-        text = pc.if_else(pc.is_in(text, gaps), None, text)
-        values[:, position] = _parsed(text, mark, grid, position)
+    for position, text in texts.items():
+        filled = pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
+        values[:, position] = _parsed(filled, mark, grid, position)
     return values
 
 
@@ -96,16 +95,17 @@ def _any(text: Column, pattern: str) -> bool:
 def _find_decimal_mark(grid: Grid, texts: dict[int, Column]) -> str:
     """One mark holds for the whole table: 1,5 or 1.5 anywhere settles what 1,234 means."""
     doubtful = None
-    for position, column in texts.items():
-        text = as_text(column)
+    for position, text in texts.items():
         commas = text.filter(pc.match_substring(text, ","))
+        if not len(commas):
+            continue
         could_group = pc.match_substring_regex(commas, _GROUPED.format(",", "."))
         if _any(commas.filter(pc.invert(could_group)), rf"^[+-]?[\d.{_SPACES}]*,\d+([eE].*)?$"):
             return ","
         if doubtful is None and pc.any(could_group).as_py():
             doubtful = position
     points = r"^[+-]?([\d,]*\.(\d{1,2}|\d{4,})|(0|[\d,]{4,})\.\d+|\d+,\d{3},[\d,]+)$"
-    if doubtful is None or any(_any(as_text(column), points) for column in texts.values()):
+    if doubtful is None or any(_any(text, points) for text in texts.values()):
         return "."
     raise InvalidInput(
         "ambiguous_decimal",

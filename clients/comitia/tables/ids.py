@@ -1,5 +1,7 @@
 """Which column holds the ids, and whether they can serve."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,9 +10,10 @@ from numpy.typing import NDArray
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.cells import FORMULA_START, is_whole, is_word, names_ids, number
 from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
-from comitia.tables.labels import Codes
+from comitia.tables.labels import Codes, positions
 
 SAMPLE = 1000
+_ENDS_IN_ID = re.compile(r"[ _.-](?i:id)$|[a-z]I[Dd]$")
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _OTHER_IDS = (
     "Give each object its own id, or name another column with --id-column (id_column), or pass "
@@ -31,12 +34,12 @@ def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
 
 def id_like(grid: Grid, among: list[int]) -> list[int]:
     """Columns with a name such as `patient_id`, and values to match."""
-    named = [position for position in among if names_ids(grid.names[position])]
+    named = [p for p in among if _named_as_ids(grid.names[p])]
     return [p for p in named if len(_value_counts(grid, p)) > MOSTLY * len(grid)]
 
 
 def could_be_data(grid: Grid, position: int) -> bool:
-    if (grid.indexed and position == 0) or names_ids(grid.names[position]):
+    if (grid.indexed and position == 0) or _named_as_ids(grid.names[position]):
         return False
     return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
 
@@ -73,6 +76,11 @@ def checked_ids(grid: Grid, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array
     return ids
 
 
+def _named_as_ids(name: str) -> bool:
+    """Looser than `names_ids`: `store_id` passes, but so does `cluster_id`."""
+    return names_ids(name) or _ENDS_IN_ID.search(name) is not None
+
+
 def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
     """The distinct ids, and which of them each row has."""
     if pa.types.is_dictionary(column.type):
@@ -88,7 +96,7 @@ def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
 
 
 def _starts_with_ids(grid: Grid, features: bool) -> bool:
-    if grid.indexed or names_ids(grid.names[0]):
+    if grid.indexed or names_ids(grid.names[0]) or id_like(grid, [0]):
         return True
     sample = [cell for cell in cells(grid.columns[0][:SAMPLE]) if cell]
     numbers = [value for cell in sample if (value := number(cell)) is not None]
@@ -99,7 +107,7 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
     counts = _value_counts(grid, 0)
     # Blanks count as rows, or a member that labels only two objects would pass for ids.
     rows = len(grid) - int(grid.blank_rows(0).sum())
-    if features and numeric:
+    if features and numeric and not any(re.match(r"0\d", cell) for cell in sample):
         # Counts and prices differ often too; but some of them repeat, or they are typed as floats.
         floats = pa.types.is_floating(grid.columns[0].type) or any("." in c for c in sample)
         return len(counts) == rows and not floats
@@ -107,7 +115,9 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
 
 
 def _counts_rows(grid: Grid) -> bool:
-    return all(cell.isdecimal() for cell in cells(grid.columns[0][:SAMPLE]))
+    first = cells(grid.columns[0][:SAMPLE])
+    counting = positions(len(first) + 1)
+    return first in (counting[:-1], counting[1:])
 
 
 def _value_counts(grid: Grid, position: int) -> NDArray[np.intp]:

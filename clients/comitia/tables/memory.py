@@ -51,7 +51,7 @@ def matrix_to_grid(matrix: NDArray[Any]) -> Grid:
 
 def pandas_to_grid(frame: Any) -> Grid:
     names = [str(name) for name in frame.columns]
-    columns = [_series(frame.iloc[:, position], name) for position, name in enumerate(names)]
+    columns = [_series(series, str(name)) for name, series in frame.items()]
     index = frame.index
     # An unnamed index of integers is only what filtering or joining left behind.
     if index.name is None and index.dtype.kind in "iu":
@@ -75,6 +75,8 @@ def _without_views(column: pa.ChunkedArray) -> Column:
 
 
 def _series(series: Any, name: str) -> Column:
+    if series.dtype in (np.float64, np.int64):  # Much quicker, when there are 20,000 genes.
+        return pa.array(series.to_numpy(), from_pandas=True)
     if series.dtype == object:
         return to_column(series.to_numpy(object, na_value=None), name)
     try:

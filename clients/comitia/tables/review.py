@@ -20,6 +20,13 @@ def review(members: list[Member], grid: Grid, options: TableOptions) -> list[Not
     notices = signs_notice([m.name for m in members if SIGNS[0] in m.labels])
     if grid.textual:
         notices += _stray_words(members, grid)
+        unnamed = all(name.isdecimal() for name in grid.names)
+        if unnamed and options.transpose is None and len(members) > max(2 * len(grid), 10):
+            message = (
+                "The file has more columns than rows, and each row was read as an object. If each "
+                "row is one clustering, pass --transpose."
+            )
+            notices.append(Notice(code="wide_table", message=message))
     if not grid.bare and (twins := _twins(members)):
         groups = "; ".join(listed(group) for group in twins[:3]) + " and others" * (len(twins) > 3)
         notices.append(

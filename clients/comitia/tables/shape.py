@@ -10,7 +10,7 @@ _TRANSPOSE = "If each row is one clustering, pass --transpose (transpose=true)"
 
 
 def check_size(rows: int, columns: int, options: TableOptions, limits: Limits | None) -> None:
-    """Stop reading a table that no choice of ids and columns can bring within the limits."""
+    """Stop reading once a table is past a limit, allowing for ids and columns left out."""
     if limits is None:
         return
     spare = 1 + len(options.exclude) + len(options.where)
