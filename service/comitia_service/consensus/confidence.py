@@ -14,22 +14,24 @@ from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Floats, Labels
+from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia_service.consensus.extension import vote_table
+from comitia_service.consensus.graphs import fine_steps
 from comitia_service.consensus.grouping import Restarts
-from comitia_service.consensus.products import scan
+from comitia_service.consensus.products import look_up, scale_rows, scan, soft_table
 from comitia_service.consensus.request import Plan
 from comitia_service.consensus.sample import Sample, fit
 from comitia_service.consensus.sampling import thin
 
 DRAWS = 20
+NEIGHBOURS = 0.25
 NO_VOTE = 1e-5
 """A member with less than this share of the greatest weight is in no half."""
 
 
 def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
     """Cells x k: the share of the redrawn committees that put each cell in each cluster."""
-    refitted = max(8 * k, min(max(len(labels) // 4, 300), plan.method.reach.sample // 3))
+    refitted = max(8 * k, min(max(len(labels) // 2, 300), plan.method.reach.redrawn))
     if isinstance(plan.options, Restarts):
         plan = replace(plan, options=plan.options.model_copy(update={"restarts": 2}))
 
@@ -56,7 +58,15 @@ def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generat
         placed = np.flatnonzero(found >= 0)
         votes[placed, found[placed]] += 1
         votes[found < 0] += 1 / k
-    return votes / DRAWS
+    return _smoothed(sample.observed, votes / DRAWS)
+
+
+def _smoothed(sample: Committee, shares: Floats) -> Floats:
+    """Mix in the neighbours' shares: a few draws miss a risk that the next cell's draws show."""
+    table = soft_table(sample, shares * sample.sizes[:, None])
+    nearby = look_up(sample, scale_rows(table, fine_steps(sample)))
+    nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)
+    return np.asarray(shares + NEIGHBOURS * (nearby - shares)).clip(0, 1)
 
 
 def voters(weights: Floats) -> Integers:

@@ -1,11 +1,16 @@
 """From the fitted cells to any row of labels, as tables that one look-up pass applies."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
-from comitia_service.consensus.products import Table, count_table, fits_densely, scale_rows
+from comitia_service.consensus.products import (
+    Table,
+    count_table,
+    fits_densely,
+    scale_rows,
+    soft_table,
+)
 
 RIDGE = 0.5
 ROUNDS = 12
@@ -23,17 +28,15 @@ def regression_table(sample: Committee, targets: Floats) -> Table:
     """The table whose look-up best reproduces `targets`, one row a cell: ridge regression on H.
 
     Unlike a plain vote it can follow a boundary of any shape, and a confidence that dips near it.
-    A few rounds of conjugate gradients get close enough.
+    A few rounds of conjugate gradients get close enough. For very large k it is a plain vote.
     """
     strengths = sample.cluster_weights / sample.weights.sum()
-    shares = (sample.sizes / sample.sizes.mean()) ** 0.5
     if not fits_densely(sample, targets.shape[1]):
-        rows = sample.one_hot()
-        sums = rows.T @ csr_array(targets * shares[:, None])
-        return scale_rows(sums, strengths / np.maximum(rows.T @ shares, 1e-30))
+        means = strengths / np.maximum(sample.cluster_sizes, 1e-30)
+        return scale_rows(soft_table(sample, targets * sample.sizes[:, None]), means)
 
     # Dividing by size makes small base clusters count most, and the system well conditioned.
-    shares = shares.astype(np.float32)[:, None]
+    shares = np.sqrt(sample.sizes / sample.sizes.mean(), dtype=np.float32)[:, None]
     steps = (strengths[:, None] / np.maximum(sample.soft_counts(shares), 1e-9)).astype(np.float32)
     ridge = RIDGE * np.mean(shares * sample.look_up(steps))
     solution, residual = np.zeros_like(targets), targets.copy()

@@ -17,14 +17,14 @@ def fine_steps(committee: Committee) -> Floats:
     return np.asarray(steps(committee) * committee.widths[committee.member_of] ** 2)
 
 
-def sharpened(committee: Committee, strengths: Floats | None = None) -> Floats:
-    """Shared `strengths` (or steps), times the squared cosine between two cells' steps.
+def sharpened(committee: Committee, graph: Floats | None = None) -> Floats:
+    """`graph` (or the shared steps) times the squared cosine of two cells' steps, in place.
 
     The cosine is high only for neighbours, so that clusters can follow their own shape.
     """
     plain = steps(committee)
     shared = committee.agreement(plain / plain.max())
-    graph = shared if strengths is None else committee.agreement(strengths / strengths.max())
+    graph = shared if graph is None else graph
     lengths = 1 / np.maximum(shared.diagonal(), 1e-18)
     for rows in blocks.row_blocks(len(graph), 32 * len(graph)):
         graph[rows] *= shared[rows] ** 2 * (lengths[rows, None] * lengths)

@@ -31,6 +31,12 @@ def count_table(sample: Committee, labels: Integers, k: int) -> Table:
     return sample.one_hot().T @ indicator(labels, sample.sizes, k)
 
 
+def soft_table(sample: Committee, shares: Floats) -> Table:
+    if fits_densely(sample, shares.shape[1]):
+        return sample.soft_counts(shares)
+    return sample.one_hot().T @ csr_array(shares)
+
+
 def scale_rows(table: Table, factors: Floats) -> Table:
     if isinstance(table, np.ndarray):
         return table * factors[:, None]

@@ -1,4 +1,4 @@
-"""The default: a tree on the evidence that holds up best, a cut that skips splinters, a polish."""
+"""The default: a tree on the evidence that holds up best, a careful cut, and a polish."""
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,8 @@ SPLINTER = 0.3
 """A branch under this share of an average cluster must be further away to count as one."""
 CLEARLY = 0.8
 """Small clusters are kept after all when that makes the normalised cut this much smaller."""
+ROUGH = 1.25
+"""Mean bits above which the data has too many dimensions for neighbours alone to be trusted."""
 POLISH_ROUNDS = 5
 
 
@@ -26,22 +28,32 @@ def auto(committee: Committee, k: int, rng: Generator, options: Strict) -> Label
 
     Comitia, after Huang, Wang and Lai 2018. O(n^2 B + n B^2).
     """
-    similarity, sizes = sharpened(committee, _reliable(committee)), committee.sizes
-    tree = link(similarity.copy(), sizes)
+    sizes, bits = committee.sizes, uncertainty(committee)
+    usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
+    reliable = steps(committee) * np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15))
+    graph = committee.agreement(reliable / reliable.max())
+    blunt = link(graph.copy(), sizes).cut(k) if usual > ROUGH else None
+
+    labels = _polish(committee, _cut(committee, sharpened(committee, graph), k), k)
+    if blunt is None:
+        return labels
+    rivals = labels, _polish(committee, blunt, k)
+    return min(rivals, key=lambda rival: _normalised_cut(committee, rival, k))
+
+
+def _cut(committee: Committee, graph: Floats, k: int) -> Labels:
+    """Average link, its top rebuilt so that a splinter is a cluster only if it stands apart."""
+    sizes = committee.sizes
+    tree = link(graph.copy(), sizes)
     branches = tree.cut(3 * k + 20)
     # The floor lets size decide between branches that share nothing.
-    means = between(similarity, branches, sizes) + 1e-30
+    means = between(graph, branches, sizes) + 1e-30
     top = link(means, np.bincount(branches, sizes), small=SPLINTER * sizes.sum() / k)
     even, plain = top.cut(k)[branches], tree.cut(k)
+    if np.array_equal(even, plain):
+        return even
     apart = _normalised_cut(committee, plain, k) < CLEARLY * _normalised_cut(committee, even, k)
-    return _polish(committee, plain if apart else even, k)
-
-
-def _reliable(committee: Committee) -> Floats:
-    """Steps, discounted where the other members break a base cluster up."""
-    bits = uncertainty(committee)
-    usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
-    return np.asarray(steps(committee) * np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15)))
+    return plain if apart else even
 
 
 def _normalised_cut(committee: Committee, labels: Labels, k: int) -> float:

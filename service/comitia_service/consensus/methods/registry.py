@@ -37,12 +37,14 @@ class Reach:
     """All of them, by default, up to this many."""
     most: int
     """All of them, with `exact: true`, up to this many."""
+    redrawn: int = 1_000
+    """In each refit for the confidence."""
 
 
 PAIRS = Reach(sample=3_000, exact=10_000, most=20_000)
 PASSES = Reach(sample=5_000, exact=20_000, most=1_000_000)
 MOVES = Reach(sample=3_000, exact=5_000, most=100_000)
-EDGES = Reach(sample=1_000, exact=1_000, most=3_000)
+EDGES = Reach(sample=1_000, exact=1_000, most=3_000, redrawn=300)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
-        Method(auto, Reach(sample=3_000, exact=3_000, most=12_000), screens=True),
+        Method(auto, Reach(sample=2_000, exact=2_000, most=12_000), screens=True),
         Method(linkage.single, PAIRS),
         Method(linkage.average, PAIRS),
         Method(linkage.complete, PAIRS),

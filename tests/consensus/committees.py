@@ -1,0 +1,55 @@
+"""Small committees, and a short way to ask for their consensus."""
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from comitia.protocol.parameters import ConsensusParameters
+from comitia_service.consensus.pipeline import find_consensus
+
+_ = -1
+P = [0, 0, 0, 1, 1, 1]
+STREHL_GHOSH = np.array(
+    [[1, 1, 1, 2, 2, 3, 3], [2, 2, 2, 3, 3, 1, 1], [1, 1, 2, 2, 3, 3, 3], [1, 2, _, 1, 2, _, _]]
+).T
+
+
+def members(*columns):
+    return np.array(columns).T
+
+
+def ask(labels, **parameters):
+    return find_consensus(np.asarray(labels), ConsensusParameters(**parameters)).answer
+
+
+def codes(answer):
+    return {warning.code for warning in answer.summary.warnings}
+
+
+def same_partition(a, b):
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def noisy(sizes, count, flip=0.2, seed=0):
+    """Members that give the truth, but a random label to a share of the objects."""
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    shape = len(truth), count
+    guesses = rng.integers(len(sizes), size=shape)
+    return np.where(rng.random(shape) < flip, guesses, truth[:, None]), truth
+
+
+def blobs(sizes, apart=8.0, seed=0):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    centres = apart * np.eye(len(sizes), max(len(sizes), 4))
+    return centres[truth] + np.random.default_rng(seed).normal(size=centres[truth].shape), truth
+
+
+def kmeans_members(points, count, k_range, seed=0):
+    rng = np.random.default_rng(seed)
+    models = (
+        KMeans(k, n_init=1, random_state=rng.integers(2**31))
+        for k in rng.integers(*k_range, size=count, endpoint=True)
+    )
+    return members(
+        *(model.fit(rng.choice(points, len(points))).predict(points) for model in models)
+    )
