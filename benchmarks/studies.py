@@ -21,6 +21,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import comitia
 from benchmarks.datasets import BUNDLED, load
 from benchmarks.inputs import kmeans_committee
+from comitia.privacy.preparation import member_k
+from comitia.protocol.studies import MIN_CELL
 
 OWNERS = 4
 REFERENCE_ROWS = 200
@@ -37,12 +39,18 @@ def study(client, owners, **terms):
         yield coordinator, [stack.enter_context(comitia.Owner(folder / f"{n}.json")) for n in names]
 
 
+def committee(X, rng):
+    """What an owner's client makes from features, by default."""
+    k = member_k(comitia.read_features(X), MIN_CELL)
+    return comitia.make_committee(X, k=k, seed=rng.integers(2**31))
+
+
 def joint_labels(client, committees, rows, k, **terms):
     """Each object's label from a study in which owner i holds `rows[i]`."""
     labels = np.full(max(own.max() for own in rows) + 1, -1)
     with study(client, len(committees), **terms) as (coordinator, owners):
-        for owner, committee, own in zip(owners, committees, rows, strict=True):
-            owner.contribute(owner.prepare(labels=committee, ids=own))
+        for owner, members, own in zip(owners, committees, rows, strict=True):
+            owner.contribute(owner.prepare(labels=members, ids=own))
         coordinator.run(k=k)
         for owner, own in zip(owners, rows, strict=True):
             labels[own] = owner.result().labels
@@ -53,7 +61,7 @@ def split_features(client, X, truth, seed):
     """ARI alone, joint, and joint without fusion, when each owner has half of the features."""
     rng, k = np.random.default_rng(seed), len(set(truth))
     halves = [rng.permutation(X.shape[1])[: (X.shape[1] + 1) // 2] for _ in range(OWNERS)]
-    committees = [comitia.make_committee(X[:, half], seed=rng.integers(2**31)) for half in halves]
+    committees = [committee(X[:, half], rng) for half in halves]
     alone = np.mean([ari(truth, client.consensus(own, k=k).labels) for own in committees])
     rows = [np.arange(len(X))] * OWNERS
     joint = [joint_labels(client, committees, rows, k, min_cell=cell) for cell in (5, 1)]
@@ -69,7 +77,7 @@ def split_objects(client, X, truth, seed):
     overlapping = [np.union1d(own, np.arange(0, len(X), 10)) for own in disjoint]
     scores = [ari(truth, client.consensus(comitia.make_committee(X, seed=seed), k=k).labels)]
     for rows, reference in ((overlapping, None), (disjoint, public)):
-        committees = [comitia.make_committee(X[own], seed=rng.integers(2**31)) for own in rows]
+        committees = [committee(X[own], rng) for own in rows]
         scores.append(ari(truth, joint_labels(client, committees, rows, k, reference=reference)))
     return scores
 

@@ -29,9 +29,18 @@ def test_no_cell_stays_small_and_large_cells_keep_their_rows(seed):
     assert np.array_equal(after.codes[large], before.codes[large])
 
 
-def test_fused_rows_stay_in_their_group():
-    before, truth = noisy(600, 20, 4, seed=0)
-    assert (fuse(before, 5).codes == truth[:, None] + 1).mean() > 0.95
+def test_cells_are_no_larger_than_they_must_be_and_mix_no_groups():
+    before, truth = noisy(600, 40, 4, seed=0)
+    _, cell = np.unique(fuse(before, 5).codes, axis=0, return_inverse=True)
+    assert len(set(cell)) > 600 / 6
+    assert len(set(zip(cell, truth, strict=True))) == len(set(cell))
+
+
+def test_a_stray_object_joins_a_large_cell_rather_than_other_strays():
+    groups = np.repeat(np.arange(5), 11)
+    labels = np.tile(groups[:, None], 6)
+    labels[::11, 0] = 9
+    assert (fuse(Committee.from_labels(labels), 5).codes == groups[:, None] + 1).all()
 
 
 def test_the_order_of_rows_does_not_matter():

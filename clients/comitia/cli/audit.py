@@ -1,6 +1,6 @@
 """`comitia audit`, and the options by which an owner names their data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
@@ -22,9 +22,10 @@ class DataFlags:
         Option(metavar="N", min=1, help="The fewest objects that may share a row of labels."),
     ] = None
 
-    def read(self, table: TableFlags, committee: CommitteeFlags) -> dict[str, Any]:
+    def read(self, table: TableFlags, committee: CommitteeFlags, usual_cell: int) -> dict[str, Any]:
         """The arguments of `audit` and `Owner.prepare`. It says what it read."""
         from comitia.cli import display
+        from comitia.privacy.preparation import member_k
         from comitia.tables.read import ANY_SIZE, read_features, read_labels
 
         if not (self.features or self.labels):
@@ -32,16 +33,19 @@ class DataFlags:
         if self.labels and committee != CommitteeFlags():
             raise BadParameter("options that make a committee do not go with --labels")
         features = read_features(self.features, table.options()) if self.features else None
+        min_cell = self.min_cell or usual_cell
         if features:
             display.describe_table(features)
+            if not (committee.generator or committee.member_k):
+                low, high = member_k(features, min_cell)
+                committee = replace(committee, member_k=f"{low}-{high}")
         if self.labels:
             labels = read_labels(self.labels, table.options(), ANY_SIZE)
             display.describe_table(labels)
         else:
             labels = committee.make(features)
         display.show_notices(labels.notices)
-        raised = {"min_cell": self.min_cell} if self.min_cell else {}
-        return {"features": features, "labels": labels, **raised}
+        return {"features": features, "labels": labels, "min_cell": min_cell}
 
 
 @with_flags
@@ -58,6 +62,7 @@ def audit(
     """
     from comitia.cli.terminal import printable
     from comitia.privacy import preparation
+    from comitia.protocol.studies import MIN_CELL
 
-    disclosure = preparation.audit(**data.read(table, committee))
+    disclosure = preparation.audit(**data.read(table, committee, MIN_CELL))
     print(disclosure.model_dump_json() if as_json else printable(str(disclosure)))

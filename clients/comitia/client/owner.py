@@ -79,14 +79,14 @@ class Owner(Party):
         from comitia.privacy.preparation import Holdings, prepare  # It loads numba.
 
         self._check_terms(min_cell)
-        key = self._linking_key(secret)
-        holdings = Holdings.read(features, labels, table, committee)
+        min_cell, key = min_cell or self.terms.min_cell, self._linking_key(secret)
+        holdings = Holdings.read(features, labels, table, min_cell, committee)
         own = holdings.committee
         ids = self._ids(own, ids)
         pseudonyms = pseudonymise(ids.to_pylist(), key, self.terms.fold_case)
         reference = self._reference_codes(own, reference_labels, table)
         order = sorting_order(pseudonyms)
-        sent = prepare(holdings, min_cell or self.terms.min_cell, order, reference)
+        sent = prepare(holdings, min_cell, order, reference)
 
         places = np.full(len(own), -1, np.int32)
         places[sent.rows] = np.arange(len(sent.rows))

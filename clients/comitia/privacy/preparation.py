@@ -10,7 +10,12 @@ from comitia.labelspace.committee import Committee, code_labels
 from comitia.privacy.disclosure import Disclosure, LostClass, census, recovery
 from comitia.privacy.fusion import fuse
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.studies import CODE, MIN_CELL, MOST_MIN_CELL, PSEUDONYM
+from comitia.protocol.studies import (
+    CODE,
+    MIN_CELL,
+    MOST_MIN_CELL,
+    PSEUDONYM_BYTES,
+)
 from comitia.protocol.tables import TableOptions
 from comitia.tables.features import FeatureTable
 from comitia.tables.labels import Codes, LabelTable
@@ -35,17 +40,23 @@ class Holdings:
 
     @classmethod
     def read(
-        cls, features: Source, labels: Source, table: TableOptions | None, options: dict[str, Any]
+        cls,
+        features: Source,
+        labels: Source,
+        table: TableOptions | None,
+        min_cell: int,
+        options: dict[str, Any],
     ) -> "Holdings":
         """Without `labels`, the committee is made here, with `options` for `make_committee`."""
         table = table or TableOptions()
-        if features is None and labels is None:
-            raise InvalidInput("bad_options", "Give features (--features) or labels (--labels).")
         values = None if features is None else read_features(features, table)
         if labels is None:
             from comitia.committees.make import make_committee
 
-            return cls(make_committee(values, **options), values)
+            if values is None:
+                raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
+            default = {} if "generator" in options else {"k": member_k(values, min_cell)}
+            return cls(make_committee(values, **default | options), values)
         if options:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
@@ -66,6 +77,13 @@ class Prepared:
     disclosure: Disclosure
 
 
+def member_k(features: FeatureTable, min_cell: int) -> tuple[int, int]:
+    """As fine as suits the cells that fusion will leave. Finer members only disclose more."""
+    from comitia.committees.generator import fine_k
+
+    return fine_k(features.values.shape[0] // max(min_cell, 1))
+
+
 def audit(
     *,
     features: Source = None,
@@ -75,7 +93,7 @@ def audit(
     **committee: Any,
 ) -> Disclosure:
     """What a contribution to a study would disclose. Nothing is sent. Print the answer."""
-    holdings = Holdings.read(features, labels, table, committee)
+    holdings = Holdings.read(features, labels, table, min_cell, committee)
     return prepare(holdings, min_cell, np.arange(len(holdings.committee))).disclosure
 
 
@@ -100,7 +118,7 @@ def prepare(
         reference_rows=len(codes) - len(rows),
         members=sent.n_members,
         clusters=(int(clusters.min()), int(clusters.max())),
-        bytes=len(rows) * PSEUDONYM.itemsize + codes.nbytes,
+        bytes=len(rows) * PSEUDONYM_BYTES + codes.nbytes,
         min_cell=min_cell,
         before=census(own),
         after=census(sent),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.studies import PSEUDONYM
+from comitia.protocol.studies import PSEUDONYM, PSEUDONYM_BYTES
 
 SHORTEST_SECRET = 16
 
@@ -41,8 +41,8 @@ def normalise(text: str, fold_case: bool = True) -> str:
 def pseudonymise(ids: Iterable[str], key: bytes, fold_case: bool = True) -> NDArray[np.bytes_]:
     """One pseudonym an id, in the same order."""
     messages = (b"id:" + normalise(text, fold_case).encode() for text in ids)
-    size = PSEUDONYM.itemsize
-    return np.fromiter((hmac.digest(key, text, "sha256")[:size] for text in messages), PSEUDONYM)
+    digests = (hmac.digest(key, message, "sha256")[:PSEUDONYM_BYTES] for message in messages)
+    return np.fromiter(digests, PSEUDONYM)
 
 
 def sorting_order(pseudonyms: NDArray[np.bytes_]) -> NDArray[np.intp]:

@@ -4,9 +4,8 @@ import hashlib
 import hmac
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
-import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from comitia.protocol.answers import Notice
@@ -14,8 +13,9 @@ from comitia.protocol.errors import Problem
 from comitia.protocol.jobs import State
 from comitia.protocol.parameters import KRange, Strict
 
-PSEUDONYM = np.dtype("S16")
-CODE = np.dtype("<i2")
+PSEUDONYM_BYTES, CODE_BYTES = 16, 2
+PSEUDONYM: Final = "S16"
+CODE: Final = "<i2"
 """A contribution is its pseudonyms in ascending order, then one row of codes for each of them,
 then one for each reference row. -1 is "no label"."""
 
@@ -67,7 +67,7 @@ class Reference(Strict):
 class Terms(Strict):
     """Fixed when the study is created."""
 
-    name: str = Field(min_length=1, max_length=100, pattern=r"^\P{Cc}+$")
+    name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")
     owners: list[OwnerName] = Field(min_length=2, max_length=MOST_OWNERS, fail_fast=True)
     min_cell: int = Field(
         MIN_CELL,

@@ -11,7 +11,7 @@ from comitia.labelspace.cells import find_cells
 from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
-from comitia.protocol.studies import CODE, PSEUDONYM, Terms
+from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM, PSEUDONYM_BYTES, Terms
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Contributed:
     @classmethod
     def open(cls, path: Path, members: int, terms: Terms) -> Self:
         n_reference = terms.reference.rows if terms.reference else 0
-        row_bytes = members * CODE.itemsize
+        row_bytes = members * CODE_BYTES
         own_bytes = path.stat().st_size - n_reference * row_bytes
-        objects, rest = divmod(own_bytes, PSEUDONYM.itemsize + row_bytes)
+        objects, rest = divmod(own_bytes, PSEUDONYM_BYTES + row_bytes)
         if rest or objects < 1:
             raise InvalidInput(
                 "invalid_contribution",

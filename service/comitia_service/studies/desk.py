@@ -23,7 +23,7 @@ from comitia.protocol.errors import (
 from comitia.protocol.jobs import Job, State
 from comitia.protocol.requests import NPY, to_query
 from comitia.protocol.studies import (
-    CODE,
+    CODE_BYTES,
     COORDINATOR,
     Action,
     Contribution,
@@ -231,7 +231,7 @@ def _run(number: int, plan: Plan, state: State, progress: float) -> Run:
 
 
 def _size(stored: dict[str, Stored]) -> int:
-    return sum(sent.objects * sent.members * CODE.itemsize for sent, _ in stored.values())
+    return sum(sent.objects * sent.members * CODE_BYTES for sent, _ in stored.values())
 
 
 def _digest(token: str, body: Path) -> str:

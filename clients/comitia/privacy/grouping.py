@@ -1,0 +1,98 @@
+"""Groups of at least `min_cell` objects, as small and as tight as can be found quickly.
+
+Groups that are larger than they must be cost a consensus much of its accuracy, which rules out
+plain agglomeration: its groups come out half as large again.
+"""
+
+import numpy as np
+
+from comitia.labelspace.compiled import kernel
+from comitia.labelspace.kernels import Array
+
+ROUNDS = 6
+
+
+@kernel("f32:2 f64:1 i64 i32:1 i32:1!")
+def gather(distances: Array, sizes: Array, min_cell: int, seeds: Array, groups: Array) -> None:
+    """Each free cell in turn gathers its nearest free ones, unless a large cell is as near."""
+    n = len(sizes)
+    for cell in range(n):
+        groups[cell] = cell if sizes[cell] >= min_cell else -1
+    for seed in seeds:
+        if groups[seed] >= 0:
+            continue
+        groups[seed], total, away = seed, sizes[seed], distances[seed]
+        while total < min_cell:
+            nearest, least = -1, np.inf
+            for cell in range(n):
+                large = sizes[cell] >= min_cell
+                if (groups[cell] < 0 and away[cell] < least) or (large and away[cell] <= least):
+                    nearest, least = cell, away[cell]
+            if nearest < 0 or sizes[nearest] >= min_cell:
+                break
+            groups[nearest] = seed
+            total += sizes[nearest]
+        if total < min_cell:
+            for cell in range(n):
+                if groups[cell] == seed:
+                    groups[cell] = -1
+            groups[seed] = n  # Set aside, to join a group once all are formed.
+    for cell in range(n):
+        if groups[cell] == n:
+            least = np.inf
+            for other in range(n):
+                if groups[other] < n and other != cell and distances[cell, other] < least:
+                    groups[cell], least = groups[other], distances[cell, other]
+
+
+@kernel("f32:2 f64:1 i64 i32:1!")
+def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> None:
+    """Move and swap small cells while that lowers the groups' sum of squares, as Ward counts it."""
+    n, n_groups = len(sizes), groups.max() + 1
+    toward = np.zeros((n_groups, n))  # Each cell's distances to a group's objects, summed.
+    totals, inside = np.zeros(n_groups), np.zeros(n_groups)
+
+    def add(cell: int, group: int, size: float) -> None:
+        inside[group] += size * toward[group, cell]
+        totals[group] += size
+        for other in range(n):
+            toward[group, other] += size * distances[cell, other]
+
+    def move(cell: int, group: int) -> None:
+        add(cell, groups[cell], -sizes[cell])
+        add(cell, group, sizes[cell])
+        groups[cell] = group
+
+    for cell in range(n):
+        add(cell, groups[cell], sizes[cell])
+    for _ in range(ROUNDS):
+        settled = True
+        for cell in range(n):
+            home, size = groups[cell], sizes[cell]
+            if size >= min_cell:
+                continue
+            best, target, partner = -1e-9, -1, -1
+            if totals[home] - size >= min_cell:
+                left = (inside[home] - size * toward[home, cell]) / (totals[home] - size)
+                for group in range(n_groups):
+                    joined = (inside[group] + size * toward[group, cell]) / (totals[group] + size)
+                    change = (
+                        left + joined - inside[home] / totals[home] - inside[group] / totals[group]
+                    )
+                    if group != home and change < best:
+                        best, target = change, group
+            for other in range(n):
+                group = groups[other]
+                if group != home and sizes[other] == size:
+                    between = size * distances[cell, other]
+                    here = (toward[home, other] - between - toward[home, cell]) / totals[home]
+                    there = (toward[group, cell] - between - toward[group, other]) / totals[group]
+                    if size * (here + there) < best:
+                        best, target, partner = size * (here + there), group, other
+            if target >= 0:
+                settled = False
+                move(cell, target)
+                if partner >= 0:
+                    move(partner, home)
+        if settled:
+            break
