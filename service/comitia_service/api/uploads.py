@@ -23,6 +23,11 @@ _ALIASES = {
 }
 
 
+# Once glibc has freed a block this large, it reuses freed memory rather than return it (see
+# mallopt(3)). Faulting in new pages for every batch would more than double an upload's cost.
+bytes(4 * _BATCH_BYTES)
+
+
 async def receive_labels(
     request: Request, folder: Path, limits: Limits, query_model: type[BaseModel]
 ) -> Body:
