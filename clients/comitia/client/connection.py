@@ -1,6 +1,5 @@
 """One service: where it is, who may be trusted with the bytes, retries, and typed errors."""
 
-import ipaddress
 import os
 import random
 import ssl
@@ -15,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from comitia.client.body import ArrayBody
 from comitia.client.private import PrivateService
 from comitia.protocol.errors import ComitiaError, InvalidInput, Problem, Unavailable
-from comitia.protocol.keys import local_key
+from comitia.protocol.keys import is_loopback, local_key
 from comitia.version import VERSION
 
 CONNECT_SECONDS = 10
@@ -154,13 +153,6 @@ class Connection:
 
 def bearer(key: str | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def checked_url(url: str, allow_http: bool) -> str:

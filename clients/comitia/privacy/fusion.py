@@ -42,15 +42,20 @@ def fuse(committee: Committee, min_cell: int) -> Committee:
         distances = block.n_members - block.agreement(np.ones(len(block.member_of)))
         np.fill_diagonal(distances, 0)
         groups = np.empty(len(block), np.int32)
-        loneliest_first = np.argsort(-(distances @ block.sizes), kind="stable").astype(np.int32)
+        loneliest_first = np.argsort(-distances.sum(axis=1), kind="stable").astype(np.int32)
         gather(distances, block.sizes, min_cell, loneliest_first, groups)
-        groups = np.unique(groups, return_inverse=True)[1].astype(np.int32)
+        groups = _renumbered(groups)
         tighten(distances, block.sizes, min_cell, groups)
+        groups = _renumbered(groups)
         fused[rows] = _group_rows(block, groups, min_cell)[groups]
 
     block_cells = max(int(np.clip(PAIRS // len(order), *BLOCK_CELLS)), 2 * min_cell)
     blocks.run(fuse_block, np.array_split(order, max(1, len(order) // block_cells)))
     return replace(committee, codes=fused[cells.of_row])
+
+
+def _renumbered(groups: Labels) -> Labels:
+    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
 
 
 def _group_rows(cells: Committee, groups: Labels, min_cell: int) -> Codes:

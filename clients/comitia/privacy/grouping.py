@@ -10,6 +10,8 @@ from comitia.labelspace.compiled import kernel
 from comitia.labelspace.kernels import Array
 
 ROUNDS = 6
+DISBANDING = 1.2
+"""A group is broken up only for this clear a gain, as small groups are worth keeping."""
 
 
 @kernel("f32:2 f64:1 i64 i32:1 i32:1!")
@@ -47,7 +49,7 @@ def gather(distances: Array, sizes: Array, min_cell: int, seeds: Array, groups: 
 
 @kernel("f32:2 f64:1 i64 i32:1!")
 def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> None:
-    """Move and swap small cells while that lowers the groups' sum of squares, as Ward counts it."""
+    """Move, swap and disband while that lowers the groups' sum of squares, as Ward counts it."""
     n, n_groups = len(sizes), groups.max() + 1
     toward = np.zeros((n_groups, n))  # Each cell's distances to a group's objects, summed.
     totals, inside = np.zeros(n_groups), np.zeros(n_groups)
@@ -63,36 +65,54 @@ def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> Non
         add(cell, group, sizes[cell])
         groups[cell] = group
 
+    def cheapest_home(cell: int) -> tuple[float, int]:
+        least, cheapest, size = np.inf, -1, sizes[cell]
+        for group in range(n_groups):
+            if group != groups[cell] and totals[group]:
+                joined = (inside[group] + size * toward[group, cell]) / (totals[group] + size)
+                if joined - inside[group] / totals[group] < least:
+                    least, cheapest = joined - inside[group] / totals[group], group
+        return least, cheapest
+
+    def improve(cell: int) -> bool:
+        home, size = groups[cell], sizes[cell]
+        best, target, partner = -1e-9, -1, -1
+        if totals[home] - size >= min_cell:
+            cost, group = cheapest_home(cell)
+            left = (inside[home] - size * toward[home, cell]) / (totals[home] - size)
+            if cost + left - inside[home] / totals[home] < best:
+                best, target = cost + left - inside[home] / totals[home], group
+        for other in range(n):
+            group = groups[other]
+            if group != home and sizes[other] == size:
+                between = size * distances[cell, other]
+                here = (toward[home, other] - between - toward[home, cell]) / totals[home]
+                there = (toward[group, cell] - between - toward[group, other]) / totals[group]
+                if size * (here + there) < best:
+                    best, target, partner = size * (here + there), group, other
+        if target >= 0:
+            move(cell, target)
+        if partner >= 0:
+            move(partner, home)
+        return target >= 0
+
     for cell in range(n):
         add(cell, groups[cell], sizes[cell])
     for _ in range(ROUNDS):
-        settled = True
+        changes = 0
         for cell in range(n):
-            home, size = groups[cell], sizes[cell]
-            if size >= min_cell:
-                continue
-            best, target, partner = -1e-9, -1, -1
-            if totals[home] - size >= min_cell:
-                left = (inside[home] - size * toward[home, cell]) / (totals[home] - size)
-                for group in range(n_groups):
-                    joined = (inside[group] + size * toward[group, cell]) / (totals[group] + size)
-                    change = (
-                        left + joined - inside[home] / totals[home] - inside[group] / totals[group]
-                    )
-                    if group != home and change < best:
-                        best, target = change, group
-            for other in range(n):
-                group = groups[other]
-                if group != home and sizes[other] == size:
-                    between = size * distances[cell, other]
-                    here = (toward[home, other] - between - toward[home, cell]) / totals[home]
-                    there = (toward[group, cell] - between - toward[group, other]) / totals[group]
-                    if size * (here + there) < best:
-                        best, target, partner = size * (here + there), group, other
-            if target >= 0:
-                settled = False
-                move(cell, target)
-                if partner >= 0:
-                    move(partner, home)
-        if settled:
+            if sizes[cell] < min_cell:
+                changes += improve(cell)
+        # The last cells to be gathered may have nothing in common. They do better apart.
+        for group in range(n_groups):
+            cells = np.flatnonzero(groups == group)
+            if len(cells) and sizes[cells].max() < min_cell:
+                apart = 0.0
+                for cell in cells:
+                    apart += cheapest_home(cell)[0]
+                if apart * DISBANDING < inside[group] / totals[group]:
+                    changes += 1
+                    for cell in cells:
+                        move(cell, cheapest_home(cell)[1])
+        if not changes:
             break
