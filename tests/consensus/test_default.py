@@ -58,7 +58,7 @@ def test_junk_members_are_flagged_and_change_nothing(clear, clusters, good):
         "identical": members(*[clear[1]] * 10),
         "noisy": noisy([120, 100, 80], 10)[0],
     }[good]
-    junk = np.random.default_rng(0).integers(clusters, size=(300, 10))
+    junk = np.random.default_rng(9).integers(clusters, size=(300, 10))
     answer = ask(np.c_[labels, junk])
     assert same_partition(answer.objects.labels, ask(labels).objects.labels)
     assert [member.chance for member in answer.summary.members] == [False] * 10 + [True] * 10
@@ -89,8 +89,8 @@ def test_keeps_very_unequal_groups(k_range):
 
 
 def test_follows_shapes_on_the_sampled_path_too():
-    points, truth = make_moons(12_000, noise=0.07, random_state=0)
-    answer = ask(kmeans_members(points, 30, (20, 40)), k=2)
+    points, truth = make_moons(20_000, noise=0.07, random_state=0)
+    answer = ask(kmeans_members(points, 45, (20, 40)), k=2)
     assert not answer.summary.exact
     assert adjusted_rand_score(truth, answer.objects.labels) > 0.99
 

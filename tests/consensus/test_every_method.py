@@ -215,7 +215,7 @@ def test_a_saved_model_places_its_own_rows_as_before(method):
     assert np.array_equal(placed.confidence, outcome.answer.objects.confidence)
 
 
-@pytest.mark.parametrize("method", sorted(set(WITH_K) - {"single", "complete", "best"}))
+@pytest.mark.parametrize("method", sorted(set(WITH_K) - {"single", "hgpa", "best"}))
 def test_a_sample_extends_to_every_object(method):
     labels, truth = noisy([3_000] * 3, 25, flip=0.3)
     answer = ask(labels, k=3, method=method, exact=False, confidence=False)

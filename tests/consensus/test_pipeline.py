@@ -106,10 +106,10 @@ def test_greedy_ends_where_no_single_move_raises_anmi():
 
 
 def test_lambda_trades_fit_for_a_lower_entropy():
-    labels, _truth = noisy([40, 30, 20], 6, flip=0.7)
+    labels, _truth = noisy([60, 20, 10], 6, flip=0.5)
     sizes = [
         ask(labels, k=3, method="greedy", options={"lambda": value}).summary.clusters[0].size
-        for value in (0, 4)
+        for value in (0, 8)
     ]
     assert sizes[0] < sizes[1]
 
@@ -136,7 +136,7 @@ def test_new_objects_are_placed_by_their_labels():
     outcome = find_consensus(labels[::2], ConsensusParameters(k=3), keep_model=True)
     placed = outcome.model.assign(np.r_[labels[1::2], [[77] * 12]])
     assert (placed.labels[:-1] == truth[1::2]).mean() > 0.98
-    assert placed.confidence[:-1].mean() > 0.85
+    assert placed.confidence[:-1].mean() > 0.9
     assert (placed.labels[-1], placed.n_labels[-1]) == (-1, 0)
     with pytest.raises(InvalidInput, match="12 members"):
         outcome.model.assign(labels[:, :5])

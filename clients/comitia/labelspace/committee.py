@@ -142,7 +142,7 @@ class Committee:
         return table.T[self._slots]
 
     def soft_counts(self, shares: Floats) -> Floats:
-        """`H' @ shares`, the count table of a soft partition; row sizes are not applied. O(n B k)."""
+        """`H' @ shares`, the count table of a soft partition, without row sizes. O(n B k)."""
         table = np.zeros((self._n_slots, _padded(shares.shape[1])), np.float32)
         rows = np.zeros((len(self), table.shape[1]), np.float32)
         rows[:, : shares.shape[1]] = shares

@@ -13,10 +13,12 @@ from comitia_service.consensus.information import Information
 from comitia_service.consensus.sampling import Population, canonical
 
 COMPARED_CELLS = 2_000
-SIGNIFICANT = 4.0
+SIGNIFICANT = 5.0
 """Standard deviations above chance. Generous, since the statistic is skewed for coarse members."""
 EVIDENT = 0.1
 """A mean correlation that counts as agreement even where there are too few objects to test it."""
+NEGLIGIBLE = 0.03
+"""This share of a good member's correlation is as good as none, however significant."""
 FEWEST = SIGNIFICANT / 0.3
 """No member is judged unless a mean correlation of 0.3 would be significant."""
 VOUCHED = 2.5
@@ -66,8 +68,13 @@ class Agreement:
         unequal = np.maximum(self.sums[2, :2] / n**3 - (self.sums[1, :2] / n**2) ** 2, 0)
         deviation = np.sqrt(2 / pairs + 4 * unequal[0] * unequal[1] / (n * spread**2))
         partners = compared.sum(axis=1)
-        z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(partners, 1))
-        weak = (z < SIGNIFICANT) & (correlation.sum(axis=1) < EVIDENT * partners)
+        # Partners that agree with each other are not independent witnesses.
+        witnesses = partners + ((compared @ np.maximum(correlation, 0)) * compared).sum(axis=1)
+        z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(witnesses, 1))
+        mean = correlation.sum(axis=1) / np.maximum(partners, 1)
+        weak = ((z < SIGNIFICANT) & (mean < EVIDENT)) | (
+            mean < NEGLIGIBLE * np.quantile(mean, 0.75)
+        )
         # Among a handful of objects even good agreement would not stand out.
         weak &= (1 / deviation).sum(axis=1, where=compared) > FEWEST * np.sqrt(partners)
         usual = np.quantile(self.weights, 0.5, method="lower")

@@ -27,10 +27,11 @@ def concatenate(task: Task, plan: Plan) -> Solution:
     gaps = not rows.codes[:, rows.weights > 0].all()
     small = task.n_cells <= plan.method.reach.exact
     sample = task.sample(task.n_cells if small else STAND_INS)
-    if gaps or task.pruned.any():
-        rows = _completed(rows, task.pruned[labelled], sample)
-    labels = cells(rows.select(rows.weights > 0))
-    shares = _kept_share(task, rows, labels, sample) if task.can_redraw(screened=False) else None
+    filled = _completed(rows, task.pruned[labelled], sample) if gaps or task.pruned.any() else rows
+    labels = cells(filled.select(rows.weights > 0))
+    shares = (
+        _kept_share(task, rows, filled, labels, sample) if task.can_redraw(screened=False) else None
+    )
     placing = Placing(int(labels.max()) + 1, labels, shares, None)
     fitted = population.positions(labelled)
     objects = placing.place(population.committee, fitted, runner_up=False, memberships=False)
@@ -54,13 +55,18 @@ def _completed(rows: Committee, pruned: Mask, sample: Sample) -> Committee:
     return replace(rows, codes=codes)
 
 
-def _kept_share(task: Task, rows: Committee, labels: Labels, sample: Sample) -> Floats:
+def _kept_share(
+    task: Task, rows: Committee, filled: Committee, labels: Labels, sample: Sample
+) -> Floats:
     """With half of the members, cells merge; each keeps its share of the cell that they form."""
-    own = np.bincount(labels, rows.sizes)[labels]
+    own, objects = np.bincount(labels, rows.sizes)[labels], rows.sizes.sum()
 
     def share(weights: Floats) -> Floats:
-        merged = group(row_hashes(rows, weights > 0)).of_row
-        return np.asarray(own / np.bincount(merged, rows.sizes)[merged], np.float32)
+        hashes = row_hashes(filled, weights > 0)
+        merged = group(hashes).of_row
+        # A row that none of this half labels could be anywhere.
+        seen = (hashes if filled is rows else row_hashes(rows, weights > 0)) != 0
+        return (own / np.where(seen, np.bincount(merged, rows.sizes)[merged], objects)).astype("f4")
 
     drawn = list(halves(rows.weights, sample, task.rng(1)))
     return np.asarray(sum(blocks.run(share, drawn)) / len(drawn))[:, None]

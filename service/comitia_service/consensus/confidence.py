@@ -65,6 +65,8 @@ def _smoothed(sample: Committee, shares: Floats) -> Floats:
     """Mix in the neighbours' shares: a few draws miss a risk that the next cell's draws show."""
     table = soft_table(sample, shares * sample.sizes[:, None])
     nearby = look_up(sample, scale_rows(table, fine_steps(sample)))
+    # Squared, since even a sure cell has some neighbours elsewhere when members are noisy.
+    nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 2
     nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)
     return np.asarray(shares + NEIGHBOURS * (nearby - shares)).clip(0, 1)
 

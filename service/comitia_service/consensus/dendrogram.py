@@ -32,7 +32,7 @@ class Dendrogram:
         for (kept, gone), height in zip(self.pairs.tolist(), 1 - self.similarities, strict=True):
             count[kept] += count[gone]
             left, right = sorted((node[kept], node[gone]))
-            merges.append((left, right, max(0.0, float(height)), count[kept]))
+            merges.append((left, right, min(1.0, max(0.0, float(height))), count[kept]))
             node[kept] = leaves + len(merges) - 1
         return merges
 

@@ -5,6 +5,7 @@ import numpy as np
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.answers import Assignment, Diagnostics, UncertainObject
+from comitia_service.consensus.graphs import steps
 from comitia_service.consensus.solving import Solution
 
 BANDS = 48
@@ -35,19 +36,17 @@ def diagnose(solution: Solution) -> Diagnostics:
 
 def _bands(sample: Committee, labels: Integers) -> Integers:
     """Runs of about equal size within each cluster, along the direction in which it varies most."""
-    bands = np.empty(len(sample), np.int64)
-    for cluster in np.unique(labels):
-        rows = np.flatnonzero(labels == cluster)
-        part, axis = sample.take(rows), np.cos(np.arange(len(rows)))
-        weights = (part.cluster_weights / np.maximum(part.cluster_sizes, 1))[:, None]
-        for _ in range(6):
-            axis = part.sizes * (axis - np.average(axis, weights=part.sizes))
-            axis /= np.abs(axis).max() or 1
-            axis = part.look_up(weights * part.soft_counts(axis[:, None]))[:, 0]
-        order = np.argsort(axis, kind="stable")
-        before = np.cumsum(part.sizes[order]) - part.sizes[order]
-        bands[rows[order]] = cluster * BANDS + (before * BANDS / sample.sizes.sum()).astype(int)
-    return np.unique(bands, return_inverse=True)[1]
+    sizes, totals = sample.sizes, np.maximum(np.bincount(labels, sample.sizes), 1e-30)
+    axis, strengths = np.cos(np.arange(len(sample))), steps(sample)[:, None]
+    for _ in range(8):
+        axis = axis - (np.bincount(labels, sizes * axis) / totals)[labels]
+        axis /= np.sqrt(np.bincount(labels, sizes * axis**2) / totals)[labels] + 1e-9
+        axis = sample.look_up(strengths * sample.soft_counts((sizes * axis)[:, None]))[:, 0]
+    order = np.lexsort((axis, labels))
+    before = np.empty(len(sample))
+    before[order] = np.cumsum(sizes[order]) - sizes[order]
+    within = (before - (np.cumsum(totals) - totals)[labels]) * BANDS / sizes.sum()
+    return np.unique(labels * BANDS + within.astype(int), return_inverse=True)[1]
 
 
 def _coassociation(sample: Committee, bands: Integers, count: int) -> Floats:

@@ -1,19 +1,19 @@
 """From the fitted cells to any row of labels, as tables that one look-up pass applies."""
 
 import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
+from comitia_service.consensus.graphs import steps
 from comitia_service.consensus.products import (
     Table,
     count_table,
     fits_densely,
     scale_rows,
-    soft_table,
 )
 
-RIDGE = 0.5
-ROUNDS = 12
+ROUNDS = 30
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
@@ -25,27 +25,40 @@ def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
 
 
 def regression_table(sample: Committee, targets: Floats) -> Table:
-    """The table whose look-up best reproduces `targets`, one row a cell: ridge regression on H.
+    """The table whose look-up best predicts each cell's `targets`: logistic regression on H.
 
     Unlike a plain vote it can follow a boundary of any shape, and a confidence that dips near it.
-    A few rounds of conjugate gradients get close enough. For very large k it is a plain vote.
+    Stopping early is its only penalty. For very large k it is a plain vote after all, and sparse.
     """
-    strengths = sample.cluster_weights / sample.weights.sum()
-    if not fits_densely(sample, targets.shape[1]):
-        means = strengths / np.maximum(sample.cluster_sizes, 1e-30)
-        return scale_rows(soft_table(sample, targets * sample.sizes[:, None]), means)
+    if not fits_densely(sample, 2 * targets.shape[1]):
+        table = sample.one_hot().T @ csr_array(targets * sample.sizes[:, None])
+        return scale_rows(table, steps(sample))
 
-    # Dividing by size makes small base clusters count most, and the system well conditioned.
-    shares = np.sqrt(sample.sizes / sample.sizes.mean(), dtype=np.float32)[:, None]
-    steps = (strengths[:, None] / np.maximum(sample.soft_counts(shares), 1e-9)).astype(np.float32)
-    ridge = RIDGE * np.mean(shares * sample.look_up(steps))
-    solution, residual = np.zeros_like(targets), targets.copy()
-    direction, norm = residual.copy(), (shares * residual**2).sum(axis=0)
-    for _ in range(ROUNDS):
-        image = sample.look_up(steps * sample.soft_counts(shares * direction)) + ridge * direction
-        stride = norm / ((shares * direction * image).sum(axis=0) + 1e-20)
-        solution += stride * direction
-        residual -= stride * image
-        previous, norm = norm, (shares * residual**2).sum(axis=0)
-        direction = residual + norm / (previous + 1e-20) * direction
-    return steps * sample.soft_counts(shares * solution)
+    # Dividing by size lets small base clusters learn as fast as large ones.
+    counts = np.sqrt(sample.sizes, dtype=np.float32)[:, None]
+    rates = sample.cluster_weights[:, None] / np.maximum(sample.soft_counts(counts), 1e-9)
+    coverage = sample.look_up(sample.cluster_weights[:, None])
+    rates = (rates * 2 * (counts * coverage).sum() / (counts * coverage**2).sum()).astype(
+        np.float32
+    )
+    table = ahead = np.zeros((len(rates), targets.shape[1]), np.float32)
+    for done in range(ROUNDS):  # Nesterov's accelerated gradient.
+        errors = targets - to_shares(sample.look_up(ahead), ahead)
+        previous, table = table, ahead + rates * sample.soft_counts(counts * errors)
+        ahead = table + done / (done + 3) * (table - previous)
+    return table
+
+
+def to_shares(sums: Floats, table: Table) -> Floats:
+    """The look-up of a regression table, as shares that add up to 1 in each row."""
+    if issparse(table):
+        odds = sums + 1e-20
+    else:
+        # Taken across rows: NumPy is slow to reduce along a short axis.
+        peak = np.ascontiguousarray(sums.T).max(axis=0)
+        odds = np.exp(np.maximum(sums - peak[:, None], -30))
+    return np.asarray(odds / (odds @ np.ones(sums.shape[1], np.float32))[:, None])
+
+
+def side_by_side(left: Table, right: Table) -> Table:
+    return hstack([left, right], format="csr") if issparse(left) else np.hstack([left, right])

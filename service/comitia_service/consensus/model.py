@@ -11,6 +11,7 @@ from comitia.labelspace.coding import Integers, encode
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
+from comitia_service.consensus.extension import to_shares
 from comitia_service.consensus.products import Table, scan
 
 
@@ -49,8 +50,7 @@ class Placing:
             out.labels[rows] = np.where(seen, labels, -1)
             if shares is None and not (runner_up or memberships):
                 return
-            votes = np.maximum(sums[:, -k:], 1e-9)
-            votes /= (votes @ np.ones(k, np.float32))[:, None]
+            votes = to_shares(sums[:, -k:], self.table)
             if shares is not None and out.confidence is not None:
                 votes[known] = shares[fitted[rows][known]]
                 out.confidence[rows] = np.where(seen, votes[each, labels], np.nan)
@@ -58,7 +58,7 @@ class Placing:
                 out.memberships[rows] = np.where(seen[:, None], votes, np.nan)
             if out.runner_up is not None and k > 1:
                 # Where no redrawn committee chose another cluster, the label scores rank them.
-                votes += 1e-3 * sums[:, :k]
+                votes += 1e-3 * to_shares(sums[:, :k], self.table)
                 votes[each, labels] = -np.inf
                 out.runner_up[rows] = np.where(seen, votes.argmax(axis=1), -1)
 

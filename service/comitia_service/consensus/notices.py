@@ -34,7 +34,7 @@ def about_objects(unlabelled: int) -> Iterator[Notice]:
     if unlabelled:
         yield Notice(
             code="unlabelled_objects",
-            message=f"Objects that no voting member labelled, and that get no cluster: {unlabelled:,}.",
+            message=f"Objects with no cluster, since no member labelled them: {unlabelled:,}.",
         )
 
 
@@ -49,7 +49,7 @@ def about_k(k: int, asked: int | None, tried: Sequence[int], cells: int) -> Iter
         side = "Lower k_min" if k == tried[0] else "Raise k_max"
         yield Notice(
             code="k_at_edge",
-            message=f"The chosen k, {k}, is at the edge of the range tried. {side} to look further.",
+            message=f"The chosen k, {k}, is at the edge of those tried. {side} to see further.",
         )
 
 

@@ -137,7 +137,7 @@ def canonical(sample: Committee) -> Committee:
 
 
 def _content_keys(committee: Committee, cells: Cells, seed: int) -> Hashes:
-    """Hash each cell's base clusters by size; while cells tie, by the hashes of the rows in them."""
+    """Hash each cell's base clusters by size; while cells tie, by the hashes of their rows."""
     # Linear in the weights, so that a weight of 2 and a member given twice hash alike.
     weights = np.rint(committee.cluster_weights * FIXED_POINT).astype(np.uint64)
     colours = committee.cluster_sizes

@@ -1,10 +1,11 @@
 """One method on one committee: sample, fit, extend to every object, and number the clusters."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia.protocol.answers import Assignment, KChoice
@@ -12,7 +13,7 @@ from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.confidence import NO_VOTE, memberships, voters
 from comitia_service.consensus.dendrogram import Dendrogram
-from comitia_service.consensus.extension import regression_table
+from comitia_service.consensus.extension import regression_table, side_by_side
 from comitia_service.consensus.information import Information, compare
 from comitia_service.consensus.k_choice import choose_k
 from comitia_service.consensus.methods.registry import METHODS, PAIRS, PASSES, Method
@@ -132,9 +133,9 @@ def solve(task: Task, plan: Plan, *, confidence: bool) -> Solution:
 
     others = {name: name in asked.include for name in ("runner_up", "memberships")}
     if task.keep_model or set(asked.include) - {"tree"} or len(labels) < population.labelled.sum():
-        targets = np.eye(k, dtype=np.float32)[labels]
-        targets = targets if shares is None else np.hstack([targets, shares])
-        placing = Placing(k, labels, shares, regression_table(sample.given, targets))
+        targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
+        tables = blocks.run(lambda target: regression_table(sample.given, target), targets)
+        placing = Placing(k, labels, shares, reduce(side_by_side, tables))
     else:
         own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
         placing = Placing(k, labels, own, None)

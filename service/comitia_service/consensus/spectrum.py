@@ -14,7 +14,7 @@ ROUNDS = 40
 
 
 def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Labels:
-    """k-means on the k leading singular vectors, where base cluster c's edges have `strengths[c]`."""
+    """k-means on the k leading singular vectors; base cluster c's edges have `strengths[c]`."""
     vectors = _leading_vectors(committee, strengths, k, rng)
     points = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
     # Pivoted QR finds k rows that are nearly orthogonal: a start that needs no restarts.

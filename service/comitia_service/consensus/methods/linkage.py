@@ -1,10 +1,15 @@
 """Evidence accumulation: agglomerative clustering of the co-association matrix."""
 
+import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee
+from comitia.labelspace import blocks
+from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import Dendrogram, Linkage, link
+
+TIE = np.float32(1e-6)
+"""Just above the rounding error of a co-association."""
 
 
 def single(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
@@ -12,7 +17,7 @@ def single(committee: Committee, k: int, rng: Generator, options: Strict) -> Den
 
     Fred and Jain 2002. O(n^2 B).
     """
-    return _tree(committee, "single")
+    return _tree(committee, "single", k)
 
 
 def average(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
@@ -20,7 +25,7 @@ def average(committee: Committee, k: int, rng: Generator, options: Strict) -> De
 
     Fred and Jain 2002. O(n^2 B).
     """
-    return _tree(committee, "average")
+    return link(_coassociation(committee), committee.sizes)
 
 
 def complete(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
@@ -28,9 +33,17 @@ def complete(committee: Committee, k: int, rng: Generator, options: Strict) -> D
 
     Minaei-Bidgoli, Topchy and Punch 2004. O(n^2 B).
     """
-    return _tree(committee, "complete")
+    return _tree(committee, "complete", k)
 
 
-def _tree(committee: Committee, linkage: Linkage) -> Dendrogram:
-    shares = committee.cluster_weights / committee.weights.sum()
-    return link(committee.agreement(shares), committee.sizes, linkage)
+def _tree(committee: Committee, linkage: Linkage, k: int) -> Dendrogram:
+    """Co-association takes few values, so extremes often tie; ties go as average link would."""
+    hint = link(_coassociation(committee), committee.sizes).cut(k)
+    together = _coassociation(committee)
+    for rows in blocks.row_blocks(len(hint), 8 * len(hint)):
+        together[rows] -= TIE * (hint[rows, None] != hint)
+    return link(together, committee.sizes, linkage)
+
+
+def _coassociation(committee: Committee) -> Floats:
+    return committee.agreement(committee.cluster_weights / committee.weights.sum())

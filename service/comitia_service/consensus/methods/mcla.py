@@ -1,7 +1,10 @@
 """Meta-clustering."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field
 
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
@@ -12,7 +15,13 @@ MOST_EDGES = 200_000
 """Past this, each base cluster keeps only its strongest edges."""
 
 
-def mcla(committee: Committee, k: int, rng: Generator, options: Balance) -> Labels:
+class MetaClustering(Balance):
+    balance: Literal["clusters", "objects"] = Field(
+        "clusters", description="What the parts hold equally: base clusters, or their objects."
+    )
+
+
+def mcla(committee: Committee, k: int, rng: Generator, options: MetaClustering) -> Labels:
     """Cut the Jaccard graph of base clusters into k; an object joins the part that holds it most.
 
     The cut is balanced, which suits groups of similar size.
@@ -21,7 +30,8 @@ def mcla(committee: Committee, k: int, rng: Generator, options: Balance) -> Labe
     """
     weights = committee.cluster_weights * (committee.cluster_sizes > 0)
     edges, jaccard = _jaccard_graph(committee)
-    parts = cut_graph(edges, jaccard * weights[edges].prod(axis=1), weights, k, rng, options)
+    bulk = weights * committee.cluster_sizes if options.balance == "objects" else weights
+    parts = cut_graph(edges, jaccard * weights[edges].prod(axis=1), bulk, k, rng, options)
     table = np.zeros((len(parts), k), np.float32)
     table[np.arange(len(parts)), parts] = weights / np.bincount(parts, weights + 1e-30)[parts]
     return committee.best(table)

@@ -17,11 +17,11 @@ from comitia_service.consensus.methods.cspa import cspa
 from comitia_service.consensus.methods.em import em
 from comitia_service.consensus.methods.greedy import Greedy, greedy
 from comitia_service.consensus.methods.hbgf import hbgf
-from comitia_service.consensus.methods.hgpa import hgpa
+from comitia_service.consensus.methods.hgpa import Hypergraph, hgpa
 from comitia_service.consensus.methods.ivc import ivc
 from comitia_service.consensus.methods.lwea import lwea
 from comitia_service.consensus.methods.lwgp import lwgp
-from comitia_service.consensus.methods.mcla import mcla
+from comitia_service.consensus.methods.mcla import MetaClustering, mcla
 from comitia_service.consensus.methods.qmi import qmi
 from comitia_service.consensus.methods.voting import Voting, voting
 from comitia_service.consensus.reliability import LocalWeighting
@@ -79,8 +79,8 @@ METHODS = {
         Method(linkage.average, PAIRS),
         Method(linkage.complete, PAIRS),
         Method(cspa, EDGES, Balance),
-        Method(hgpa, MOVES, Balance),
-        Method(mcla, PASSES, Balance, tables=True),
+        Method(hgpa, MOVES, Hypergraph),
+        Method(mcla, PASSES, MetaClustering, tables=True),
         Method(qmi, PASSES, Restarts, tables=True),
         Method(voting, PASSES, Voting, tables=True),
         Method(ivc, PASSES, Restarts, tables=True),

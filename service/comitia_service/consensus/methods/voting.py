@@ -20,7 +20,7 @@ class Voting(Strict):
 def voting(committee: Committee, k: int, rng: Generator, options: Voting) -> Labels:
     """Match each member's labels to a reference by the Hungarian method, then take the plurality.
 
-    The vote is the next round's reference. A member's clusters beyond k vote where they overlap most.
+    The vote is the next round's reference. Unmatched clusters vote where they overlap most.
 
     Dudoit and Fridlyand 2003. O(n B k + B k^3) a round.
     """
