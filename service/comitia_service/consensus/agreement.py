@@ -17,6 +17,7 @@ SIGNIFICANT = 5.0
 """Standard deviations above chance. Generous, since the statistic is skewed for coarse members."""
 EVIDENT = 0.1
 """A mean correlation that counts as agreement even where there are too few objects to test it."""
+FAR_BEHIND = 0.25
 NEGLIGIBLE = 0.03
 """This share of a good member's correlation is as good as none, however significant."""
 FEWEST = SIGNIFICANT / 0.3
@@ -72,13 +73,16 @@ class Agreement:
         witnesses = partners + ((compared @ np.maximum(correlation, 0)) * compared).sum(axis=1)
         z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(witnesses, 1))
         mean = correlation.sum(axis=1) / np.maximum(partners, 1)
-        weak = ((z < SIGNIFICANT) & (mean < EVIDENT)) | (
-            mean < NEGLIGIBLE * np.quantile(mean, 0.75)
-        )
+        supported = (z > SIGNIFICANT) | (mean > EVIDENT)
+        weak = np.ones(len(mean), np.bool_)
+        if supported.sum() > 1:
+            # Missing the test narrowly is not enough: a member must also be far behind the rest.
+            good = np.quantile(mean[supported], 0.75)
+            weak = mean < good * np.where(supported, NEGLIGIBLE, FAR_BEHIND)
         # Among a handful of objects even good agreement would not stand out.
-        weak &= (1 / deviation).sum(axis=1, where=compared) > FEWEST * np.sqrt(partners)
-        usual = np.quantile(self.weights, 0.5, method="lower")
-        return np.asarray(weak & (self.weights < VOUCHED * usual))
+        testable = (1 / deviation).sum(axis=1, where=compared) > FEWEST * np.sqrt(partners)
+        vouched = self.weights >= VOUCHED * np.quantile(self.weights, 0.5, method="lower")
+        return np.asarray(weak & testable & ~vouched)
 
 
 def compare_members(

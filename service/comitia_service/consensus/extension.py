@@ -13,7 +13,7 @@ from comitia_service.consensus.products import (
     scale_rows,
 )
 
-ROUNDS = 30
+ROUNDS = 20
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
