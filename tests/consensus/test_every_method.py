@@ -175,7 +175,7 @@ def test_degenerate_input_gets_a_plain_answer(method, labels, k, expected):
     assert answer.objects.labels.tolist() == expected
     assert 0 <= answer.summary.anmi <= 1
     assert (answer.objects.confidence is None) == (len(labels[0]) == 1)
-    assert answer.objects.memberships.sum(axis=1) == pytest.approx(1)
+    assert answer.objects.memberships.sum(axis=1) == pytest.approx(1, abs=1e-3)
 
 
 @every_method

@@ -30,7 +30,7 @@ def mix(values: NDArray[Any], seed: int = 0) -> Hashes:
     z = values.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    return np.asarray(z ^ (z >> np.uint64(31)))
 
 
 def row_hashes(committee: Committee, voting: NDArray[np.bool_] | None = None) -> Hashes:

@@ -53,7 +53,7 @@ class Committee:
 
     @property
     def n_members(self) -> int:
-        return self.codes.shape[1]
+        return len(self.widths)
 
     @cached_property
     def bounds(self) -> Integers:
@@ -88,6 +88,10 @@ class Committee:
         labelling = self.widths > 0
         totals[labelling] = combine.reduceat(values, self.bounds[:-1][labelling])
         return totals
+
+    def totals(self, labels: Integers, k: int = 0) -> Floats:
+        """The objects in each cluster of a partition of the rows."""
+        return np.asarray(np.bincount(labels, self.sizes, k), np.float64)
 
     def clusters(self) -> Integers:
         """Rows x members: the base cluster of each label, or -1. For samples: it is wide."""

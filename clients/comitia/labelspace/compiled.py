@@ -50,7 +50,7 @@ def _add_lanes(_context: Any, target: Any, at: Any, source: Any, start: Any) -> 
     return types.void(target, at, source, start), emit
 
 
-add_lanes: Callable[[Any, Any, Any, Any], None] = intrinsic(_add_lanes)
+add_lanes = cast("Callable[[Any, Any, Any, Any], None]", intrinsic(_add_lanes))
 """In a kernel, `target.flat[at:][:LANES] += source.flat[start:][:LANES]` as one instruction.
 
 numba does not vectorise a loop this short by itself.

@@ -42,7 +42,8 @@ class Provenance(BaseModel):
 
 class KScore(BaseModel):
     k: int
-    score: float
+    score: float = Field(description="Its expected nearness to the right k, from 0 to 1.")
+    evidence: float = Field(description="How well the spectrum supports exactly this k.")
 
 
 class KChoice(BaseModel):

@@ -44,18 +44,23 @@ class Point:
     y: float
     k: int
     score: float
+    evidence: float
+    bar: float
     labelled: bool
 
 
 def k_curve(choice: KChoice, chosen: int) -> list[Point]:
     scores = [tried.score for tried in choice.scores]
     low, span, step = min(scores), max(scores) - min(scores), -(-len(scores) // TICKS)
+    strongest = max(*(tried.evidence for tried in choice.scores), 1e-9)
     return [
         Point(
             x=round(100 * (index + 0.5) / len(scores), 2),
             y=round(100 - 100 * (tried.score - low) / span, 2) if span else 50,
             k=tried.k,
             score=tried.score,
+            evidence=tried.evidence,
+            bar=round(100 * max(tried.evidence, 0) / strongest, 2),
             labelled=(tried.k - chosen) % step == 0,
         )
         for index, tried in enumerate(choice.scores)

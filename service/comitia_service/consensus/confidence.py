@@ -90,7 +90,8 @@ def halves(weights: Floats, sample: Sample, rng: Generator) -> Iterator[Floats]:
 
 def _per_place(sample: Sample, weights: Floats) -> Floats:
     places = sample.observed.places
-    return np.bincount(places[places >= 0], weights[places >= 0], sample.observed.n_members)
+    summed = np.bincount(places[places >= 0], weights[places >= 0], sample.observed.n_members)
+    return np.asarray(summed, np.float64)
 
 
 def _matched(found: Labels, labels: Labels, sizes: Floats, k: int) -> Labels:

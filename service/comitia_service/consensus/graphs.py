@@ -36,4 +36,4 @@ def between(graph: Floats, groups: Labels, sizes: Floats) -> Floats:
     totals = np.bincount(groups, sizes)
     means = indicator(groups, (sizes / totals[groups]).astype(np.float32), len(totals)).T
     result = means @ (means @ graph).T
-    return np.ascontiguousarray(result + result.T) / 2
+    return np.ascontiguousarray((result + result.T) / 2)

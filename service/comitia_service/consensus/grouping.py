@@ -65,7 +65,7 @@ def with_k_clusters(committee: Committee, labels: Integers, k: int) -> Labels:
     labels = dense(labels)
     found = int(labels.max()) + 1
     if found > k:
-        sizes = np.bincount(labels, committee.sizes)
+        sizes = committee.totals(labels)
         means = (committee.counts(labels, found) / sizes).astype(np.float32)
         means *= np.sqrt(committee.cluster_weights)[:, None]
         return link(means.T @ means, sizes).cut(k)[labels]

@@ -46,7 +46,7 @@ class Information:
         """`I / sqrt(H H')`. As in scikit-learn: 1 if both entropies are 0, and 0 if one is."""
         scale = np.sqrt(self.own * self.other)
         undefined = ((self.joint == 0) & (self.objects > 0)).astype(np.float64)
-        return np.divide(self.mutual, scale, out=undefined, where=scale > 0).clip(max=1)
+        return np.asarray(np.divide(self.mutual, scale, out=undefined, where=scale > 0).clip(max=1))
 
     def mean(self, values: Floats, weights: Floats) -> float:
         """Over the members, each counted by its weight times the objects compared."""

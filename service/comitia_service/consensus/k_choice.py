@@ -31,7 +31,10 @@ def choose_k(committee: Committee, ks: range) -> tuple[int, KChoice]:
     chosen = int(scores.argmax())
     rivals = [i for i in np.argsort(-belief) if i != chosen and belief[i] > belief[chosen] / 3]
     return ks[chosen], KChoice(
-        scores=[KScore(k=k, score=score) for k, score in zip(ks, scores.round(5), strict=True)],
+        scores=[
+            KScore(k=k, score=score, evidence=strength)
+            for k, score, strength in zip(ks, scores.round(5), evidence.round(3), strict=True)
+        ],
         near_ties=sorted(ks[i] for i in rivals[:NEAR_TIES]),
     )
 
@@ -39,9 +42,9 @@ def choose_k(committee: Committee, ks: range) -> tuple[int, KChoice]:
 def _evidence(committee: Committee, ks: Integers) -> Floats:
     graph, sizes = sharpened(committee), committee.sizes
     branches = link(graph.copy(), sizes).cut(max(BRANCHES, 3 * int(ks[-1])))
-    sharp = _costs(between(graph, branches, sizes), np.bincount(branches, sizes))
+    sharp = _costs(between(graph, branches, sizes), committee.totals(branches))
     graph = committee.agreement(fine_steps(committee))
-    broad = _costs(between(graph, branches, sizes), np.bincount(branches, sizes))
+    broad = _costs(between(graph, branches, sizes), committee.totals(branches))
 
     gap = np.log((sharp[ks] + NEGLIGIBLE) / (sharp[ks - 1] + NEGLIGIBLE))
     profit = np.cumsum(WORTH - broad)[ks - 1]

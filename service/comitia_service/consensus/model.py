@@ -14,6 +14,9 @@ from comitia.protocol.errors import InvalidInput
 from comitia_service.consensus.extension import to_shares
 from comitia_service.consensus.products import Table, scan
 
+DIGITS = 4
+"""Twenty draws support no more, and short numbers make a smaller answer."""
+
 
 @dataclass(frozen=True)
 class Placing:
@@ -40,7 +43,7 @@ class Placing:
         )
         if self.table is None:
             if out.confidence is not None and shares is not None:
-                out.confidence[fitted >= 0] = shares[fitted[fitted >= 0], 0]
+                out.confidence[fitted >= 0] = shares[fitted[fitted >= 0], 0].round(DIGITS)
             return out
         coverage = _coverage(committee)
 
@@ -53,9 +56,9 @@ class Placing:
             votes = to_shares(sums[:, -k:], self.table)
             if shares is not None and out.confidence is not None:
                 votes[known] = shares[fitted[rows][known]]
-                out.confidence[rows] = np.where(seen, votes[each, labels], np.nan)
+                out.confidence[rows] = np.where(seen, votes[each, labels].round(DIGITS), np.nan)
             if out.memberships is not None:
-                out.memberships[rows] = np.where(seen[:, None], votes, np.nan)
+                out.memberships[rows] = np.where(seen[:, None], votes.round(DIGITS), np.nan)
             if out.runner_up is not None and k > 1:
                 # Where no redrawn committee chose another cluster, the label scores rank them.
                 votes += 1e-3 * to_shares(sums[:, :k], self.table)

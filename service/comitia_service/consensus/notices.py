@@ -54,6 +54,6 @@ def about_k(k: int, asked: int | None, tried: Sequence[int], cells: int) -> Iter
 
 
 def _listed(members: Mask, names: Sequence[str]) -> str:
-    listed = [f"member '{names[member]}'" for member in np.flatnonzero(members)]
+    listed = [f"member '{names[member]}'" for member in np.flatnonzero(members).tolist()]
     more = f" and {len(listed) - NAMED} more" if len(listed) > NAMED else ""
     return ", ".join(listed[:NAMED]) + more

@@ -97,7 +97,7 @@ class Population:
         wanted = wanted[np.argsort(self.keys[wanted])][: 20 * most]
         clusters, first = np.unique(committee.take(rows[wanted]).clusters(), return_index=True)
         first = first[(clusters >= 0) & unseen[clusters]]
-        return wanted[np.unique(first // committee.n_members)[:most]]
+        return np.asarray(wanted[np.unique(first // committee.n_members)[:most]])
 
 
 def priority_sample(importance: Floats, keys: Hashes, size: int) -> tuple[Integers, Floats]:

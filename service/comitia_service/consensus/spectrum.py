@@ -29,7 +29,7 @@ def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generato
             break
         sums = np.zeros_like(centres)
         np.add.at(sums, labels, points * committee.sizes[:, None])
-        centres = sums / np.maximum(np.bincount(labels, committee.sizes, k), 1e-30)[:, None]
+        centres = sums / np.maximum(committee.totals(labels, k), 1e-30)[:, None]
     return labels.astype(np.int32)
 
 

@@ -48,7 +48,7 @@ def _cut(committee: Committee, graph: Floats, k: int) -> Labels:
     branches = tree.cut(3 * k + 20)
     # The floor lets size decide between branches that share nothing.
     means = between(graph, branches, sizes) + 1e-30
-    top = link(means, np.bincount(branches, sizes), small=SPLINTER * sizes.sum() / k)
+    top = link(means, committee.totals(branches), small=SPLINTER * sizes.sum() / k)
     even, plain = top.cut(k)[branches], tree.cut(k)
     if np.array_equal(even, plain):
         return even

@@ -85,7 +85,12 @@ def _sweep(
                 rise = np.log(new_fit / max(fit, 1e-300))
                 rise -= parsimony * np.log1p(change / entropy) / 2
                 if rise > highest:
-                    best, best_fit, best_entropy, highest = to, new_fit, entropy + change, rise
+                    best, best_fit, best_entropy, highest = (
+                        np.int64(to),
+                        new_fit,
+                        entropy + change,
+                        rise,
+                    )
         if best != home:
             labels[i], fit, entropy = best, best_fit, best_entropy
             for cluster, moved in ((home, -size), (best, size)):

@@ -31,5 +31,5 @@ def hgpa(committee: Committee, k: int, rng: Generator, options: Hypergraph) -> L
     if not options.vote:
         return parts
     together = look_up(committee, scale_rows(count_table(committee, parts, k), weights))
-    means = together / np.maximum(np.bincount(parts, committee.sizes, k), 1e-30)
+    means = together / np.maximum(committee.totals(parts, k), 1e-30)
     return np.asarray(means.argmax(axis=1), np.int32)

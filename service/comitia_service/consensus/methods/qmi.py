@@ -16,7 +16,7 @@ def qmi(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labe
 
     # Centring moves rows and means alike, so it changes no distance and is left out.
     def step(labels: Labels) -> tuple[Labels, float]:
-        sizes = np.bincount(labels, committee.sizes, k)
+        sizes = committee.totals(labels, k)
         means = committee.counts(labels, k) / np.maximum(sizes, 1e-30)
         norms = (weights * means**2).sum(axis=0)
         return committee.best(weights * means, -norms / 2), float(sizes @ norms)
