@@ -153,7 +153,7 @@ def main():
             command.add_argument("data", type=Path, help="the folder that holds features/")
             command.add_argument("--seeds", type=int, default=10)
         if run is kmeans:
-            command.add_argument("--loop-members", type=int, default=10)
+            command.add_argument("--loop-members", type=int, default=5)
     arguments = parser.parse_args()
     arguments.run(arguments)
 

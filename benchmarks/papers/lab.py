@@ -12,8 +12,10 @@ from sklearn.preprocessing import scale
 import comitia
 from benchmarks.datasets import load
 
-# Neither paper says how it scaled. These sets mix units; the others are used as they are.
-STANDARDISED = {"Wine", "WDBC", "Star/Galaxy"}
+# Neither paper says how it scaled. With these two standardised and the others as they are, our
+# single runs of k-means and of the linkages come closest to theirs.
+STANDARDISED = {"Wine", "WDBC"}
+SCALED = ", standardised"
 
 
 def misplaced(labels, truth):
@@ -38,11 +40,14 @@ class Lab:
         return range(min(count, self.most_repeats or count))
 
     def data(self, name):
-        X, truth = load(name, self.folder)
-        return scale(X) if name in STANDARDISED else X, truth
+        X, truth = load(name.removesuffix(SCALED), self.folder)
+        return scale(X) if name in STANDARDISED or name.endswith(SCALED) else X, truth
 
     def consensus(self, labels, truth, method, seed=0, **parameters):
+        """`method` is a name, followed by any options as NAME=VALUE."""
         k = len(set(truth))
+        method, *options = method.split()
+        parameters["options"] = dict(option.split("=") for option in options)
         return self.client.consensus(
             labels, k=k, method=method, seed=seed, confidence=False, **parameters
         )

@@ -5,7 +5,7 @@ Their LON data is private, so its rows are left out.
 
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from benchmarks.papers.lab import committee, misplaced
+from benchmarks.papers.lab import SCALED, committee, misplaced
 
 LINKS = ("single", "complete", "average")
 TABLE_3 = {
@@ -18,16 +18,18 @@ TABLE_3 = {
 TABLE_4 = [
     ("Halfrings", "single", 0, 10, 100),
     ("Halfrings", "average", 0, 15, 100),
-    ("2-Spirals", "single", 0, 11, 101),
+    ("2-Spirals", "single", 0, 15, 250),  # The first of our sweep past their k > 10, B > 100.
     ("Iris", "hgpa", 2.7, 10, 20),
     ("Star/Galaxy", "mcla", 9.5, 20, 10),
+    ("Star/Galaxy", "mcla balance=objects", 9.5, 20, 10),
     ("Star/Galaxy", "average", 10, 10, 100),
+    ("Star/Galaxy" + SCALED, "average", 10, 10, 100),
     ("Star/Galaxy", "qmi", 11, 3, 20),
 ]
 SWEEP_K = (2, 3, 5, 10, 15, 20)
-SWEEP_B = (5, 10, 20, 100, 250, 1000)
+SWEEP_B = (5, 10, 20, 100, 250)
 METHODS = ("single", "average", "complete", "hgpa", "cspa", "mcla", "qmi", "voting", "auto")
-REPEATS = 5
+REPEATS = 3
 
 _committees = {}
 _errors = {}
@@ -37,9 +39,9 @@ def error(lab, name, method, k, members):
     """Mean error (%) with the first `members` of each bootstrap committee."""
     if (name, method, k, members) not in _errors:
         X, truth = lab.data(name)
-        if (name, k) not in _committees or _committees[name, k][0].shape[1] < members:
+        if (name, k) not in _committees:
             _committees[name, k] = [
-                committee(X, "kmeans", seed, k=k, members=max(members, 100)).codes
+                committee(X, "kmeans", seed, k=k, members=max(SWEEP_B)).codes
                 for seed in lab.seeds(REPEATS)
             ]
         committees = [codes[:, :members] for codes in _committees[name, k]]
@@ -64,8 +66,7 @@ def best_settings(lab):
     """Table 4: error (%) of bootstrap committees, at the paper's least settings and at best."""
     yield ["data", "method", "paper", "from k, B", "ours there", "our best from there", "at k, B"]
     for name, method, published, k, members in TABLE_4:
-        # 1,000 members are slow to make, so only the sweep over B goes that far.
-        allowed = [(a, b) for a in SWEEP_K if a >= k for b in SWEEP_B[:-1] if b >= members]
+        allowed = [(a, b) for a in SWEEP_K if a >= k for b in SWEEP_B if b >= members]
         best = min(allowed, key=lambda setting: error(lab, name, method, *setting))
         there, lowest = (error(lab, name, method, *setting) for setting in ((k, members), best))
         yield [
@@ -87,17 +88,17 @@ def sweep_k(lab):
 
 
 def sweep_members(lab):
-    """The sweep over B: error (%) with k = 20."""
-    yield ["data", "method", *(f"B = {members}" for members in SWEEP_B)]
-    for name, method, *_ in TABLE_4:
-        yield [name, f"`{method}`", *(f"{error(lab, name, method, 20, b):.1f}" for b in SWEEP_B)]
+    """The sweep over B: error (%) with the least k of Table 4."""
+    yield ["data", "method", "k", *(f"B = {members}" for members in SWEEP_B)]
+    for name, method, _, k, _ in TABLE_4:
+        yield [name, f"`{method}`", k, *(f"{error(lab, name, method, k, b):.1f}" for b in SWEEP_B)]
 
 
 def all_methods(lab):
-    """Their eight consensus functions, and our default: error (%) with k = 20 and B = 100."""
+    """Their eight consensus functions, and our default: error (%) with k = 10 and B = 100."""
     yield ["data", *(f"`{method}`" for method in METHODS)]
     for name in TABLE_3:
-        yield [name, *(f"{error(lab, name, method, 20, 100):.1f}" for method in METHODS)]
+        yield [name, *(f"{error(lab, name, method, 10, 100):.1f}" for method in METHODS)]
 
 
 EXPERIMENTS = [classical, best_settings, sweep_k, sweep_members, all_methods]

@@ -6,7 +6,12 @@ from benchmarks.papers.lab import committee, misplaced
 from comitia.committees.separation import euclidean_separation
 
 LINES = 80
-TABLE_1 = {"ivc": (11.7, 6.4), "cspa": (8.3, 3.4), "mcla": (10.0, 6.8)}
+TABLE_1 = {
+    "ivc": (11.7, 6.4),
+    "cspa": (8.3, 3.4),
+    "mcla": (10.0, 6.8),
+    "mcla balance=objects": (10.0, 6.8),
+}
 TABLE_2 = {"Wine": (1.78, 3.78, 2.79), "WDBC": (1.04, 1.78, 1.46), "Iris": (2.37, 2.29, 2.35)}
 TABLES_3_TO_6 = {
     "Rings": {"mcla": (38, 33), "hgpa": ("~500", "~500"), "cspa": (76, 45), "ivc": (76, 57)},
@@ -32,9 +37,9 @@ def label_space(lab, committees, truth):
     return between, within, between / within if within else np.inf
 
 
-def at_true_k(lab, X, truth, kind):
-    k = len(set(truth))
-    made = [committee(X, kind, seed, members=100, k=k, resample="none") for seed in lab.seeds(5)]
+def at_true_k(lab, X, truth, kind, **options):
+    options |= {"members": 100, "k": len(set(truth)), "resample": "none"}
+    made = [committee(X, kind, seed, **options) for seed in lab.seeds(5)]
     return label_space(lab, made, truth)
 
 
@@ -95,9 +100,14 @@ def text_figures(lab):
         6.7,
         f"{euclidean_separation(X, truth).ratio:.1f}",
     ]
-    for kind, published in zip(KINDS, ("94 / 5 = 18.8", "89 / 0 = inf"), strict=True):
-        ours = "{:.1f} / {:.1f} = {:.1f}".format(*at_true_k(lab, X, truth, kind))
-        yield [f"4-Gaussians, Jb/Jw with 100 `{kind}` members", published, ours]
+    for kind, options, published in (
+        ("kmeans", {}, "94 / 5 = 18.8"),
+        ("fukunaga", {}, "89 / 0 = inf"),
+        ("fukunaga", {"neighbours": 45}, "89 / 0 = inf"),
+    ):
+        ours = "{:.1f} / {:.1f} = {:.1f}".format(*at_true_k(lab, X, truth, kind, **options))
+        given = "".join(f", {value} {name}" for name, value in options.items())
+        yield [f"4-Gaussians, Jb/Jw with 100 `{kind}` members{given}", published, ours]
 
     X, truth = lab.data("Rings")
     for kind, published in (("hyperplanes", 2.4), ("valley-hyperplanes", 2.8)):

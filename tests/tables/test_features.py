@@ -97,9 +97,10 @@ def test_numeric_ids_with_a_repeat_do_not_become_a_feature(name, zero):
         read(f"{name},y\n" + "".join(f"{zero}{id},0.5\n" for id in (1, 2, 3, 4, 5, 5)))
 
 
-def test_an_id_column_elsewhere_never_becomes_a_feature():
-    table = read("x,StoreID\n0.5,101\n0.7,102\n")
-    assert (table.names, table.ids.to_pylist()) == (["x"], ["101", "102"])
+@pytest.mark.parametrize(("name", "ids"), [("StoreID", ["11", "12"]), ("mrn", ["011", "012"])])
+def test_an_id_column_elsewhere_never_becomes_a_feature(name, ids):
+    table = read(f"x,{name}\n0.5,{ids[0]}\n0.7,{ids[1]}\n")
+    assert (table.names, table.ids.to_pylist()) == (["x"], ids)
 
 
 @pytest.mark.parametrize("save", [lambda f: f, pd.DataFrame.to_parquet, pd.DataFrame.to_csv])

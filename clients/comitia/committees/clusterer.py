@@ -26,7 +26,7 @@ class Clusterer(Generator):
     """As for `sklearn.model_selection.ParameterGrid`."""
     # The repeated rows of a bootstrap sample would look like dense spots to many clusterers.
     resample: Resample = "subsample"
-    max_rows: PositiveInt | None = 4_000
+    max_rows: PositiveInt | None = 3_000
 
     def plan(self, rows: Rows, members: int) -> list[Generator]:
         settings = list(ParameterGrid(self.grid or {}))

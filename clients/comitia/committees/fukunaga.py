@@ -33,7 +33,9 @@ class Fukunaga(GeneratorWithK):
         labels = Nearest(rows[rng.choice(count, k, replace=False)]).predict(rows)
 
         voters = min((self.neighbours or math.isqrt(count)) + 1, count)
-        near = NearestNeighbors(n_neighbors=voters).fit(rows).kneighbors(rows)[1]
+        # scikit-learn's tree search resets the warning filters, which is not safe across threads.
+        search = NearestNeighbors(n_neighbors=voters, algorithm="brute")
+        near = search.fit(rows).kneighbors(rows, return_distance=False)
         each = np.arange(count)
         for _ in range(ROUNDS):
             ballots = each[:, None] * k + labels[near]

@@ -33,9 +33,9 @@ def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
 
 
 def id_like(grid: Grid, among: list[int]) -> list[int]:
-    """Columns with a name such as `patient_id`, and values to match."""
-    named = [p for p in among if _named_as_ids(grid.names[p])]
-    return [p for p in named if len(_value_counts(grid, p)) > MOSTLY * len(grid)]
+    """Columns of mostly different values, with a name such as `patient_id` or leading zeros."""
+    marked = [p for p in among if _named_as_ids(grid.names[p]) or _zero_padded(grid, p)]
+    return [p for p in marked if len(_value_counts(grid, p)) > MOSTLY * len(grid)]
 
 
 def could_be_data(grid: Grid, position: int) -> bool:
@@ -81,6 +81,10 @@ def _named_as_ids(name: str) -> bool:
     return names_ids(name) or _ENDS_IN_ID.search(name) is not None
 
 
+def _zero_padded(grid: Grid, position: int) -> bool:
+    return grid.textual and bool(re.fullmatch(r" *0\d+ *", grid.columns[position][0].as_py()))
+
+
 def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
     """The distinct ids, and which of them each row has."""
     if pa.types.is_dictionary(column.type):
@@ -107,7 +111,7 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
     counts = _value_counts(grid, 0)
     # Blanks count as rows, or a member that labels only two objects would pass for ids.
     rows = len(grid) - int(grid.blank_rows(0).sum())
-    if features and numeric and not any(re.match(r"0\d", cell) for cell in sample):
+    if features and numeric:
         # Counts and prices differ often too; but some of them repeat, or they are typed as floats.
         floats = pa.types.is_floating(grid.columns[0].type) or any("." in c for c in sample)
         return len(counts) == rows and not floats

@@ -28,7 +28,9 @@ def review(members: list[Member], grid: Grid, options: TableOptions) -> list[Not
             )
             notices.append(Notice(code="wide_table", message=message))
     if not grid.bare and (twins := _twins(members)):
-        groups = "; ".join(listed(group) for group in twins[:3]) + " and others" * (len(twins) > 3)
+        groups = "; ".join(listed(group) for group in twins[:3]) + "; and other groups" * (
+            len(twins) > 3
+        )
         notices.append(
             Notice(
                 code="duplicate_members",
