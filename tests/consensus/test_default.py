@@ -66,6 +66,13 @@ def test_junk_members_are_flagged_and_change_nothing(clear, clusters, good):
     assert answer.objects.confidence.mean() > 0.9
 
 
+def test_junk_is_found_among_hundreds_of_members():
+    labels, truth = noisy([120, 100, 80], 300, flip=0.4)
+    answer = ask(np.c_[labels, np.random.default_rng(9).integers(50, size=(300, 100))], k=3)
+    assert same_partition(answer.objects.labels, truth)
+    assert [member.chance for member in answer.summary.members] == [False] * 300 + [True] * 100
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_evenly_divided_object_is_a_toss_up(seed):
     labels = np.r_[members(*[np.repeat([0, 1, 2], 20)] * 10), [[0] * 5 + [2] * 5]]

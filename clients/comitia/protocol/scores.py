@@ -42,7 +42,7 @@ class CommitteeScores(BaseModel):
     objects: int
     cells: int
     diversity: float | None = Field(description="One minus the mean NMI between members.")
-    exact: bool = Field(description="false: members were compared on a sample of the objects.")
+    exact: bool = Field(description="false: members were compared on a sample.")
     members: list[MemberScores]
 
 

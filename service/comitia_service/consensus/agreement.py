@@ -13,6 +13,8 @@ from comitia_service.consensus.information import Information
 from comitia_service.consensus.sampling import Population, canonical
 
 COMPARED_CELLS = 2_000
+SCREENING_WORK, SCORING_WORK = 10**7, 10**8
+FEWEST_PARTNERS, MOST_PARTNERS = 48, 256
 SIGNIFICANT = 5.0
 """Standard deviations above chance. Generous, since the statistic is skewed for coarse members."""
 EVIDENT = 0.1
@@ -20,7 +22,7 @@ EVIDENT = 0.1
 FAR_BEHIND = 0.25
 NEGLIGIBLE = 0.03
 """This share of a good member's correlation is as good as none, however significant."""
-FEWEST = SIGNIFICANT / 0.3
+TESTABLE = SIGNIFICANT / 0.3
 """No member is judged unless a mean correlation of 0.3 would be significant."""
 VOUCHED = 2.5
 """A member with this many times the usual weight, or as many copies, needs no support."""
@@ -28,28 +30,35 @@ VOUCHED = 2.5
 
 @dataclass(frozen=True)
 class Agreement:
-    """Between the members of a sample, each pair on the objects that both label."""
+    """Between each member of a sample and its partners, on the objects that both label."""
 
     sums: Floats
-    """4 x 3 x B x B: count, count^2, count^3, count log count; over one side, the other, both."""
+    """4 x 3 x B x P: count, count^2, count^3, count log count; over one side, the other, both."""
+    partners: Integers
+    """Every member, unless there are very many."""
     weights: Floats
 
     @classmethod
-    def of(cls, sample: Committee, *, whole: bool, entropies: bool = False) -> "Agreement":
-        """O(n B^2). Unless the sample is the `whole` committee, each cell is one observation."""
+    def of(cls, sample: Committee, *, whole: bool, entropies: bool) -> "Agreement":
+        """O(n B P). Unless the sample is the `whole` committee, each cell is one observation."""
         sizes = np.ascontiguousarray(sample.sizes) if whole else np.ones(len(sample))
         columns = np.ascontiguousarray(sample.codes.T, np.uint16)
-        members = sample.n_members
-        sums = np.zeros((members, members, 3, 4))
+        members, budget = sample.n_members, SCORING_WORK if entropies else SCREENING_WORK
+        count = min(members, max(FEWEST_PARTNERS, min(budget // columns.size, MOST_PARTNERS)))
+        partners = np.arange(count) * members // count
+        others, sums = columns[partners], np.zeros((members, count, 3, 4))
+        # Two partners are compared once, and mirrored below.
+        earlier = np.full(members, count)
+        earlier[partners] = np.arange(count)
 
         def compare(block: slice) -> None:
-            for member in range(block.start, block.stop):
-                order = np.argsort(columns[member], kind="stable").astype(np.uint32)
-                _tabulate(columns, sizes, member, order, entropies, sums[member])
+            for j in range(block.start, block.stop):
+                order = np.argsort(columns[j], kind="stable").astype(np.uint32)
+                _tabulate(columns[j], order, others[: earlier[j]], sizes, entropies, sums[j])
 
-        blocks.run(compare, blocks.row_blocks(members, 4 * columns.size))
-        mirrored = sums + sums.transpose(1, 0, 2, 3)[:, :, [1, 0, 2]]
-        return cls(mirrored.transpose(3, 2, 0, 1), sample.weights)
+        blocks.run(compare, blocks.row_blocks(members, 4 * others.size))
+        sums[partners] += sums[partners].transpose(1, 0, 2, 3)[:, :, [1, 0, 2]]
+        return cls(sums.transpose(3, 2, 0, 1), partners, sample.weights)
 
     @property
     def information(self) -> Information:
@@ -70,7 +79,8 @@ class Agreement:
         deviation = np.sqrt(2 / pairs + 4 * unequal[0] * unequal[1] / (n * spread**2))
         partners = compared.sum(axis=1)
         # Partners that agree with each other are not independent witnesses.
-        witnesses = partners + ((compared @ np.maximum(correlation, 0)) * compared).sum(axis=1)
+        alike = np.maximum(correlation[self.partners], 0)
+        witnesses = partners + ((compared @ alike) * compared).sum(axis=1)
         z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(witnesses, 1))
         mean = correlation.sum(axis=1) / np.maximum(partners, 1)
         supported = (z > SIGNIFICANT) | (mean > EVIDENT)
@@ -80,7 +90,7 @@ class Agreement:
             good = np.quantile(mean[supported], 0.75)
             weak = mean < good * np.where(supported, NEGLIGIBLE, FAR_BEHIND)
         # Among a handful of objects even good agreement would not stand out.
-        testable = (1 / deviation).sum(axis=1, where=compared) > FEWEST * np.sqrt(partners)
+        testable = (1 / deviation).sum(axis=1, where=compared) > TESTABLE * np.sqrt(partners)
         vouched = self.weights >= VOUCHED * np.quantile(self.weights, 0.5, method="lower")
         return np.asarray(weak & testable & ~vouched)
 
@@ -109,13 +119,14 @@ def informative_members(labels: Integers) -> NDArray[np.bool_]:
     return varied & ~members_at_chance(Population.of(committee.weighted(1.0 * varied), 0))
 
 
-@kernel("u16:2 f64:1 i64 u32:1 i64 f64:3!")
+@kernel("u16:1 u32:1 u16:2 f64:1 i64 f64:3!")
 def _tabulate(
-    columns: Codes, sizes: Floats, member: int, order: Integers, entropies: int, out: Floats
+    own: Codes, order: Integers, others: Codes, sizes: Floats, entropies: int, out: Floats
 ) -> None:
-    """Against each earlier member, one line of the contingency table at a time: none is held."""
-    line, margin = np.zeros(2**16), np.zeros(2**16)
-    own, touched = columns[member], np.empty(len(order) + 1, np.uint16)
+    """Against each of the others, one line of the contingency table at a time: none is held."""
+    # A sample's codes are numbered as they appear, so there are no more of them than rows.
+    line, margin = np.zeros(len(own) + 1), np.zeros(len(own) + 1)
+    touched = np.empty(len(own) + 1, np.uint16)
 
     def add(sums: Floats, count: float) -> None:
         sums[0] += count
@@ -124,8 +135,8 @@ def _tabulate(
         if entropies and count > 1:
             sums[3] += count * np.log2(count)
 
-    for partner in range(member):
-        other, start, top = columns[partner], 0, 0
+    for partner, other in enumerate(others):
+        start, top = 0, 0
         while start < len(order):
             code, used, total = own[order[start]], 0, 0.0
             while start < len(order) and own[order[start]] == code:

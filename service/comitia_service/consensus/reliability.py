@@ -18,51 +18,56 @@ class LocalWeighting(Strict):
 
 def local_weights(committee: Committee, options: LocalWeighting) -> Floats:
     """The paper's ensemble-driven cluster index, times the member's weight."""
-    return np.asarray(committee.cluster_weights * np.exp(-uncertainty(committee) / options.theta))
+    bits = uncertainty(committee, committee)
+    return np.asarray(committee.cluster_weights * np.exp(-bits / options.theta))
 
 
-def uncertainty(committee: Committee) -> Floats:
-    """For each base cluster, the members' mean entropy inside it, in bits. O(n B^2)."""
-    codes, sizes = committee.codes.astype(np.uint16), np.ascontiguousarray(committee.sizes)
-    bounds, shares = committee.bounds, committee.weights / committee.weights.sum()
-    bits = np.zeros(len(committee.member_of))
-    blocks.run(
-        lambda part: _entropies(codes, sizes, bounds, shares, part.start, part.stop, bits),
-        blocks.shares(committee.n_members, codes.size * committee.n_members),
-    )
+def panel(committee: Committee, size: int) -> Committee:
+    """At most `size` members that speak for all: evenly spaced along the weights."""
+    if committee.n_members <= size:
+        return committee
+    ends = np.cumsum(committee.weights)
+    drawn = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)
+    seats = np.bincount(drawn, minlength=committee.n_members).astype(np.float64)
+    return committee.weighted(seats).select(seats > 0)
+
+
+def uncertainty(committee: Committee, judges: Committee) -> Floats:
+    """For each base cluster, the judges' mean entropy inside it, in bits. O(n B B')."""
+    columns = np.ascontiguousarray(committee.codes.T, np.uint16)
+    sizes, clusters = np.ascontiguousarray(committee.sizes), judges.clusters()
+    shares, bits = judges.cluster_weights / judges.weights.sum(), np.zeros(committee.bounds[-1])
+
+    def measure(members: slice) -> None:
+        _entropies(
+            columns[members], committee.bounds[members.start :], sizes, clusters, shares, bits
+        )
+
+    blocks.run(measure, blocks.shares(committee.n_members, columns.size * judges.n_members))
     return bits
 
 
-@kernel("u16:2 f64:1 i64:1 f64:1 i64 i64 f64:1!")
+@kernel("u16:2 i64:1 f64:1 i64:2 f64:1 f64:1!")
 def _entropies(
-    codes: Codes,
-    sizes: Floats,
-    bounds: Integers,
-    shares: Floats,
-    first: int,
-    last: int,
-    out: Floats,
+    columns: Codes, bounds: Integers, sizes: Floats, judged: Integers, shares: Floats, out: Floats
 ) -> None:
-    """One line of the M x M table of overlaps at a time, visiting only what the line touches."""
-    n, members = codes.shape
-    line, touched = np.zeros(bounds[-1]), np.empty(bounds[-1] + 1, np.uint32)
-    share_of = np.repeat(shares, bounds[1:] - bounds[:-1])
-    following = np.empty(n, np.int64)
-    for member in range(first, last):
+    """One line of the table of overlaps at a time, visiting only what the line touches."""
+    line, touched = np.zeros(len(shares)), np.empty(len(shares) + 1, np.uint32)
+    following = np.empty(len(sizes), np.int64)
+    for member, codes in enumerate(columns):
         heads = np.full(bounds[member + 1] - bounds[member] + 1, -1)
-        for i in range(n):
-            following[i], heads[codes[i, member]] = heads[codes[i, member]], i
+        for i, code in enumerate(codes):
+            following[i], heads[code] = heads[code], i
         for code in range(1, len(heads)):
-            i, used, total = heads[code], 0, 0.0
+            i, used, total = heads[code], np.uint64(0), 0.0
             while i >= 0:
                 total += sizes[i]
-                for other in range(members):
-                    if codes[i, other]:
-                        cluster = np.uint32(bounds[other] + codes[i, other] - 1)
-                        touched[used] = cluster
-                        used += line[cluster] == 0
+                for signed in judged[i]:
+                    if signed >= 0:
+                        touched[used] = cluster = np.uint32(signed)
+                        used += np.uint64(line[cluster] == 0)
                         line[cluster] += sizes[i]
                 i = following[i]
             for cluster in touched[:used]:
                 part, line[cluster] = line[cluster] / total, 0
-                out[bounds[member] + code - 1] -= share_of[cluster] * part * np.log2(part)
+                out[bounds[member] + code - 1] -= shares[cluster] * part * np.log2(part)

@@ -131,11 +131,12 @@ def _score_committee(committee: Committee, names: Sequence[str]) -> tuple[Commit
     population = Population.of(committee, 0)
     agreement, places = compare_members(population, entropies=True)
     voting, information = places >= 0, agreement.information
-    # Equal members were compared as one, and agree fully.
-    nmi = np.where(places[:, None] == places, 1, information.nmi[np.ix_(places, places)])
-    met = (information.objects > 0)[np.ix_(places, places)] | (places[:, None] == places)
-    partners = met * np.outer(voting, committee.weights) * ~np.eye(len(places), dtype=bool)
-    totals, shares = (partners * nmi).sum(axis=1), partners.sum(axis=1)
+    # Equal members were compared as one; each has its copies as partners that agree fully.
+    partners = (information.objects > 0) * agreement.weights[agreement.partners]
+    partners *= len(agreement.weights) / len(agreement.partners)
+    copies = agreement.weights[places] - committee.weights
+    totals = voting * ((partners * information.nmi).sum(axis=1)[places] + copies)
+    shares = voting * (partners.sum(axis=1)[places] + copies)
     pairs = committee.weights @ shares
     labelled = committee.per_member(committee.cluster_sizes)
     bits = entropy(labelled, committee.per_member(plogp(committee.cluster_sizes)))
@@ -155,7 +156,7 @@ def _score_committee(committee: Committee, names: Sequence[str]) -> tuple[Commit
         objects=len(committee),
         cells=cells,
         diversity=1 - committee.weights @ totals / pairs if pairs else None,
-        exact=cells <= COMPARED_CELLS,
+        exact=cells <= COMPARED_CELLS and len(agreement.partners) == len(agreement.weights),
         members=members,
     )
     return scores, chance

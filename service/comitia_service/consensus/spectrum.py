@@ -12,6 +12,9 @@ from comitia.labelspace.committee import Committee, Floats, Labels
 DENSE_CELLS = 300
 ROUNDS = 40
 
+# The cut settles long before the vectors do, so LOBPCG may stop short of its tolerance.
+warnings.filterwarnings("ignore", "Exited |Failed at ", UserWarning, __name__)
+
 
 def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Labels:
     """k-means on the k leading singular vectors; base cluster c's edges have `strengths[c]`."""
@@ -47,6 +50,5 @@ def _leading_vectors(committee: Committee, strengths: Floats, k: int, rng: Gener
         return scale * committee.look_up(steps[:, None] * committee.soft_counts(scale * vectors))
 
     # A block method, since separate groups repeat an eigenvalue and Lanczos would miss the copies.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        values, vectors = lobpcg(walk, walk(rng.normal(size=(n, k + 4))), tol=2e-3, maxiter=ROUNDS)
+    values, vectors = lobpcg(walk, walk(rng.normal(size=(n, k + 4))), tol=2e-3, maxiter=ROUNDS)
     return np.asarray(vectors[:, np.argsort(-values)[:k]])

@@ -8,7 +8,7 @@ from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import link
 from comitia_service.consensus.graphs import between, fine_steps, sharpened, steps
 from comitia_service.consensus.products import count_table, look_up, scale_rows
-from comitia_service.consensus.reliability import uncertainty
+from comitia_service.consensus.reliability import panel, uncertainty
 
 THETA = 0.3
 """As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
@@ -18,6 +18,8 @@ CLEARLY = 0.8
 """Small clusters are kept after all when that makes the normalised cut this much smaller."""
 ROUGH = 1.25
 """Mean bits above which the data has too many dimensions for neighbours alone to be trusted."""
+JUDGES = 50
+"""The members that base clusters are held against, so that the cost stays linear in B."""
 POLISH_ROUNDS = 5
 
 
@@ -26,9 +28,9 @@ def auto(committee: Committee, k: int, rng: Generator, options: Strict) -> Label
 
     Members at chance lose their vote, and stray objects take no cluster unless they stand apart.
 
-    Comitia, after Huang, Wang and Lai 2018. O(n^2 B + n B^2).
+    Comitia, after Huang, Wang and Lai 2018. O(n^2 B).
     """
-    sizes, bits = committee.sizes, uncertainty(committee)
+    sizes, bits = committee.sizes, uncertainty(committee, panel(committee, JUDGES))
     usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
     reliable = steps(committee) * np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15))
     graph = committee.agreement(reliable / reliable.max())
