@@ -118,10 +118,13 @@ async def _provide_first_key(settings: Settings, store: Store) -> None:
         await store.database.run(keys.set_first, settings.api_key.get_secret_value())
     else:
         await store.database.run(keys.make_first, path)
-    if path.exists() and await store.database.run(keys.identify, path.read_text().strip()):
+    if not path.exists():
+        return
+    owner = await store.database.run(keys.identify, path.read_text().strip())
+    if owner:
         log.info("The first API key is in a file", extra=fields(path=path))
     else:
-        path.unlink(missing_ok=True)
+        path.unlink()  # It has been replaced or revoked.
 
 
 async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

@@ -11,7 +11,6 @@ from pydantic import (
     DirectoryPath,
     Field,
     FilePath,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -32,9 +31,9 @@ class CannotStart(ComitiaError):
         super().__init__("cannot_start", detail)
 
 
-class Settings(BaseSettings, Limits, frozen=True):
+class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(
-        env_prefix="COMITIA_", env_ignore_empty=True, hide_input_in_errors=True
+        env_prefix="COMITIA_", env_ignore_empty=True, hide_input_in_errors=True, frozen=True
     )
 
     host: str = "localhost"
@@ -61,7 +60,7 @@ class Settings(BaseSettings, Limits, frozen=True):
     max_attempts: PositiveInt = 5
     lease_seconds: float = Field(15, ge=2)
     job_ttl_seconds: PositiveFloat = 7 * 86_400
-    stop_seconds: NonNegativeFloat = 20
+    stop_seconds: NonNegativeInt = 20
 
     database_url: SecretStr | None = None
     blob_url: str | None = None

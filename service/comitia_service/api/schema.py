@@ -30,7 +30,7 @@ _FEATURES_ONLY = {"decimal", "impute"}
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 # Strehl and Ghosh (2002), table 1.
-_LABELS = [
+_LABELS: list[list[int | None]] = [
     [1, 2, 1, 1],
     [1, 2, 1, 2],
     [1, 2, 2, None],

@@ -75,12 +75,14 @@ def begin(connection: Connection, attempt: Attempt) -> bool:
     return False
 
 
-def details(connection: Connection, attempt: Attempt) -> Row[Any] | None:
+def details(connection: Connection, attempt: Attempt) -> Row[Any, Any, Any] | None:
     query = select(jobs.c.request, jobs.c.small, jobs.c.key_id).where(_holds(attempt))
     return connection.execute(query).first()
 
 
-def renew(connection: Connection, settings: Settings, attempt: Attempt, **progress: object) -> bool:
+def renew(
+    connection: Connection, /, settings: Settings, attempt: Attempt, **progress: object
+) -> bool:
     """False if the job has been cancelled, erased or given to another."""
     values = {"lease_until": time.time() + settings.lease_seconds, **progress}
     return connection.execute(update(jobs).where(_holds(attempt)), values).rowcount > 0

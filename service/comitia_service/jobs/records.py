@@ -41,7 +41,7 @@ def admit(connection: Connection, settings: Settings, submission: Submission, si
 
 
 def add(
-    connection: Connection, settings: Settings, submission: Submission, size: int, **columns: Any
+    connection: Connection, /, settings: Settings, submission: Submission, size: int, **columns: Any
 ) -> Job:
     """The new job, or the one that an earlier copy of this request made."""
     admit(connection, settings, submission, size)
