@@ -217,3 +217,16 @@ def test_a_study_goes_on_after_the_service_is_killed(tmp_path):
         assert ari(truth, study["a"].result().labels) == 1
         study.contribute("c", noisy(truth), ids=range(len(truth)))
         assert study.coordinator.run(k=10).owners == ["a", "b", "c"]
+
+
+def test_a_study_runs_across_replicas_on_postgresql_s3_and_dask(cluster, tmp_path):
+    with Cast(cluster.service, tmp_path) as study:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(study.contribute, "abc"))
+        study.coordinator.run(k=3)
+        with comitia.Owner(tmp_path / "a.json", cluster.replicas[-1].url) as elsewhere:
+            assert ari(TRUTH, elsewhere.result().labels) > 0.95
+            elsewhere.withdraw()
+        assert study.coordinator.status().runs == []
+        study.coordinator.delete()
+        assert study.client.studies() == []

@@ -10,8 +10,6 @@ from comitia.labelspace.compiled import kernel
 from comitia.labelspace.kernels import Array
 
 ROUNDS = 6
-DISBANDING = 1.2
-"""A group is broken up only for this clear a gain, as small groups are worth keeping."""
 
 
 @kernel("f32:2 f64:1 i64 i32:1 i32:1!")
@@ -49,7 +47,7 @@ def gather(distances: Array, sizes: Array, min_cell: int, seeds: Array, groups: 
 
 @kernel("f32:2 f64:1 i64 i32:1!")
 def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> None:
-    """Move, swap and disband while that lowers the groups' sum of squares, as Ward counts it."""
+    """Move, swap and disband while that lowers the sum of each group's distances over its size."""
     n, n_groups = len(sizes), groups.max() + 1
     toward = np.zeros((n_groups, n))  # Each cell's distances to a group's objects, summed.
     totals, inside = np.zeros(n_groups), np.zeros(n_groups)
@@ -110,7 +108,7 @@ def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> Non
                 apart = 0.0
                 for cell in cells:
                     apart += cheapest_home(cell)[0]
-                if apart * DISBANDING < inside[group] / totals[group]:
+                if apart < inside[group] / totals[group]:
                     changes += 1
                     for cell in cells:
                         move(cell, cheapest_home(cell)[1])
