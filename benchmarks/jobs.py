@@ -35,7 +35,7 @@ def show(name, value, unit):
 
 def as_job(http, content):
     job = post(http, "/v1/jobs", content, k=10).raise_for_status().headers["Location"]
-    assert ended(http, job)["error"] is None
+    assert ended(http, job, seconds=3600)["error"] is None
     return job, http.get(f"{job}/result", headers={"Accept": ARROW}).content
 
 

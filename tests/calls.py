@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 from comitia.protocol.requests import NPY
-from tests.servers import eventually
+from tests.servers import PATIENCE, eventually
 
 # Strehl and Ghosh (2002), table 1.
 LABELS = [
@@ -48,12 +48,12 @@ def submit(http, **fields):
     return http.post("/v1/jobs", json=document(**fields)).raise_for_status().headers["Location"]
 
 
-def ended(http, job):
+def ended(http, job, seconds=PATIENCE):
     def final():
         found = http.get(job, params={"wait": 5}).raise_for_status().json()
         return found["finished_at"] and found
 
-    return eventually(final)
+    return eventually(final, seconds)
 
 
 def result(http, job):

@@ -25,7 +25,7 @@ _CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
-    "distributed.comm.timeouts.connect": "5s",
+    "distributed.comm.timeouts.connect": "15s",
     "distributed.comm.timeouts.tcp": "20s",
 }
 
