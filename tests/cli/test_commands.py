@@ -100,7 +100,7 @@ def test_consensus_parameters_reach_the_service(comitia):
 def test_the_options_that_refusals_name_do_cure_them(comitia):
     text = "1;2\nBasal;basal;UNK;Her2;Her2\n0;0;0;1;1\n2,5;3;4;5;6\n"
     line = "--encoding utf-16 --skip-rows 1 --transpose --case fold --missing UNK --exclude 2"
-    done = comitia(f"consensus in.csv -k 2 --no-header {line}", text.encode("utf-16"))
+    done = comitia(f"consensus in.csv -k 2 --no-header --no-ids {line}", text.encode("utf-16"))
     assert [(row["label"], row["n_labels"]) for row in done.rows] == [
         *[("0", "2")] * 2,
         ("0", "1"),
