@@ -11,18 +11,9 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import comitia
 from comitia.client.body import ArrayBody
+from tests.calls import CONSENSUS
+from tests.calls import LABELS as ROWS
 
-# Strehl and Ghosh (2002), table 1.
-ROWS = [
-    [1, 2, 1, 1],
-    [1, 2, 1, 2],
-    [1, 2, 2, None],
-    [2, 3, 2, 1],
-    [2, 3, 3, 2],
-    [3, 1, 3, None],
-    [3, 1, 3, None],
-]
-CONSENSUS = [0, 0, 0, 1, 1, 2, 2]
 NAMES = ["louvain", "leiden", "ward", "noise"]
 IDS = [f"patient-{row}" for row in range(7)]
 WORDS = [[None if label is None else f"subtype{label}" for label in row] for row in ROWS]

@@ -106,11 +106,11 @@ def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> Non
             cells = np.flatnonzero(groups == group)
             if len(cells) and sizes[cells].max() < min_cell:
                 apart = 0.0
-                for cell in cells:
-                    apart += cheapest_home(cell)[0]
+                for stray in cells:
+                    apart += cheapest_home(int(stray))[0]
                 if apart < inside[group] / totals[group]:
                     changes += 1
-                    for cell in cells:
-                        move(cell, cheapest_home(cell)[1])
+                    for stray in cells:
+                        move(int(stray), cheapest_home(int(stray))[1])
         if not changes:
             break

@@ -55,8 +55,9 @@ class Holdings:
 
             if values is None:
                 raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
-            default = {} if "generator" in options else {"k": member_k(values, min_cell)}
-            return cls(make_committee(values, **default | options), values)
+            if "generator" not in options:
+                options = {"k": member_k(values, min_cell), **options}
+            return cls(make_committee(values, **options), values)
         if options:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
