@@ -48,7 +48,7 @@ class KScore(BaseModel):
 
 class KChoice(BaseModel):
     scores: list[KScore] = Field(description="Every k tried; the highest score wins.")
-    near_ties: list[int] = Field(description="Other values of k that scored almost as well.")
+    near_ties: list[int] = Field(description="Other values of k with almost as much evidence.")
 
 
 class Candidate(BaseModel):

@@ -34,7 +34,7 @@ def verdict(summary: Summary) -> Verdict:
         quality = "but no better than chance"
     if choice := summary.k_choice:
         ties = ", ".join(map(str, choice.near_ties))
-        rivals = f"; {ties} scored almost as well" if ties else ", with no close rival"
+        rivals = f"; {ties} are also likely" if ties else ", with no close rival"
         details.append(f"The number of clusters was chosen from the labels{rivals}.")
     if not summary.exact:
         details.append(

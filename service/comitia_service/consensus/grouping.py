@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
+from scipy.sparse import issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import link
+from comitia_service.consensus.products import count_table, scale_rows
 
 
 class Restarts(Strict):
@@ -66,9 +68,11 @@ def with_k_clusters(committee: Committee, labels: Integers, k: int) -> Labels:
     found = int(labels.max()) + 1
     if found > k:
         sizes = committee.totals(labels)
-        means = (committee.counts(labels, found) / sizes).astype(np.float32)
-        means *= np.sqrt(committee.cluster_weights)[:, None]
-        return link(means.T @ means, sizes).cut(k)[labels]
+        counts = scale_rows(count_table(committee, labels, found), committee.cluster_weights**0.5)
+        together = counts.T @ counts
+        together = together.toarray() if issparse(together) else together
+        means = (together + together.T) / np.outer(sizes, sizes)
+        return link(np.ascontiguousarray(means, np.float32), sizes).cut(k)[labels]
     if found < k:
         spread = [_spread(committee.take(labels == cluster)) for cluster in range(found)]
         for cluster in range(found, k):
