@@ -39,9 +39,9 @@ def study(client, owners, **terms):
         yield coordinator, [stack.enter_context(comitia.Owner(folder / f"{n}.json")) for n in names]
 
 
-def committee(X, rng):
+def committee(X, rng, reference=False):
     """What an owner's client makes from features, by default."""
-    k = member_k(comitia.read_features(X), MIN_CELL)
+    k = member_k(comitia.read_features(X), MIN_CELL, reference)
     return comitia.make_committee(X, k=k, seed=rng.integers(2**31))
 
 
@@ -77,7 +77,7 @@ def split_objects(client, X, truth, seed):
     overlapping = [np.union1d(own, np.arange(0, len(X), 10)) for own in disjoint]
     scores = [ari(truth, client.consensus(comitia.make_committee(X, seed=seed), k=k).labels)]
     for rows, reference in ((overlapping, None), (disjoint, public)):
-        committees = [committee(X[own], rng) for own in rows]
+        committees = [committee(X[own], rng, reference is not None) for own in rows]
         scores.append(ari(truth, joint_labels(client, committees, rows, k, reference=reference)))
     return scores
 

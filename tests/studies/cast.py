@@ -1,6 +1,7 @@
 """A study and its parties, made through the real client."""
 
 import json
+import os
 from contextlib import ExitStack
 
 import numpy as np
@@ -60,4 +61,6 @@ class Cast(ExitStack):
 
 
 def stored_files(service):
-    return {path for path in (service.data_dir / "blobs").rglob("*") if path.is_file()}
+    """`os.walk`, unlike `rglob`, copes with a folder that is erased under it."""
+    folders = os.walk(service.data_dir / "blobs")
+    return {(folder, name) for folder, _, names in folders for name in names}

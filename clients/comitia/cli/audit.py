@@ -22,7 +22,9 @@ class DataFlags:
         Option(metavar="N", min=1, help="The fewest objects that may share a row of labels."),
     ] = None
 
-    def read(self, table: TableFlags, committee: CommitteeFlags, usual_cell: int) -> dict[str, Any]:
+    def read(
+        self, table: TableFlags, committee: CommitteeFlags, usual_cell: int, reference: bool = False
+    ) -> dict[str, Any]:
         """The arguments of `audit` and `Owner.prepare`. It says what it read."""
         from comitia.cli import display
         from comitia.privacy.preparation import member_k
@@ -37,7 +39,7 @@ class DataFlags:
         if features:
             display.describe_table(features)
             if not (committee.generator or committee.member_k):
-                low, high = member_k(features, min_cell)
+                low, high = member_k(features, min_cell, reference)
                 committee = replace(committee, member_k=f"{low}-{high}")
         if self.labels:
             labels = read_labels(self.labels, table.options(), ANY_SIZE)

@@ -41,7 +41,7 @@ def contribute(
     secret = secret_file.read_bytes() if secret_file else None
     with connection.open(Owner, invitation) as owner:
         display.say(describe_terms(owner.status()))
-        given = data.read(table, committee, owner.terms.min_cell)
+        given = data.read(table, committee, owner.terms.min_cell, bool(owner.terms.reference))
         with display.working("Fusing cells and auditing"):
             draft = owner.prepare(
                 **given, table=table.options(), secret=secret, reference_labels=reference_labels

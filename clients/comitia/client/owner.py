@@ -80,7 +80,9 @@ class Owner(Party):
 
         self._check_terms(min_cell)
         min_cell, key = min_cell or self.terms.min_cell, self._linking_key(secret)
-        holdings = Holdings.read(features, labels, table, min_cell, committee)
+        holdings = Holdings.read(
+            features, labels, table, min_cell, committee, bool(self.terms.reference)
+        )
         own = holdings.committee
         ids = self._ids(own, ids)
         pseudonyms = pseudonymise(ids.to_pylist(), key, self.terms.fold_case)

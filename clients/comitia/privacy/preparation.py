@@ -46,6 +46,7 @@ class Holdings:
         table: TableOptions | None,
         min_cell: int,
         options: dict[str, Any],
+        reference: bool = False,
     ) -> "Holdings":
         """Without `labels`, the committee is made here, with `options` for `make_committee`."""
         table = table or TableOptions()
@@ -56,7 +57,7 @@ class Holdings:
             if values is None:
                 raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
             if "generator" not in options:
-                options = {"k": member_k(values, min_cell), **options}
+                options = {"k": member_k(values, min_cell, reference), **options}
             return cls(make_committee(values, **options), values)
         if options:
             raise InvalidInput(
@@ -78,11 +79,11 @@ class Prepared:
     disclosure: Disclosure
 
 
-def member_k(features: FeatureTable, min_cell: int) -> tuple[int, int]:
-    """As fine as suits the cells that fusion will leave. Finer members only disclose more."""
+def member_k(features: FeatureTable, min_cell: int, reference: bool = False) -> tuple[int, int]:
+    """As fine as suits the cells that fusion will leave, but it leaves reference rows alone."""
     from comitia.committees.generator import fine_k
 
-    return fine_k(features.values.shape[0] // max(min_cell, 1))
+    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))
 
 
 def audit(
