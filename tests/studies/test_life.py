@@ -35,6 +35,12 @@ def test_an_invitation_works_once_and_a_second_use_is_on_the_trail(study, tmp_pa
     ]
 
 
+def test_two_users_of_the_same_file_are_one_owner(study):
+    study.owner(study.folder / "a.json").status()
+    study["a"].status()
+    assert study.actions()[1:] == [("a", "joined")]
+
+
 def test_a_replaced_token_stops_working(study, tmp_path):
     copy = shutil.copy(study.folder / "coordinator.json", tmp_path)
     study.coordinator.replace_token()

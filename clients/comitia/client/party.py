@@ -54,7 +54,8 @@ class Party:
 
     def replace_token(self) -> None:
         """Revoke this party's token and take a new one, so that copies of the file stop working."""
-        self._credentials.code, self._credentials.token = self._token(), None
+        old = self._token()
+        self._credentials.code, self._credentials.token = old, secrets.token_urlsafe(32)
         self._token()
 
     def close(self) -> None:
@@ -72,6 +73,8 @@ class Party:
         The token is made here and saved before the service hears of it, so that a lost answer
         cannot lock its holder out.
         """
+        if self._credentials.token is None:  # Another process may have joined by this very file.
+            self._credentials = Credentials.load(self.path)
         held = self._credentials
         if held.token is None:
             held.token = secrets.token_urlsafe(32)
