@@ -54,13 +54,13 @@ class Bench:
         return {"seconds": seconds, "ARI": accuracy, "MB": self.peak(ask, labels.nbytes)}
 
     def peak(self, work, held):
-        """All that the service has resident, mapped files too, plus the matrix that is sent."""
+        """The service's resident pages (shared ones once, mapped files too), plus the matrix."""
         processes, most = [self.service.process, *self.service.workers()], 0
         thread = threading.Thread(target=work)
         thread.start()
         while thread.is_alive():
-            most = max(most, sum(psutil.Process(p.pid).memory_info().rss for p in processes))
-            time.sleep(0.005)
+            most = max(most, sum(psutil.Process(p.pid).memory_full_info().pss for p in processes))
+            time.sleep(0.01)
         return round((most + held) / 1e6)
 
 

@@ -194,26 +194,21 @@ class Committee:
         With unit weights this is B minus their Hamming distance. The columns are the rows of
         `others`, which must have the same codes. O(n n' B).
         """
-        columns = (self if others is None else others)._columns
-        starts, slots = self._starts.astype(np.intp), np.zeros(self._n_slots, np.float32)
+        others = self if others is None else others
+        slots, index = np.zeros(self._n_slots, np.float32), others._holders
         slots[self._slots] = weights
-        out = np.empty((len(self), columns.shape[1]), np.float32)
-
-        def compare(rows: slice) -> None:
-            codes = self.codes[rows]
-            wide = np.zeros((len(codes), len(columns)), np.uint16)
-            shared = np.zeros(wide.shape, np.float32)
-            wide[:, : self.n_members], shared[:, : self.n_members] = codes, slots[starts + codes]
-            kernels.agree(wide, shared, columns, out[rows])
-
-        blocks.run(compare, blocks.row_blocks(len(self), columns.size // 8))
+        out = np.empty((len(self), len(others)), np.float32)
+        blocks.run(
+            lambda rows: kernels.agree(self.codes[rows], self._starts, slots, *index, out[rows]),
+            blocks.row_blocks(len(self), others.codes.size // 8),
+        )
         return out
 
     @cached_property
-    def _columns(self) -> NDArray[np.uint16]:
-        columns = np.zeros((_padded(self.n_members, 4), len(self)), np.uint16)
-        columns[: self.n_members] = self.codes.T
-        return columns
+    def _holders(self) -> tuple[Integers, Integers]:
+        ends, holders = np.zeros(self._n_slots + 2, np.uint64), np.empty(self.codes.size, np.uint32)
+        kernels.invert(self.codes, self._starts, ends, holders)
+        return ends, holders
 
     @cached_property
     def _starts(self) -> NDArray[np.uint64]:
@@ -229,8 +224,8 @@ class Committee:
         return len(self.member_of) + self.n_members
 
 
-def _padded(count: int, multiple: int = LANES) -> int:
-    return count + -count % multiple
+def _padded(count: int) -> int:
+    return count + -count % LANES
 
 
 def code_labels(

@@ -66,21 +66,37 @@ def recode(codes: Array, starts: Array, new_codes: Array) -> None:
             row[j] = new_codes[starts[j] + row[j]]
 
 
-@kernel("u16:2 f32:2 u16:2 f32:2!")
-def agree(rows: Array, weights: Array, columns: Array, out: Array) -> None:
-    """`out[i, n]` sums `weights[i, j]` over the members `j` on which row `i` equals column `n`.
+@kernel("codes u64:1 u64:1! u32:1!")
+def invert(codes: Array, starts: Array, ends: Array, holders: Array) -> None:
+    """List the rows of each slot; slot `s` gets `holders[ends[s] : ends[s + 1]]`."""
+    one = np.uint64(1)
+    for row in codes:
+        for j in range(len(row)):
+            ends[starts[j] + row[j] + one + one] += one
+    for slot in range(1, len(ends)):
+        ends[slot] += ends[slot - 1]
+    for i, row in enumerate(codes):
+        for j in range(len(row)):
+            after = starts[j] + row[j] + one
+            holders[ends[after]] = i
+            ends[after] += one
 
-    The members come in fours, so that a row of `out` is read and written a quarter as often.
+
+@kernel("codes u64:1 f32:1 u64:1 u32:1 f32:2!")
+def agree(
+    codes: Array, starts: Array, weights: Array, ends: Array, holders: Array, out: Array
+) -> None:
+    """`out[i, n]` sums the weights of row `i`'s slots that row `n` holds too.
+
+    Only pairs that share a slot are visited, which for members of k clusters is one in k.
     """
-    none = np.float32(0)
-    for i in range(rows.shape[0]):
-        totals = out[i]
-        totals[:] = 0
-        for j in range(0, rows.shape[1], 4):
-            a, b, c, d = rows[i, j], rows[i, j + 1], rows[i, j + 2], rows[i, j + 3]
-            wa, wb, wc, wd = weights[i, j], weights[i, j + 1], weights[i, j + 2], weights[i, j + 3]
-            ca, cb, cc, cd = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
-            for n in range(len(totals)):
-                totals[n] += ((wa if ca[n] == a else none) + (wb if cb[n] == b else none)) + (
-                    (wc if cc[n] == c else none) + (wd if cd[n] == d else none)
-                )
+    for i in range(len(codes)):
+        row, totals = codes[i], out[i]
+        for n in range(len(totals)):
+            totals[n] = 0
+        for j in range(len(row)):
+            slot = starts[j] + row[j]
+            weight = weights[slot]
+            if weight:
+                for holder in holders[ends[slot] : ends[slot + np.uint64(1)]]:
+                    totals[holder] += weight

@@ -31,7 +31,7 @@ NO_VOTE = 1e-5
 
 def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
     """Cells x k: the share of the redrawn committees that put each cell in each cluster."""
-    refitted = max(3 * k, min(max(len(labels) // 2, 8 * k, 300), plan.method.reach.redrawn))
+    refitted = max(3 * k, min(max(len(labels) // 3, 8 * k, 300), plan.method.reach.redrawn))
     if isinstance(plan.options, Restarts):
         plan = replace(plan, options=plan.options.model_copy(update={"restarts": 2}))
 

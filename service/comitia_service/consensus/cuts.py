@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import mtkahypar
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
@@ -60,14 +59,17 @@ def _cut(
     # A node heavier than a whole part would leave no balanced cut at all.
     sizes = np.minimum(sizes, sizes.sum() / k)
     nodes = sizes if sizes.sum() < WEIGHT_BUDGET and (sizes % 1 == 0).all() else _scaled(sizes)
+    import mtkahypar  # 18 MB in every worker, for three methods.
+
     with _seeded:
+        library = _started(mtkahypar)
         mtkahypar.set_seed(int(rng.integers(2**31)))
-        context = _library().context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
+        context = library.context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
         # On a graph this objective is the cut; on a hypergraph it also counts the parts reached.
         context.set_partitioning_parameters(k, options.imbalance, mtkahypar.Objective.KM1)
         context.logging = False
         weights = nodes.astype(int).tolist(), _scaled(strengths).tolist()
-        graph = getattr(_library(), create)(context, len(sizes), len(edges), edges, *weights)
+        graph = getattr(library, create)(context, len(sizes), len(edges), edges, *weights)
         return np.array(graph.partition(context).get_partition(), np.int32)
 
 
@@ -76,5 +78,5 @@ def _scaled(weights: Floats) -> Integers:
 
 
 @cache
-def _library() -> Any:
+def _started(mtkahypar: Any) -> Any:
     return mtkahypar.initialize(1, False)

@@ -71,7 +71,9 @@ def _chain(
             nearest = chain[max(depth - 2, 0)]
             level = row[nearest] * max(eager, eagerness[nearest])
             for i in range(alive):
-                value = row[active[i]] * max(eager, eagerness[active[i]])
+                value = row[active[i]]
+                if small:
+                    value *= max(eager, eagerness[active[i]])
                 if value > level:
                     nearest, level = active[i], value
             if depth > 1 and nearest == chain[depth - 2]:

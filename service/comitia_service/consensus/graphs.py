@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from comitia.labelspace import blocks
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.products import indicator
+from comitia.labelspace.compiled import kernel
 
 
 def steps(committee: Committee) -> Floats:
@@ -24,16 +23,33 @@ def sharpened(committee: Committee, graph: Floats | None = None) -> Floats:
     """
     plain = steps(committee)
     shared = committee.agreement(plain / plain.max())
-    graph = shared if graph is None else graph
-    lengths = 1 / np.maximum(shared.diagonal(), 1e-18)
-    for rows in blocks.row_blocks(len(graph), 32 * len(graph)):
-        graph[rows] *= shared[rows] ** 2 * (lengths[rows, None] * lengths)
+    graph = shared.copy() if graph is None else graph
+    _sharpen(graph, shared, 1 / np.maximum(shared.diagonal(), 1e-18))
     return graph
+
+
+@kernel("f32:2! f32:2 f32:1")
+def _sharpen(graph: Floats, shared: Floats, scales: Floats) -> None:
+    for i in range(len(scales)):
+        row, common = graph[i], shared[i]
+        for j in range(len(scales)):
+            row[j] *= common[j] * common[j] * (scales[i] * scales[j])
 
 
 def between(graph: Floats, groups: Labels, sizes: Floats) -> Floats:
     """The mean similarity between the objects of each two groups."""
     totals = np.bincount(groups, sizes)
-    means = indicator(groups, (sizes / totals[groups]).astype(np.float32), len(totals)).T
-    result = means @ (means @ graph).T
-    return np.ascontiguousarray((result + result.T) / 2)
+    shares = (sizes / totals[groups]).astype(np.float32)
+    for _ in range(2):
+        means = np.zeros((len(totals), graph.shape[1]), np.float32)
+        _pool_rows(graph, groups, shares, means)
+        graph = np.ascontiguousarray(means.T)
+    return np.ascontiguousarray((graph + graph.T) / 2)
+
+
+@kernel("f32:2 i32:1 f32:1 f32:2!")
+def _pool_rows(graph: Floats, groups: Labels, shares: Floats, out: Floats) -> None:
+    for i in range(len(groups)):
+        row, pooled, share = graph[i], out[groups[i]], shares[i]
+        for j in range(len(row)):
+            pooled[j] += share * row[j]

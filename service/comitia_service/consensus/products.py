@@ -20,15 +20,11 @@ def fits_densely(committee: Committee, columns: int) -> bool:
     return columns * len(committee.member_of) <= DENSE_ENTRIES
 
 
-def indicator(labels: Integers, sizes: Floats, k: int) -> Any:
-    """Rows x k, sparse: each row's size, in its cluster's column."""
-    return csr_array((sizes, labels, np.arange(len(labels) + 1)), shape=(len(labels), k))
-
-
 def count_table(sample: Committee, labels: Integers, k: int) -> Table:
     if fits_densely(sample, k):
         return sample.counts(labels, k)
-    return sample.one_hot().T @ indicator(labels, sample.sizes, k)
+    partition = csr_array((sample.sizes, labels, np.arange(len(labels) + 1)), (len(labels), k))
+    return sample.one_hot().T @ partition
 
 
 def soft_table(sample: Committee, shares: Floats) -> Table:

@@ -79,7 +79,9 @@ def _polish(committee: Committee, labels: Labels, k: int) -> Labels:
         # A cell is no witness for itself, unless it is most of its cluster.
         links[each, labels] -= own * (2 * own < home)
         moved = ((2 * links - np.outer(degree, inside / volume)) / volume).argmax(axis=1)
-        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=k).all():
+        if not np.bincount(moved, minlength=k).all():
             break
-        labels = moved.astype(np.int32)
+        previous, labels = labels, moved.astype(np.int32)
+        if np.count_nonzero(labels != previous) <= len(labels) // 100:
+            break
     return labels
