@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.inputs import kmeans_committee
 from tests.consensus.committees import (
     ask,
     blobs,
@@ -93,6 +94,11 @@ def test_an_object_that_three_members_dispute_is_not_certain():
 def test_keeps_very_unequal_groups(k_range):
     points, truth = blobs([900, 70, 30])
     assert same_partition(ask(kmeans_members(points, 20, k_range), k=3).objects.labels, truth)
+
+
+def test_keeps_a_large_group_whole_beside_many_small_ones():
+    labels, truth = kmeans_committee(20_000, 50, unequal=True, spread=2.5, seed=4)
+    assert adjusted_rand_score(truth, ask(labels, k=10, confidence=False).objects.labels) > 0.95
 
 
 def test_follows_shapes_on_the_sampled_path_too():

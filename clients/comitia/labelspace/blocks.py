@@ -16,6 +16,10 @@ _threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else
 _pool = ThreadPoolExecutor(_threads, thread_name_prefix="comitia-pass")
 
 
+def threads() -> int:
+    return _threads
+
+
 def set_threads(count: int) -> None:
     global _threads, _pool
     _pool.shutdown()

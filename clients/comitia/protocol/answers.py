@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -19,9 +19,11 @@ class Notice(BaseModel):
     message: str
 
 
-class Cluster(BaseModel):
+# Not a model, which is slower to make: `cells` can give a million of these.
+@dataclass(frozen=True, slots=True)
+class Cluster:
     size: int
-    stability: float | None = Field(None, description="Its objects' mean confidence.")
+    stability: Annotated[float | None, Field(description="Its objects' mean confidence.")] = None
 
 
 class Member(BaseModel):

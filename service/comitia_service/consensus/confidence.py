@@ -13,7 +13,6 @@ from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
-from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia_service.consensus.extension import vote_table
 from comitia_service.consensus.graphs import fine_steps
@@ -22,11 +21,10 @@ from comitia_service.consensus.products import look_up, scale_rows, scan, soft_t
 from comitia_service.consensus.request import Plan
 from comitia_service.consensus.sample import Sample, fit
 from comitia_service.consensus.sampling import thin
+from comitia_service.consensus.voters import voters
 
 DRAWS = 20
 NEIGHBOURS = 0.25
-NO_VOTE = 1e-5
-"""A member with less than this share of the greatest weight is in no half."""
 
 
 def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
@@ -69,10 +67,6 @@ def _smoothed(sample: Committee, shares: Floats) -> Floats:
     nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 2
     nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)
     return np.asarray(shares + NEIGHBOURS * (nearby - shares)).clip(0, 1)
-
-
-def voters(weights: Floats) -> Integers:
-    return np.flatnonzero(weights > NO_VOTE * weights.max())
 
 
 def halves(weights: Floats, sample: Sample, rng: Generator) -> Iterator[Floats]:

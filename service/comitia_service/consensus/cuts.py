@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Floats, Labels
 from comitia.protocol.parameters import Strict
@@ -79,4 +80,5 @@ def _scaled(weights: Floats) -> Integers:
 
 @cache
 def _started(mtkahypar: Any) -> Any:
-    return mtkahypar.initialize(1, False)
+    """The deterministic preset gives the same cut with any number of threads."""
+    return mtkahypar.initialize(blocks.threads(), False)

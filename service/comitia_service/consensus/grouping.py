@@ -5,13 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
-from scipy.sparse import issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import link
-from comitia_service.consensus.products import count_table, scale_rows
+from comitia_service.consensus.products import shared_between
 
 
 class Restarts(Strict):
@@ -40,6 +39,11 @@ def best_start(
 
 
 def seed_clusters(committee: Committee, k: int, rng: Generator) -> Labels:
+    """Twice k seeds, merged to k: with only k, some group often gets two and another none."""
+    return with_k_clusters(committee, _nearest_seeds(committee, 2 * k, rng), k)
+
+
+def _nearest_seeds(committee: Committee, k: int, rng: Generator) -> Labels:
     """Greedy k-means++ under Hamming distance; each cell joins its nearest seed."""
     total, trials = committee.weights.sum(), 2 + int(np.log(k))
     labels, distance = np.zeros(len(committee), np.int32), np.full(len(committee), total)
@@ -68,10 +72,9 @@ def with_k_clusters(committee: Committee, labels: Integers, k: int) -> Labels:
     found = int(labels.max()) + 1
     if found > k:
         sizes = committee.totals(labels)
-        counts = scale_rows(count_table(committee, labels, found), committee.cluster_weights**0.5)
-        together = counts.T @ counts
-        together = together.toarray() if issparse(together) else together
-        means = (together + together.T) / np.outer(sizes, sizes)
+        means = shared_between(committee, labels, committee.cluster_weights) / np.outer(
+            sizes, sizes
+        )
         return link(np.ascontiguousarray(means, np.float32), sizes).cut(k)[labels]
     if found < k:
         spread = [_spread(committee.take(labels == cluster)) for cluster in range(found)]

@@ -27,6 +27,14 @@ def count_table(sample: Committee, labels: Integers, k: int) -> Table:
     return sample.one_hot().T @ partition
 
 
+def shared_between(sample: Committee, groups: Integers, strengths: Floats) -> Floats:
+    """For each two groups, the strengths of the base clusters that their pairs of objects share."""
+    counts = scale_rows(count_table(sample, groups, int(groups.max()) + 1), np.sqrt(strengths))
+    shared = counts.T @ counts
+    shared = shared.toarray() if issparse(shared) else shared
+    return np.asarray((shared + shared.T) / 2)
+
+
 def soft_table(sample: Committee, shares: Floats) -> Table:
     if fits_densely(sample, shares.shape[1]):
         return sample.soft_counts(shares)

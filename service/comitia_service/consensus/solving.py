@@ -11,7 +11,7 @@ from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia.protocol.answers import Assignment, KChoice
 from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.parameters import ConsensusParameters
-from comitia_service.consensus.confidence import NO_VOTE, memberships, voters
+from comitia_service.consensus.confidence import memberships
 from comitia_service.consensus.dendrogram import Dendrogram
 from comitia_service.consensus.extension import regression_table, side_by_side
 from comitia_service.consensus.information import Information, compare
@@ -21,6 +21,7 @@ from comitia_service.consensus.model import Placing
 from comitia_service.consensus.request import Plan, check_memberships
 from comitia_service.consensus.sample import Sample, fit
 from comitia_service.consensus.sampling import Population
+from comitia_service.consensus.voters import NO_VOTE, voters
 
 DEFAULT_K_MAX = 40
 MOST_TABLE_ENTRIES = 10_000_000

@@ -4,8 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.errors import InvalidInput
+
+NO_VOTE = 1e-5
+"""Under this share of the greatest weight, a member only places what no other labels."""
+
+
+def voters(weights: Floats) -> Integers:
+    return np.flatnonzero(weights > NO_VOTE * weights.max())
 
 
 def check_weights(weights: Sequence[float] | None, members: int) -> None:

@@ -3,19 +3,22 @@
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.parameters import Strict
 from comitia_service.consensus.dendrogram import link
 from comitia_service.consensus.graphs import between, fine_steps, sharpened, steps
+from comitia_service.consensus.grouping import dense, with_k_clusters
 from comitia_service.consensus.products import count_table, look_up, scale_rows
 from comitia_service.consensus.reliability import panel, uncertainty
+from comitia_service.consensus.spectrum import coarse_cut
+from comitia_service.consensus.voters import voters
 
 THETA = 0.3
 """As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
 SPLINTER = 0.3
 """A branch under this share of an average cluster must be further away to count as one."""
-CLEARLY = 0.8
-"""Small clusters are kept after all when that makes the normalised cut this much smaller."""
+CLEARLY = 0.7
+"""An uneven partition wins when its normalised cut is this much smaller."""
 ROUGH = 1.25
 """Mean bits above which the data has too many dimensions for neighbours alone to be trusted."""
 JUDGES = 50
@@ -36,26 +39,35 @@ def auto(committee: Committee, k: int, rng: Generator, options: Strict) -> Label
     graph = committee.agreement(reliable / reliable.max())
     blunt = link(graph.copy(), sizes).cut(k) if usual > ROUGH else None
 
-    labels = _polish(committee, _cut(committee, sharpened(committee, graph), k), k)
-    if blunt is None:
-        return labels
-    rivals = labels, _polish(committee, blunt, k)
-    return min(rivals, key=lambda rival: _normalised_cut(committee, rival, k))
-
-
-def _cut(committee: Committee, graph: Floats, k: int) -> Labels:
-    """Average link, its top rebuilt so that a splinter is a cluster only if it stands apart."""
-    sizes = committee.sizes
+    graph = sharpened(committee, graph)
     tree = link(graph.copy(), sizes)
     branches = tree.cut(3 * k + 20)
     # The floor lets size decide between branches that share nothing.
     means = between(graph, branches, sizes) + 1e-30
     top = link(means, committee.totals(branches), small=SPLINTER * sizes.sum() / k)
-    even, plain = top.cut(k)[branches], tree.cut(k)
-    if np.array_equal(even, plain):
-        return even
-    apart = _normalised_cut(committee, plain, k) < CLEARLY * _normalised_cut(committee, even, k)
-    return plain if apart else even
+    labels = _least_cut(committee, top.cut(k)[branches], tree.cut(k), k, CLEARLY)
+    labels = _polish(committee, labels, k)
+    if blunt is None:
+        return labels
+    labels = _least_cut(committee, labels, _polish(committee, blunt, k), k, 1)
+    return _least_cut(committee, labels, _spectral(committee, labels, k), k, CLEARLY)
+
+
+def _spectral(committee: Committee, held: Labels, k: int) -> Labels:
+    """A cut of the finest member. It keeps whole a large group that the trees split."""
+    voting = voters(committee.weights)
+    finest = dense(committee.codes[:, voting[committee.widths[voting].argmax()]])
+    if finest.max() < k:
+        return held
+    return _polish(committee, with_k_clusters(committee, coarse_cut(committee, finest, k), k), k)
+
+
+def _least_cut(committee: Committee, held: Labels, rival: Labels, k: int, margin: float) -> Labels:
+    """The rival, if its normalised cut is under this share of the held partition's."""
+    if np.array_equal(held, rival):
+        return held
+    wins = _normalised_cut(committee, rival, k) < margin * _normalised_cut(committee, held, k)
+    return rival if wins else held
 
 
 def _normalised_cut(committee: Committee, labels: Labels, k: int) -> float:
