@@ -9,8 +9,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -45,23 +45,21 @@ class Bench:
         self.client = comitia.Client(service.url, service.key)
         self.methods = [method.name for method in self.client.methods().methods]
 
-    def ours(self, labels, truth, **parameters):
-        def ask():
-            return self.client.consensus(labels, **parameters)
+    def ours(self, labels, truth, again=True, **parameters):
+        """MB is the service's resident pages (shared ones once, mapped files too) and the matrix.
 
-        seconds, result = timed(ask)
+        Watching memory slows a run a little, so the time is taken `again` without.
+        """
+        ask = partial(self.client.consensus, labels, **parameters)
+        processes = [psutil.Process(p.pid) for p in [self.service.process, *self.service.workers()]]
+        with ThreadPoolExecutor(1) as thread:
+            running, most = thread.submit(timed, ask, 1e-9), 0
+            while not running.done():
+                most = max(most, sum(process.memory_full_info().pss for process in processes))
+                time.sleep(0.01)
+        seconds, result = timed(ask) if again else running.result()
         accuracy = adjusted_rand_score(truth, result.labels)
-        return {"seconds": seconds, "ARI": accuracy, "MB": self.peak(ask, labels.nbytes)}
-
-    def peak(self, work, held):
-        """The service's resident pages (shared ones once, mapped files too), plus the matrix."""
-        processes, most = [self.service.process, *self.service.workers()], 0
-        thread = threading.Thread(target=work)
-        thread.start()
-        while thread.is_alive():
-            most = max(most, sum(psutil.Process(p.pid).memory_full_info().pss for p in processes))
-            time.sleep(0.01)
-        return round((most + held) / 1e6)
+        return {"seconds": seconds, "ARI": accuracy, "MB": round((most + labels.nbytes) / 1e6)}
 
 
 def theirs(peer, labels, truth, k):
@@ -140,7 +138,7 @@ def variety(bench, objects):
         "k = 60": (50, {"groups": 60, "member_k": (60, 150), "spread": 2.5}),
         "unequal groups": (50, {"unequal": True, "spread": 2.5}),
     }.items():
-        labels, truth = kmeans_committee(objects // 10, members, seed=4, **shape)
+        labels, truth = kmeans_committee(objects // 10, members, seed=40, **shape)
         k = shape.get("groups", 10)
         yield name, beside(bench.ours(labels, truth, k=k), theirs(peers.cchbgf, labels, truth, k))
 
@@ -157,7 +155,7 @@ def wide(bench, objects):
         for k in (20, 1_000):
             asked = {"method": method, "k": k, "confidence": False}
             try:
-                yield f"{method}, k = {k}", bench.ours(labels, truth, **asked)
+                yield f"{method}, k = {k}", bench.ours(labels, truth, again=False, **asked)
             except LimitExceeded as refusal:
                 yield f"{method}, k = {k}", {"refused": refusal.code}
 
@@ -179,6 +177,7 @@ def interfaces(bench, objects):
             "HTTP, CSV to CSV": partial(send, path.read_bytes(), "text/csv", "text/csv"),
             "HTTP, Parquet to Arrow": partial(send, frame.to_parquet(index=False), PARQUET, ARROW),
             "client, array": partial(bench.client.consensus, labels, k=10),
+            "client, int64 array": partial(bench.client.consensus, labels.astype(int), k=10),
             "client, frame of text": partial(bench.client.consensus, words, k=10),
             "client, job": lambda labels=labels: bench.client.submit(labels, k=10).result(),
             "client, scores": partial(bench.client.scores, labels, labels[:, 0]),

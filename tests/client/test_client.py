@@ -105,6 +105,11 @@ def test_a_large_array_is_streamed_without_a_copy(client):
     assert peak < labels.nbytes / 3
 
 
+def test_wide_integers_travel_narrow():
+    sent = np.load(io.BytesIO(b"".join(ArrayBody.npy(np.array([[127, -256], [0, -1]])))))
+    assert (sent.dtype, sent.tolist()) == (np.int8, [[127, -1], [0, -1]])
+
+
 def test_the_body_is_npy_whatever_the_layout():
     matrix = np.arange(3_000_000, dtype=np.int32).reshape(3, -1).T[::2]
     body = ArrayBody.npy(matrix)

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.tables.labels import code_type
+
 CHUNK_BYTES = 2**20
 
 
@@ -14,20 +16,27 @@ class ArrayBody:
     """The arrays' bytes in row order, a block at a time: no array is ever copied whole."""
 
     def __init__(self, *arrays: NDArray[Any]) -> None:
-        self._arrays = arrays
+        self._parts = [(array, array.dtype) for array in arrays]
 
     @classmethod
-    def npy(cls, matrix: NDArray[Any]) -> Self:
+    def npy(cls, codes: NDArray[Any]) -> Self:
+        """Codes in the narrowest type that holds them: NumPy's default would take eight bytes."""
+        dtype = codes.dtype if codes.itemsize == 1 else code_type(int(codes.max(initial=0)) + 1)
         header = io.BytesIO()
-        layout = {"descr": matrix.dtype.str, "fortran_order": False, "shape": matrix.shape}
+        layout = {"descr": dtype.str, "fortran_order": False, "shape": codes.shape}
         np.lib.format.write_array_header_1_0(header, layout)
-        return cls(np.frombuffer(header.getvalue(), np.uint8), matrix)
+        body = cls(np.frombuffer(header.getvalue(), np.uint8))
+        body._parts.append((codes, dtype))
+        return body
 
     def __len__(self) -> int:
-        return sum(array.nbytes for array in self._arrays)
+        return sum(array.size * dtype.itemsize for array, dtype in self._parts)
 
     def __iter__(self) -> Iterator[bytes]:
-        for array in self._arrays:
+        for array, dtype in self._parts:
             step = max(1, CHUNK_BYTES // max(1, array[:1].nbytes))
             for start in range(0, len(array), step):
-                yield array[start : start + step].tobytes()
+                block = array[start : start + step]
+                if block.dtype.kind == "i" and block.dtype != dtype and block.min() < -1:
+                    block = np.maximum(block, -1)  # Narrowed, it could wrap round to a label.
+                yield block.astype(dtype, copy=False).tobytes()

@@ -13,7 +13,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.requests import JSON, ScoresColumns
 from comitia.protocol.scores import Scores
 from comitia.protocol.tables import TableOptions
-from comitia.tables.labels import Codes, LabelTable
+from comitia.tables.labels import Codes, LabelTable, code_type
 from comitia.tables.read import read_labels
 
 
@@ -72,4 +72,5 @@ def _column(partition: Any, table: LabelTable) -> Codes:
         raise InvalidInput(
             "bad_shape", f"A partition needs one label for each of the {len(table):,} objects."
         )
-    return codes[:, 0].astype(np.result_type(codes.dtype, np.int8))
+    # A wide column would widen the whole matrix that it joins.
+    return np.maximum(codes[:, 0].astype(np.int64), -1).astype(code_type(int(codes.max()) + 1))

@@ -62,9 +62,10 @@ class LabelTable:
 
     def select(self, members: list[int]) -> Self:
         """The table of the members at these positions."""
+        leading = members == list(range(len(members)))  # As in scores; a view then spares a copy.
         return replace(
             self,
-            codes=self.codes[:, members],
+            codes=self.codes[:, : len(members)] if leading else self.codes.take(members, axis=1),
             members=[self.members[member] for member in members],
             vocabulary=self.vocabulary and [self.vocabulary[member] for member in members],
         )

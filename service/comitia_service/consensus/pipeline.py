@@ -14,10 +14,11 @@ from comitia_service.consensus.agreement import members_at_chance
 from comitia_service.consensus.blas import single_threaded
 from comitia_service.consensus.concatenation import concatenate
 from comitia_service.consensus.methods.best import Best, best
+from comitia_service.consensus.methods.registry import METHODS
 from comitia_service.consensus.model import Model
 from comitia_service.consensus.request import Plan, check_request
 from comitia_service.consensus.sampling import Population
-from comitia_service.consensus.solving import Solution, Task, solve
+from comitia_service.consensus.solving import Solution, Task, cells_to_fit, solve
 from comitia_service.consensus.summary import summarise
 from comitia_service.consensus.voters import check_linked, voting_weights
 
@@ -79,6 +80,8 @@ def _solve(task: Task, plan: Plan) -> tuple[Solution, list[Candidate] | None]:
         return concatenate(task, plan), None
     if not isinstance(plan.options, Best):
         return solve(task, plan, confidence=True), None
+    for name in plan.options.methods:  # One that must refuse does so before the others have run.
+        cells_to_fit(task, METHODS[name], task.chosen[0])
     winner, table = best(
         plan.options, lambda name: solve(task, Plan.of(name, {}), confidence=False)
     )

@@ -127,7 +127,7 @@ class Solution:
 def solve(task: Task, plan: Plan, *, confidence: bool) -> Solution:
     asked, population, k = task.parameters, task.population, task.chosen[0]
     check_memberships(asked, len(task.committee), k)
-    sample = task.sample(_cells_to_fit(task, plan.method, k), screened=plan.method.screens)
+    sample = task.sample(cells_to_fit(task, plan.method, k), screened=plan.method.screens)
     labels, tree = fit(plan, sample.completed, k, task.rng(0))
     confidence = confidence and task.can_redraw(screened=plan.method.screens)
     shares = memberships(plan, sample, labels, k, task.rng(1)) if confidence else None
@@ -145,7 +145,7 @@ def solve(task: Task, plan: Plan, *, confidence: bool) -> Solution:
     return Solution(task, plan, sample.cells, placing, objects, exact, tree).numbered()
 
 
-def _cells_to_fit(task: Task, method: Method, k: int) -> int:
+def cells_to_fit(task: Task, method: Method, k: int) -> int:
     """How many cells to fit on; or a refusal, before any work, of what would not fit in memory."""
     committee, cells, reach = task.committee, task.n_cells, method.reach
     if method.tables and k * len(committee.member_of) > MOST_TABLE_ENTRIES:
