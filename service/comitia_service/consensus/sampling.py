@@ -12,6 +12,7 @@ from comitia.labelspace.cells import Cells, Hashes, group, mix, row_hashes
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 
+MOST_RESCUED = 3_000
 FIXED_POINT = 2.0**20
 """Sums over members are taken in integers, where their order does not matter."""
 
@@ -66,7 +67,7 @@ class Population:
         if len(chosen) > size:
             importance = self._importance()[eligible]
             picked, odds = priority_sample(importance, self.keys[eligible], size)
-            rescued = self._cover(chosen[picked], eligible, size)
+            rescued = self._cover(chosen[picked], eligible, min(size, MOST_RESCUED))
             sizes = np.concatenate([sizes[picked] / odds, self.cells.sizes[rescued]])
             chosen = np.concatenate([chosen[picked], rescued])
         order = np.argsort(self.keys[chosen])
