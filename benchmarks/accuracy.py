@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import comitia
+from benchmarks import peers
+from benchmarks.datasets import BUNDLED
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import find_consensus
@@ -54,13 +55,15 @@ def pool_draws(data):
 
 def default(data):
     for name, cases in (("pools", pool_draws(data)), ("shapes", load(data / "shapes"))):
-        scores = [
-            (ari(labels, truth, k=classes(truth)), ari(labels, truth)) for labels, truth in cases
+        rows = [
+            {
+                "auto, true k": ari(labels, truth, k=classes(truth)),
+                "auto, k chosen": ari(labels, truth),
+                "ccHBGF, true k": adjusted_rand_score(truth, peers.cchbgf(labels, classes(truth))),
+            }
+            for labels, truth in cases
         ]
-        yield (
-            name,
-            dict(zip(("ARI, true k", "ARI, k chosen"), np.mean(scores, axis=0), strict=True)),
-        )
+        yield name, pd.DataFrame(rows).mean()
 
 
 def methods(data):
@@ -81,8 +84,8 @@ def methods(data):
 
 def split_features(seeds=5):
     """Four owners, each with a random half of the features and ten members of k to 2k clusters."""
-    for loader in ("iris", "wine", "breast_cancer", "digits"):
-        points, truth = getattr(datasets, f"load_{loader}")(return_X_y=True)
+    for loader in BUNDLED.values():
+        points, truth = loader(return_X_y=True)
         for seed in range(seeds):
             rng, k = np.random.default_rng(seed), classes(truth)
             halves = [rng.permutation(points.shape[1])[::2] for _ in range(4)]

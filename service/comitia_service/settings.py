@@ -135,4 +135,4 @@ class Settings(BaseSettings, Limits):
 
 def _require(module: str, setting: str) -> None:
     if find_spec(module) is None:
-        raise ValueError(f"{setting} needs the extra `cluster`: pip install 'comitia[cluster]'")
+        raise ValueError(f"{setting} needs the extra `cluster`: pip install '.[cluster]'")

@@ -5,7 +5,6 @@ import re
 import shutil
 import ssl
 import subprocess
-from pathlib import Path
 
 import httpx
 import pytest
@@ -14,15 +13,11 @@ from comitia.protocol.requests import CSV
 from comitia_service.certificates import write_certificates
 from comitia_service.settings import Settings
 from tests.calls import CONSENSUS, ended, noisy, npy, post, refusal, result, submit
+from tests.manual import DOCS, blocks
 from tests.servers import Process, Service, accepts, free_port
 
-DOCS = Path(__file__).parents[2] / "docs"
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 needs_nginx = pytest.mark.skipif(not NGINX, reason="nginx is not installed")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -15,9 +14,8 @@ from typer.testing import CliRunner
 
 import comitia
 from comitia.cli.main import app
+from tests.manual import examples
 from tests.studies.cast import IDS, noisy
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(autouse=True)
@@ -37,10 +35,10 @@ def run(line, typed="", code=0):
 
 def follow(page, **names):
     """Run a page's Python and its commands, in order."""
-    for language, text in re.findall(r"```(python|sh)\n(.*?)```", (DOCS / page).read_text(), re.S):
+    for language, text in examples(page):
         if language == "python":
             exec(text, names)
-        else:
+        elif language == "sh":
             for line in text.splitlines():
                 run(line)
     return names
