@@ -50,7 +50,7 @@ def test_the_seed_alone_decides_the_committee(generator, monkeypatch):
     np.random.seed(1)
     first = codes(X, generator, seed=5)
     assert np.random.randint(10**9) == np.random.RandomState(1).randint(10**9)
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
+    monkeypatch.setattr(joblib, "cpu_count", lambda **_: 1)
     assert np.array_equal(first, codes(X, generator, seed=5))
     assert np.array_equal(first, codes(X, generator, seed=6)) == (generator == "grid")
 
