@@ -50,20 +50,26 @@ def anonymous(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
+def pack(service, contents, path, *folders):
+    """The stopped service's store, with `contents` and these folders beside it."""
+    (service.data_dir / "contents.json").write_text(json.dumps(contents))
+    with closing(sqlite3.connect(service.data_dir / "comitia.sqlite")) as database, database:
+        for table in ("jobs", "studies"):
+            database.execute(f"UPDATE {table} SET expires_at = {NEVER} WHERE expires_at > 0")
+    path.parent.mkdir(exist_ok=True)
+    stored = [service.data_dir / part for part in ("comitia.sqlite", "blobs", "contents.json")]
+    with tarfile.open(path, "w:xz") as archive:
+        for part in (*stored, *folders):
+            archive.add(part, part.name, filter=anonymous)
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         faults = Faults(folder)
         with Service(folder, env=faults.env, api_key=KEY) as service:
             contents = fill(service, folder / "study", faults)
-        (service.data_dir / "contents.json").write_text(json.dumps(contents))
-        with closing(sqlite3.connect(service.data_dir / "comitia.sqlite")) as database, database:
-            for table in ("jobs", "studies"):
-                database.execute(f"UPDATE {table} SET expires_at = {NEVER} WHERE expires_at > 0")
-        SAMPLES.mkdir(exist_ok=True)
-        with tarfile.open(SAMPLES / f"{VERSION}.tar.xz", "w:xz") as archive:
-            for part in ("comitia.sqlite", "blobs", "contents.json"):
-                archive.add(service.data_dir / part, part, filter=anonymous)
+        pack(service, contents, SAMPLES / f"{VERSION}.tar.xz")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,62 @@
+"""Invitations, coordinators' files and receipts of earlier releases still work."""
+
+import json
+import tarfile
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import comitia
+from tests.servers import Service
+from tests.store.owner_sample import OWNER_SAMPLES, calls, features, rows
+from tests.store.sample import KEY
+from tests.studies.cast import IDS, TRUTH, noisy
+
+FOUND = {path.name.removesuffix(".tar.xz") for path in OWNER_SAMPLES.glob("*.xz")}
+
+
+@pytest.fixture(scope="module", params=sorted({"0.1.0", *FOUND}))
+def release(request, tmp_path_factory):
+    data = tmp_path_factory.mktemp("release") / "data"
+    with tarfile.open(OWNER_SAMPLES / f"{request.param}.tar.xz") as archive:
+        archive.extractall(data, filter="data")
+    contents = json.loads((data / "contents.json").read_text())
+    with Service(data.parent, api_key=KEY) as service:
+        yield SimpleNamespace(url=service.url, home=data / "home", contents=contents)
+
+
+def test_a_job_receipt_gives_back_ids_and_names_and_codes_new_rows(release, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(release.home / "state"))
+    with comitia.Client(release.url, KEY) as client:
+        job = client.job(release.contents["job"])
+        result = job.result()
+        assert rows(result) == release.contents["result"]
+        assert [warning.message for warning in result.warnings] == release.contents["warnings"]
+        assert "'coin'" in result.warnings[-1].message
+        assert rows(job.assign(calls(1))) == release.contents["assigned"]
+
+
+@pytest.mark.parametrize(
+    ("study", "data"),
+    [
+        ("by-id", {"labels": noisy(seed=3), "ids": IDS}),
+        ("by-reference", {"features": features(3), "members": 10}),
+    ],
+)
+def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, data):
+    with ExitStack() as stack:
+        a, c, coordinator = (
+            stack.enter_context(role(release.home / study / f"{name}.json", release.url))
+            for role, name in [
+                (comitia.Owner, "a"),
+                (comitia.Owner, "c"),
+                (comitia.Coordinator, "coordinator"),
+            ]
+        )
+        assert rows(a.result()) == release.contents[study]
+        c.contribute(c.prepare(**data))
+        assert coordinator.run(k=3).owners == ["a", "b", "c"]
+        assert min(adjusted_rand_score(TRUTH, own.result().labels) for own in (a, c)) > 0.85
+        assert rows(a.result(1)) == release.contents[study]
