@@ -21,8 +21,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import comitia
 from benchmarks.datasets import BUNDLED, load
 from benchmarks.inputs import kmeans_committee
-from comitia.privacy.preparation import member_k
 from comitia.protocol.studies import MIN_CELL
+from comitia.studies.preparation import member_k
 
 OWNERS = 4
 REFERENCE_ROWS = 200

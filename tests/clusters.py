@@ -8,7 +8,7 @@ import httpx
 import psycopg
 from sqlalchemy import make_url
 
-from comitia_service.certificates import write_certificates
+from comitia_service.runtime.certificates import write_certificates
 from tests.servers import COMMAND, Process, Service, accepts, environment, free_port
 
 

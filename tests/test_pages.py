@@ -12,7 +12,7 @@ import pytest
 from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.parameters import Strict
 from comitia.protocol.tables import TableOptions
-from comitia_service.consensus.grouping import seed_clusters
+from comitia_service.consensus.graph.partitions import seed_clusters
 from comitia_service.consensus.methods.registry import METHODS, PASSES, Method, describe
 from tests.consensus.committees import P, ask, members
 from tests.manual import DOCS, blocks

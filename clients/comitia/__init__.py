@@ -10,13 +10,10 @@ from comitia.version import VERSION
 
 if TYPE_CHECKING:
     from comitia.client.client import Client as Client
-    from comitia.client.coordinator import Coordinator as Coordinator
     from comitia.client.jobs import Job as Job
-    from comitia.client.owner import Owner as Owner
     from comitia.client.result import Result as Result
+    from comitia.clustering.estimator import ConsensusClustering as ConsensusClustering
     from comitia.committees.make import make_committee as make_committee
-    from comitia.estimator import ConsensusClustering as ConsensusClustering
-    from comitia.privacy.preparation import audit as audit
     from comitia.protocol.errors import ComitiaError as ComitiaError
     from comitia.protocol.errors import Conflict as Conflict
     from comitia.protocol.errors import Forbidden as Forbidden
@@ -28,6 +25,9 @@ if TYPE_CHECKING:
     from comitia.protocol.errors import Unauthorized as Unauthorized
     from comitia.protocol.errors import Unavailable as Unavailable
     from comitia.protocol.tables import TableOptions as TableOptions
+    from comitia.studies.coordinator import Coordinator as Coordinator
+    from comitia.studies.owner import Owner as Owner
+    from comitia.studies.preparation import audit as audit
     from comitia.tables.read import read_features as read_features
     from comitia.tables.read import read_labels as read_labels
 
@@ -35,13 +35,13 @@ __version__ = VERSION
 
 _EXPORTS = {
     "client.client": "Client",
-    "client.coordinator": "Coordinator",
+    "studies.coordinator": "Coordinator",
     "client.jobs": "Job",
-    "client.owner": "Owner",
+    "studies.owner": "Owner",
     "client.result": "Result",
     "committees.make": "make_committee",
-    "estimator": "ConsensusClustering",
-    "privacy.preparation": "audit",
+    "clustering.estimator": "ConsensusClustering",
+    "studies.preparation": "audit",
     "protocol.errors": "ComitiaError Conflict Forbidden InvalidInput LimitExceeded NotFound "
     "QuotaExceeded StorageFull Unauthorized Unavailable",
     "protocol.tables": "TableOptions",

@@ -78,9 +78,9 @@ def serve(
         stack.callback(first.process.kill)
         gc.disable()  # Until the imports are done: collecting would only slow them.
         from comitia.protocol.keys import is_loopback
-        from comitia_service.folder import occupy
-        from comitia_service.listening import listen, own_urls
-        from comitia_service.logs import fields
+        from comitia_service.runtime.folder import occupy
+        from comitia_service.runtime.logs import fields
+        from comitia_service.runtime.sockets import listen, own_urls
         from comitia_service.settings import CannotStart
 
         settings = _settings(**given | (_PRIVATE if private else {}))
@@ -143,7 +143,7 @@ def scheduler(
 @app.command()
 def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     """Run jobs for the Dask scheduler at COMITIA_DASK_SCHEDULER."""
-    from comitia_service.folder import occupy
+    from comitia_service.runtime.folder import occupy
     from comitia_service.settings import CannotStart
 
     settings = _settings(**_given(data_dir=data_dir, workers=workers), reserve_worker=False)
@@ -166,7 +166,7 @@ def certificates(
     ] = None,
 ) -> None:
     """Make the TLS certificates of a Dask cluster. Those that exist are kept."""
-    from comitia_service.certificates import write_certificates
+    from comitia_service.runtime.certificates import write_certificates
 
     for path in write_certificates(folder, host or []):
         print(path)
@@ -241,7 +241,7 @@ def _given(**options: object) -> dict[str, Any]:
 def _settings(**given: Any) -> "Settings":
     from pydantic import ValidationError
 
-    from comitia_service import logs
+    from comitia_service.runtime import logs
     from comitia_service.settings import CannotStart, Settings
 
     try:
@@ -256,7 +256,7 @@ def _settings(**given: Any) -> "Settings":
 
 @contextmanager
 def _transaction(data_dir: Path | None) -> Iterator["Connection"]:
-    from comitia_service.folder import keep_private
+    from comitia_service.runtime.folder import keep_private
     from comitia_service.store.database import Database, upgrade
 
     settings = _settings(**_given(data_dir=data_dir))

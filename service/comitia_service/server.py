@@ -14,10 +14,10 @@ import uvicorn
 from comitia.protocol.keys import KEY_FILE
 from comitia_service.api.app import create_app
 from comitia_service.api.services import Services
-from comitia_service.jobs.desk import Jobs
 from comitia_service.jobs.dispatcher import Dispatcher, Executor
 from comitia_service.jobs.runner import Runner
-from comitia_service.logs import fields
+from comitia_service.jobs.service import Jobs
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import Settings
 from comitia_service.store import keys
 from comitia_service.store.store import Store, open_store

@@ -8,7 +8,7 @@ import pytest
 
 import comitia
 from comitia.client.connection import checked_url
-from comitia_service.certificates import write_certificates
+from comitia_service.runtime.certificates import write_certificates
 from tests.client.relay import BUSY
 from tests.servers import Service, eventually, has_ended
 

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from comitia.labelspace import blocks
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import ConsensusParameters
+from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import METHODS, describe
-from comitia_service.consensus.model import Model
 from comitia_service.consensus.pipeline import find_consensus
 from tests.consensus.committees import (
     STREHL_GHOSH,

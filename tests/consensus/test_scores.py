@@ -9,8 +9,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from comitia.protocol.errors import InvalidInput
 from comitia_service.consensus import products
-from comitia_service.consensus.agreement import informative_members
-from comitia_service.consensus.scoring import score
+from comitia_service.consensus.prepare.chance import informative_members
+from comitia_service.consensus.scores.scoring import score
 from tests.consensus.committees import STREHL_GHOSH, P, ask, members, noisy
 
 seeds = pytest.mark.parametrize("seed", range(5))

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from comitia.protocol.requests import CSV
-from comitia_service.certificates import write_certificates
+from comitia_service.runtime.certificates import write_certificates
 from comitia_service.settings import Settings
 from tests.calls import CONSENSUS, ended, noisy, npy, post, refusal, result, submit
 from tests.manual import DOCS, blocks

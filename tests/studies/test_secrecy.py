@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from comitia.privacy.pseudonyms import linking_key, pseudonymise
+from comitia.studies.pseudonyms import linking_key, pseudonymise
 from tests.client.relay import Relay
 from tests.studies.cast import OBJECTS, TRUTH, noisy
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables import delimited
+from comitia.tables.formats import delimited
 from comitia.tables.read import ANY_SIZE, read_labels
 from tests.tables.samples import CLEAN, CODES, IDS, REFUSED, SAVED, encode
 

@@ -27,7 +27,7 @@ class DataFlags:
     ) -> dict[str, Any]:
         """The arguments of `audit` and `Owner.prepare`. It says what it read."""
         from comitia.cli import display
-        from comitia.privacy.preparation import member_k
+        from comitia.studies.preparation import member_k
         from comitia.tables.read import ANY_SIZE, read_features, read_labels
 
         if not (self.features or self.labels):
@@ -63,8 +63,8 @@ def audit(
       comitia audit --labels labels.csv --features patients.csv --json
     """
     from comitia.cli.terminal import printable
-    from comitia.privacy import preparation
     from comitia.protocol.studies import MIN_CELL
+    from comitia.studies import preparation
 
     disclosure = preparation.audit(**data.read(table, committee, MIN_CELL))
     print(disclosure.model_dump_json() if as_json else printable(str(disclosure)))

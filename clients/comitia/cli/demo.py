@@ -28,7 +28,7 @@ def demo(
     from sklearn.metrics import adjusted_rand_score as ari
 
     from comitia.cli import display
-    from comitia.client.owner import Owner
+    from comitia.studies.owner import Owner
 
     pixels, digits = load_digits(return_X_y=True)
     k, ids = len(set(digits)), [f"image-{row}" for row in range(len(digits))]

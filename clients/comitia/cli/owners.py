@@ -36,7 +36,7 @@ def contribute(
       comitia contribute study/a.json --labels labels.csv --id-column id --min-cell 10 --yes
     """
     from comitia.cli import display
-    from comitia.client.owner import Owner
+    from comitia.studies.owner import Owner
 
     secret = secret_file.read_bytes() if secret_file else None
     with connection.open(Owner, invitation) as owner:
@@ -66,7 +66,7 @@ def result(
       comitia result study/a.json -o clusters.csv
     """
     from comitia.cli import display
-    from comitia.client.owner import Owner
+    from comitia.studies.owner import Owner
 
     display.check_outputs(invitation, output)
     with connection.open(Owner, invitation) as owner, display.working("Waiting for the run"):
@@ -81,7 +81,7 @@ def result(
 def withdraw(invitation: PartyFile, connection: PartyFlags, yes: Yes = False) -> None:
     """Erase your contribution to a study, and everyone's results that were made from it."""
     from comitia.cli import display
-    from comitia.client.owner import Owner
+    from comitia.studies.owner import Owner
 
     with connection.open(Owner, invitation) as owner:
         confirm(f"Erase what {owner.name} contributed, and the results made from it?", yes)

@@ -11,8 +11,8 @@ from comitia.cli.jobs import lasting_client, progress_bar
 from comitia.cli.options import ConnectionFlags, Json, TableFlags, with_flags
 
 if TYPE_CHECKING:
-    from comitia.client.party import Party
     from comitia.protocol.studies import Study
+    from comitia.studies.party import Party
 
 Role = TypeVar("Role", bound="Party")
 
@@ -121,7 +121,7 @@ def status(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> No
     from pydantic_core import to_json
 
     from comitia.cli import display
-    from comitia.client.party import Party
+    from comitia.studies.party import Party
 
     with connection.open(Party, file) as party:
         study, overlaps = party.status(), party.overlaps()
@@ -165,7 +165,7 @@ def run(
     You get aggregates. Each owner then gets their own labels with `comitia result`.
     """
     from comitia.cli import display
-    from comitia.client.coordinator import Coordinator
+    from comitia.studies.coordinator import Coordinator
 
     try:
         weights = {name: float(value) for name, value in (w.split("=") for w in weight or [])}
@@ -191,7 +191,7 @@ def run(
 def trail(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> None:
     """Show the audit trail: who did what, and when."""
     from comitia.cli import display
-    from comitia.client.party import Party
+    from comitia.studies.party import Party
 
     with connection.open(Party, file) as party:
         events = party.trail()
@@ -206,7 +206,7 @@ def trail(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> Non
 @with_flags
 def revoke(file: PartyFile, owner: OwnerName, connection: PartyFlags, yes: Yes = False) -> None:
     """End an owner's access, and erase their contribution and the results made from it."""
-    from comitia.client.coordinator import Coordinator
+    from comitia.studies.coordinator import Coordinator
 
     with connection.open(Coordinator, file) as coordinator:
         confirm(f"Revoke {owner}, and erase what they contributed?", yes)
@@ -222,7 +222,7 @@ def invite(
     connection: PartyFlags,
 ) -> None:
     """Write a new invitation for an owner whose access was revoked."""
-    from comitia.client.coordinator import Coordinator
+    from comitia.studies.coordinator import Coordinator
 
     with connection.open(Coordinator, file) as coordinator:
         coordinator.invite(owner, out)
@@ -232,7 +232,7 @@ def invite(
 @with_flags
 def replace_token(file: PartyFile, connection: PartyFlags) -> None:
     """Take a new token, so that copies of your file stop working."""
-    from comitia.client.party import Party
+    from comitia.studies.party import Party
 
     with connection.open(Party, file) as party:
         party.replace_token()
@@ -259,7 +259,7 @@ def delete(
     yes: Yes = False,
 ) -> None:
     """Erase a study: its contributions, results and audit trail."""
-    from comitia.client.coordinator import Coordinator
+    from comitia.studies.coordinator import Coordinator
 
     confirm("Erase the study and everyone's results?", yes)
     if study.isalnum() and not Path(study).exists():

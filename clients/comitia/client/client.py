@@ -8,8 +8,6 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from comitia.client.connection import RETRY_SECONDS, Connection
-from comitia.client.coordinator import Coordinator, create_study
-from comitia.client.credentials import ReferenceSet
 from comitia.client.jobs import Job
 from comitia.client.matrices import checked, result_of, send_codes
 from comitia.client.receipts import Receipt
@@ -22,6 +20,8 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
 from comitia.protocol.studies import Studies, Study, Terms
 from comitia.protocol.tables import TableOptions
+from comitia.studies.coordinator import Coordinator, create_study
+from comitia.studies.credentials import ReferenceSet
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import ANY_SIZE, read_features, read_labels
 from comitia.tables.sources import Source

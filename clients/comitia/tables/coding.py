@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.cells import NO_VALUE, canonical, is_whole, number
+from comitia.tables.formats.memory import not_a_label
 from comitia.tables.grid import MOSTLY, Grid, cells, encoded, quoted
 from comitia.tables.labels import Codes, code_type
-from comitia.tables.memory import not_a_label
+from comitia.tables.text import NO_VALUE, canonical, is_whole, number
 
 FIRST_ROWS = 10_000
 SIGNS = ["-1", "1"]

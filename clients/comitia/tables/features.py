@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.cells import NO_VALUE, number
 from comitia.tables.grid import Column, Grid, as_text, listed, quoted
+from comitia.tables.text import NO_VALUE, number
 
 Values = NDArray[np.floating[Any]]
 

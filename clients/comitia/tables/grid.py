@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from comitia.protocol.answers import Notice
-from comitia.tables.cells import tidy
 from comitia.tables.labels import code_type
+from comitia.tables.text import tidy
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 MOSTLY = 0.75

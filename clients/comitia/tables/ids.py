@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.cells import FORMULA_START, is_whole, is_word, names_ids, number
 from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
 from comitia.tables.labels import Codes, positions
+from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, number
 
 SAMPLE = 1000
 _ENDS_IN_ID = re.compile(r"[ _.-](?i:id)$|[a-z]I[Dd]$")

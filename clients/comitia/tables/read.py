@@ -12,11 +12,11 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.coding import SIGNS, Member, code_member
 from comitia.tables.features import FeatureTable, to_numbers, without_gaps
+from comitia.tables.formats.memory import matrix_to_grid, to_column
 from comitia.tables.grid import Grid
 from comitia.tables.ids import checked_ids
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, by_rows, positions
 from comitia.tables.matrix import own_codes
-from comitia.tables.memory import matrix_to_grid, to_column
 from comitia.tables.review import review
 from comitia.tables.selection import select
 from comitia.tables.shape import check_committee, check_not_empty, check_size

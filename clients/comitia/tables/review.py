@@ -7,9 +7,9 @@ import numpy as np
 from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.cells import is_word
 from comitia.tables.coding import ENOUGH_TO_JUDGE, SIGNS, Member, not_labels
 from comitia.tables.grid import MOSTLY, Grid, listed
+from comitia.tables.text import is_word
 
 MANY_VALUES = 12
 

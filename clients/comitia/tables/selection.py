@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.cells import canonical
+from comitia.tables.formats.memory import not_a_label
 from comitia.tables.grid import Grid, cells, encoded, listed, quoted
 from comitia.tables.ids import checked_ids, could_be_data, find_ids, id_like
-from comitia.tables.memory import not_a_label
 from comitia.tables.shape import check_not_empty
+from comitia.tables.text import canonical
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
-from comitia.tables.delimited import read_delimited
+from comitia.tables.formats.delimited import read_delimited
+from comitia.tables.formats.memory import arrow_to_grid, pandas_to_grid, rows_to_matrix
+from comitia.tables.formats.npy import read_npy
+from comitia.tables.formats.parquet import read_parquet
 from comitia.tables.grid import Grid, as_text
-from comitia.tables.memory import arrow_to_grid, pandas_to_grid, rows_to_matrix
-from comitia.tables.npy import read_npy
-from comitia.tables.parquet import read_parquet
 from comitia.tables.selection import select
 
 Source = Any

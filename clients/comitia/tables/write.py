@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import Format
-from comitia.tables.cells import FORMULA_START
 from comitia.tables.labels import LabelTable
+from comitia.tables.text import FORMULA_START
 
 Ids: TypeAlias = pa.Array | Sequence[str] | None
 

@@ -8,8 +8,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from comitia.protocol.errors import Unauthorized
 from comitia.protocol.keys import is_loopback
-from comitia_service import logs
 from comitia_service.api.services import Service
+from comitia_service.runtime import logs
 from comitia_service.settings import Settings
 from comitia_service.store import keys
 

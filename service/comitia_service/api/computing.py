@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from comitia.protocol.errors import Unavailable
 from comitia_service.api.services import Services
-from comitia_service.scratch import uninterrupted
+from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.worker import Task
 
 _LAST_CHANCE_SECONDS = 0.5

@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comitia.protocol.errors import Unavailable
-from comitia_service import logs
 from comitia_service.api.errors import problem_response
+from comitia_service.runtime import logs
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from comitia_service.jobs.desk import Jobs
-from comitia_service.scratch import temporary_folder
+from comitia_service.jobs.service import Jobs
+from comitia_service.runtime.scratch import temporary_folder
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store
-from comitia_service.studies.desk import Studies
+from comitia_service.studies.service import Studies
 from comitia_service.workers.pool import Pool
 
 

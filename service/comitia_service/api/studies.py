@@ -24,12 +24,12 @@ from comitia.protocol.studies import (
     Trail,
     Upload,
 )
-from comitia_service import logs
 from comitia_service.api.auth import Bearer, KeyId
 from comitia_service.api.computing import admitted
 from comitia_service.api.downloads import send_file
 from comitia_service.api.services import Scratch, Service
 from comitia_service.api.uploads import spool
+from comitia_service.runtime import logs
 from comitia_service.store import keys
 from comitia_service.store.ledger import FOLDER_PATTERN
 from comitia_service.studies import access, records, trail

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from comitia.protocol.errors import InvalidInput, UnsupportedFormat
 from comitia.protocol.limits import Limits
 from comitia.protocol.requests import CSV, JSON, MATRIX_FORMATS, PARQUET, from_query
-from comitia_service.folder import full_disk_as_error
-from comitia_service.scratch import uninterrupted
+from comitia_service.runtime.folder import full_disk_as_error
+from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.body import Body
 
 STALL_SECONDS = 60

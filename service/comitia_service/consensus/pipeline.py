@@ -10,17 +10,17 @@ from comitia.labelspace.committee import code_labels
 from comitia.protocol.answers import Answer, Candidate
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
-from comitia_service.consensus.agreement import members_at_chance
+from comitia_service.consensus.answer.concatenation import concatenate
+from comitia_service.consensus.answer.model import Model
+from comitia_service.consensus.answer.summary import summarise
 from comitia_service.consensus.blas import single_threaded
-from comitia_service.consensus.concatenation import concatenate
 from comitia_service.consensus.methods.best import Best, best
 from comitia_service.consensus.methods.registry import METHODS
-from comitia_service.consensus.model import Model
-from comitia_service.consensus.request import Plan, check_request
-from comitia_service.consensus.sampling import Population
-from comitia_service.consensus.solving import Solution, Task, cells_to_fit, solve
-from comitia_service.consensus.summary import summarise
-from comitia_service.consensus.voters import check_linked, voting_weights
+from comitia_service.consensus.prepare.chance import members_at_chance
+from comitia_service.consensus.prepare.checks import Plan, check_request
+from comitia_service.consensus.prepare.population import Population
+from comitia_service.consensus.prepare.stage import Solution, Task, cells_to_fit, solve
+from comitia_service.consensus.prepare.weights import check_linked, voting_weights
 
 __all__ = ["Outcome", "check_request", "find_consensus"]
 

@@ -13,7 +13,7 @@ from comitia.protocol.keys import is_loopback
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
 from comitia_service.jobs.runner import Runner, while_leased
-from comitia_service.logs import fields
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store, open_store
 from comitia_service.workers.cluster import NO_DASHBOARD, prepare, stop_signal

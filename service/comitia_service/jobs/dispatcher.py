@@ -8,8 +8,8 @@ from typing import Protocol
 from comitia.protocol.errors import ComitiaError
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
-from comitia_service.logs import fields
-from comitia_service.scratch import uninterrupted
+from comitia_service.runtime.logs import fields
+from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from comitia.protocol.errors import ComitiaError, Unavailable
-from comitia_service import logs
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
-from comitia_service.scratch import temporary_folder, uninterrupted
+from comitia_service.runtime import logs
+from comitia_service.runtime.scratch import temporary_folder, uninterrupted
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store
 from comitia_service.workers.body import Body

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from comitia.protocol.errors import NotFound
-from comitia_service.folder import full_disk_as_error
+from comitia_service.runtime.folder import full_disk_as_error
 
 VERSION = ".v1"
 

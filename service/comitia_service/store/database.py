@@ -15,8 +15,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
 from comitia.protocol.errors import Unavailable
-from comitia_service.folder import storage_full
-from comitia_service.logs import fields
+from comitia_service.runtime.folder import storage_full
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import CannotStart, Settings
 
 log = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from comitia.protocol.errors import Unavailable
-from comitia_service.folder import full_disk_as_error
-from comitia_service.logs import fields
+from comitia_service.runtime.folder import full_disk_as_error
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import Settings
 from comitia_service.store.blobs import VERSION, erased
 

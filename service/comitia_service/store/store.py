@@ -11,8 +11,8 @@ from pathlib import Path
 from sqlalchemy import select, update
 
 from comitia.protocol.errors import NotFound
-from comitia_service.logs import fields
-from comitia_service.scratch import temporary_folder
+from comitia_service.runtime.logs import fields
+from comitia_service.runtime.scratch import temporary_folder
 from comitia_service.settings import CannotStart, Settings
 from comitia_service.store import ledger
 from comitia_service.store.blobs import Blobs, FileBlobs

@@ -14,14 +14,14 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.studies import CODE, Overlap, Overlaps, RunParameters, Terms
 from comitia.tables.labels import code_type
-from comitia_service.consensus.agreement import informative_members
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request
-from comitia_service.folder import full_disk_as_error
+from comitia_service.consensus.prepare.chance import informative_members
+from comitia_service.runtime.folder import full_disk_as_error
 from comitia_service.studies.contribution import Contributed
+from comitia_service.studies.disclosure import withheld
 from comitia_service.studies.linkage import Linkage, Rows
-from comitia_service.studies.plan import Plan, Stored, changed
-from comitia_service.studies.telling import withheld
+from comitia_service.studies.run_inputs import Plan, Stored, changed
 
 JUDGED_ROWS = 1_000
 FEW_CELLS = 10

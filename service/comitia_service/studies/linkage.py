@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia_service.studies.contribution import Contributed
-from comitia_service.studies.plan import Link
+from comitia_service.studies.run_inputs import Link
 
 Rows = NDArray[np.intp]
 

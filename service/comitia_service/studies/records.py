@@ -28,7 +28,7 @@ from comitia_service.store.study_tables import parties, runs, studies
 from comitia_service.store.tables import jobs
 from comitia_service.studies import trail
 from comitia_service.studies.access import Access, change, everyone
-from comitia_service.studies.plan import Plan, changed
+from comitia_service.studies.run_inputs import Plan, changed
 
 MOST_STUDIES = 1_000
 DAY_SECONDS = 86_400

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import dask.config
 from distributed import Scheduler, Security
 
-from comitia_service.logs import fields
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import CannotStart, Settings
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from comitia.labelspace.cache import is_compiled
 from comitia.protocol.errors import Unavailable
-from comitia_service.logs import fields
+from comitia_service.runtime.logs import fields
 from comitia_service.settings import CannotStart, Settings
 from comitia_service.workers.launch import Child, launch
 from comitia_service.workers.worker import NeverStarted, Task, Worker

@@ -100,8 +100,8 @@ def _limit(threads: int | None, memory_bytes: int) -> None:
 
 def _run(function: str, args: tuple[object, ...], keywords: dict[str, Any]) -> tuple[str, object]:
     from comitia.protocol.errors import ComitiaError
-    from comitia_service.folder import full_disk_as_error
-    from comitia_service.logs import describe
+    from comitia_service.runtime.folder import full_disk_as_error
+    from comitia_service.runtime.logs import describe
 
     try:
         with full_disk_as_error():

@@ -12,10 +12,10 @@ from comitia.protocol.requests import ARROW, CSV
 from comitia.tables.labels import LabelTable
 from comitia.tables.write import assignment_table, write_table
 from comitia_service.consensus import warmup
+from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import describe
-from comitia_service.consensus.model import Model
 from comitia_service.consensus.pipeline import check_request, find_consensus
-from comitia_service.consensus.scoring import score
+from comitia_service.consensus.scores.scoring import score
 from comitia_service.workers.body import Body
 from comitia_service.workers.inputs import assign_input, consensus_input, npy_outline, scores_input
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from comitia.protocol.errors import ComitiaError, LimitExceeded
-from comitia_service.logs import fields
-from comitia_service.scratch import uninterrupted
+from comitia_service.runtime.logs import fields
+from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.launch import LENGTH, Child, frame
 
 log = logging.getLogger(__name__)

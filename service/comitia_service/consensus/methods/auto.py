@@ -5,13 +5,13 @@ from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.dendrogram import link
-from comitia_service.consensus.graphs import between, fine_steps, sharpened, steps
-from comitia_service.consensus.grouping import dense, with_k_clusters
+from comitia_service.consensus.graph.dendrogram import link
+from comitia_service.consensus.graph.partitions import dense, with_k_clusters
+from comitia_service.consensus.graph.reliability import panel, uncertainty
+from comitia_service.consensus.graph.similarity import between, fine_steps, sharpened, steps
+from comitia_service.consensus.graph.spectrum import coarse_cut
+from comitia_service.consensus.prepare.weights import voters
 from comitia_service.consensus.products import count_table, look_up, scale_rows
-from comitia_service.consensus.reliability import panel, uncertainty
-from comitia_service.consensus.spectrum import coarse_cut
-from comitia_service.consensus.voters import voters
 
 THETA = 0.3
 """As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.cuts import Balance, cut_graph
+from comitia_service.consensus.graph.balanced_cuts import Balance, cut_graph
 
 
 def cspa(committee: Committee, k: int, rng: Generator, options: Balance) -> Labels:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.grouping import Restarts, seed_clusters
+from comitia_service.consensus.graph.partitions import Restarts, seed_clusters
 
 PSEUDOCOUNT = 0.1
 TOLERANCE = 1e-4

@@ -8,8 +8,8 @@ from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia.labelspace.compiled import kernel
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.grouping import reference_partition
-from comitia_service.consensus.information import compare, plogp
+from comitia_service.consensus.graph.partitions import reference_partition
+from comitia_service.consensus.scores.information import compare, plogp
 
 
 class Greedy(Strict):

@@ -4,7 +4,7 @@ from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.spectrum import bipartite_cut
+from comitia_service.consensus.graph.spectrum import bipartite_cut
 
 
 def hbgf(committee: Committee, k: int, rng: Generator, options: Strict) -> Labels:

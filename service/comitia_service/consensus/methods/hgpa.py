@@ -5,7 +5,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.cuts import Balance, cut_hypergraph
+from comitia_service.consensus.graph.balanced_cuts import Balance, cut_hypergraph
 from comitia_service.consensus.products import count_table, look_up, scale_rows
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.grouping import Restarts, best_start
+from comitia_service.consensus.graph.partitions import Restarts, best_start
 
 
 def ivc(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labels:

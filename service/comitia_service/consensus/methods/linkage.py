@@ -6,7 +6,7 @@ from numpy.random import Generator
 from comitia.labelspace import blocks
 from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.dendrogram import Dendrogram, Linkage, link
+from comitia_service.consensus.graph.dendrogram import Dendrogram, Linkage, link
 
 TIE = np.float32(1e-6)
 """Just above the rounding error of a co-association."""

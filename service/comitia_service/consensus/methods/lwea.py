@@ -3,8 +3,8 @@
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee
-from comitia_service.consensus.dendrogram import Dendrogram, link
-from comitia_service.consensus.reliability import LocalWeighting, local_weights
+from comitia_service.consensus.graph.dendrogram import Dendrogram, link
+from comitia_service.consensus.graph.reliability import LocalWeighting, local_weights
 
 
 def lwea(committee: Committee, k: int, rng: Generator, options: LocalWeighting) -> Dendrogram:

@@ -3,8 +3,8 @@
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.reliability import LocalWeighting, local_weights
-from comitia_service.consensus.spectrum import bipartite_cut
+from comitia_service.consensus.graph.reliability import LocalWeighting, local_weights
+from comitia_service.consensus.graph.spectrum import bipartite_cut
 
 
 def lwgp(committee: Committee, k: int, rng: Generator, options: LocalWeighting) -> Labels:

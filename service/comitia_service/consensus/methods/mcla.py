@@ -9,7 +9,7 @@ from pydantic import Field
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.cuts import Balance, cut_graph
+from comitia_service.consensus.graph.balanced_cuts import Balance, cut_graph
 
 MOST_EDGES = 200_000
 """Past this, each base cluster keeps only its strongest edges."""

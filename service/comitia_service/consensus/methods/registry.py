@@ -7,8 +7,9 @@ from typing import Any
 
 from comitia.protocol.methods import MethodInfo, Methods
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.cuts import Balance
-from comitia_service.consensus.grouping import Restarts
+from comitia_service.consensus.graph.balanced_cuts import Balance
+from comitia_service.consensus.graph.partitions import Restarts
+from comitia_service.consensus.graph.reliability import LocalWeighting
 from comitia_service.consensus.methods import linkage
 from comitia_service.consensus.methods.auto import auto
 from comitia_service.consensus.methods.best import Best, best
@@ -24,7 +25,6 @@ from comitia_service.consensus.methods.lwgp import lwgp
 from comitia_service.consensus.methods.mcla import MetaClustering, mcla
 from comitia_service.consensus.methods.qmi import qmi
 from comitia_service.consensus.methods.voting import Voting, voting
-from comitia_service.consensus.reliability import LocalWeighting
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.parameters import Strict
-from comitia_service.consensus.grouping import reference_partition
+from comitia_service.consensus.graph.partitions import reference_partition
 
 
 class Voting(Strict):

@@ -1,0 +1,1 @@
+"""A study's parties, and what an owner does to labels before they leave."""

@@ -1,0 +1,133 @@
+"""The disclosure audit: what would leave, and what it would give away."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+from threadpoolctl import threadpool_limits
+
+from comitia.labelspace.cells import find_cells
+from comitia.labelspace.committee import Committee
+from comitia.studies.recovery import COARSE_K, Attack
+from comitia.tables.grid import quoted
+
+LISTED = 5
+"""How many features and lost classes the text names. The data has them all."""
+
+
+class CellCensus(BaseModel):
+    cells: int = Field(description="Distinct rows of labels.")
+    smallest: int
+    unique_share: float = Field(description="Of objects whose row no other object has.")
+
+
+class LostClass(BaseModel):
+    """A label that fusion left on no object."""
+
+    member: str
+    label: str
+    objects: int
+
+
+class Recovery(BaseModel):
+    """Shares of variance that ridge regression recovers from the labels and some known rows."""
+
+    known_rows: int
+    mean: float
+    features: dict[str, float]
+    alternatives: dict[str, float] = Field(description="The mean, had the committee been other.")
+
+
+class Disclosure(BaseModel):
+    objects: int = Field(description="Each leaves as a pseudonym and one code a member.")
+    unlabelled: int = Field(description="Objects that stay behind, as no member labels them.")
+    reference_rows: int
+    members: int
+    clusters: tuple[int, int] = Field(description="The fewest and the most of any member.")
+    bytes: int
+    min_cell: int
+    before: CellCensus
+    after: CellCensus
+    changed_share: float = Field(description="Of labels, by fusion.")
+    lost_classes: list[LostClass]
+    recovery: Recovery | None = Field(description="null: no features were given.")
+    notes: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*self._leaves(), *self._cells(), *self._recovery(), *self.notes])
+
+    def _leaves(self) -> Iterator[str]:
+        clusters = " to ".join(map(str, dict.fromkeys(self.clusters)))
+        yield f"What leaves ({self.bytes:,} bytes)"
+        yield (
+            f"  {self.objects:,} objects, each as a pseudonym and {self.members:,} label codes "
+            f"(members have {clusters} clusters)."
+        )
+        if self.reference_rows:
+            yield f"  The same members' codes for {self.reference_rows:,} public reference rows."
+        yield "  No feature, id, column name or label name, and not the order of your rows."
+        if self.unlabelled:
+            yield f"  Nothing about {self.unlabelled:,} objects that have no label."
+
+    def _cells(self) -> Iterator[str]:
+        yield f"Cells: objects with the same row of labels (min_cell {self.min_cell})"
+        for title, cells in (("Before fusion:", self.before), ("As sent:", self.after)):
+            yield (
+                f"  {title:<15}{cells.cells:,} cells; the smallest cell holds {cells.smallest:,}; "
+                f"{cells.unique_share:.0%} of objects are alone in theirs."
+            )
+        yield f"  Fusion changed {self.changed_share:.1%} of the labels."
+        for lost in self.lost_classes[:LISTED]:
+            yield (
+                f"  Lost: class {quoted(lost.label)} of member {quoted(lost.member)} "
+                f"({lost.objects:,} objects)."
+            )
+        if len(self.lost_classes) > LISTED:
+            yield f"  {len(self.lost_classes):,} small classes were lost in all."
+
+    def _recovery(self) -> Iterator[str]:
+        if self.recovery is None:
+            yield "What the labels reveal of the features is not measured: give --features as well."
+            return
+        yield (
+            "Variance that someone could recover who held these labels and knew the features of "
+            f"{self.recovery.known_rows:,} objects"
+        )
+        shares = sorted(self.recovery.features.items(), key=lambda item: -item[1])
+        yield f"  {self.recovery.mean:4.0%}  on average over {len(shares):,} features"
+        for name, share in shares[:LISTED]:
+            yield f"  {share:4.0%}  of {quoted(name)}"
+        for name, share in self.recovery.alternatives.items():
+            yield f"  {share:4.0%}  on average, with only {name}"
+
+
+def census(committee: Committee) -> CellCensus:
+    sizes = find_cells(committee).sizes
+    unique = np.count_nonzero(sizes == 1) / len(committee)
+    return CellCensus(cells=len(sizes), smallest=int(sizes.min()), unique_share=unique)
+
+
+# The matrices are small, and BLAS threads that wait for a busy core slow them down.
+@threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
+def recovery(
+    sent: Committee, features: Any, rows: NDArray[np.integer[Any]], names: Sequence[str]
+) -> Recovery:
+    """Attack the labels as they would be sent, and some committees that would disclose less."""
+    attack = Attack(features, rows)
+    sample = sent.take(attack.sample)
+    shares = attack.recovered(sample)
+    alternatives = {}
+    for count in dict.fromkeys([-(-sample.n_members // 5), 1]):
+        if count < sample.n_members:
+            name = f"{count} members" if count > 1 else "1 member"
+            alternatives[name] = sample.select(np.arange(count) * sample.n_members // count)
+    if sample.widths.max() > COARSE_K:
+        alternatives[f"{COARSE_K} clusters a member"] = attack.coarser(sample)
+    return Recovery(
+        known_rows=attack.n_known,
+        mean=float(shares.mean()),
+        features=dict(zip(names, shares.tolist(), strict=True)),
+        alternatives={name: float(attack.recovered(c).mean()) for name, c in alternatives.items()},
+    )

@@ -1,0 +1,79 @@
+"""Cell fusion: give neighbouring objects one row of labels, until no row singles anybody out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from comitia.labelspace import blocks
+from comitia.labelspace.cells import find_cells, mix
+from comitia.labelspace.coding import Codes
+from comitia.labelspace.committee import Committee, Labels
+from comitia.protocol.errors import InvalidInput
+from comitia.studies.grouping import gather, tighten
+
+PAIRS = 2**28
+BLOCK_CELLS = (256, 2_048)
+"""Cells look for neighbours within blocks, which are as large as comparing `PAIRS` allows."""
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def fuse(committee: Committee, min_cell: int) -> Committee:
+    """The same rows and codes, changed so that at least `min_cell` objects share each row.
+
+    This is microaggregation under Hamming distance. Cells are sorted by their labels and cut into
+    blocks. Within a block, small cells form tight groups or join a large cell, which keeps its row.
+    O(cells x block x members).
+    """
+    if len(committee) < min_cell:
+        raise InvalidInput(
+            "too_few_objects",
+            f"Cells must hold at least {min_cell} objects (min_cell), and only {len(committee)} "
+            "objects have labels. Contribute more objects.",
+        )
+    cells = find_cells(committee)
+    if cells.sizes.min() >= min_cell:
+        return committee
+    distinct = committee.take(cells.rows, cells.sizes.astype(np.float64))
+    order = np.lexsort(distinct.codes.T[::-1]).astype(np.int32)
+    fused = np.empty_like(distinct.codes)
+
+    def fuse_block(rows: Labels) -> None:
+        block = distinct.take(rows)
+        # The root lets close neighbours count for more, which measurably helps the consensus.
+        distances = np.sqrt(block.n_members - block.agreement(np.ones(len(block.member_of))))
+        np.fill_diagonal(distances, 0)
+        groups = np.empty(len(block), np.int32)
+        loneliest_first = np.argsort(-distances.sum(axis=1), kind="stable").astype(np.int32)
+        gather(distances, block.sizes, min_cell, loneliest_first, groups)
+        groups = _renumbered(groups)
+        tighten(distances, block.sizes, min_cell, groups)
+        groups = _renumbered(groups)
+        fused[rows] = _group_rows(block, groups, min_cell)[groups]
+
+    block_cells = max(int(np.clip(PAIRS // len(order), *BLOCK_CELLS)), 2 * min_cell)
+    blocks.run(fuse_block, np.array_split(order, max(1, len(order) // block_cells)))
+    return replace(committee, codes=fused[cells.of_row])
+
+
+def _renumbered(groups: Labels) -> Labels:
+    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
+
+
+def _group_rows(cells: Committee, groups: Labels, min_cell: int) -> Codes:
+    """Each group's row. Its objects take turns to supply a member's label.
+
+    A majority vote would change fewer labels, but all members would then drop the same minority,
+    and with it the evidence of which groups are neighbours.
+    """
+    order = np.argsort(groups, kind="stable")
+    totals = np.bincount(groups, cells.sizes)[:, None]
+    members = np.arange(cells.n_members)
+    turns = (mix(np.arange(len(totals)))[:, None] / 2**64 + GOLDEN * members) % 1
+    objects = totals.cumsum(axis=0) - totals + np.floor(turns * totals)
+    donors = order[cells.sizes[order].cumsum().searchsorted(objects, side="right")]
+    rows: Codes = cells.codes[donors, members]
+    blank = ~rows.any(axis=1)
+    rows[blank] = cells.codes[donors[blank, 0]]
+    large = cells.sizes >= min_cell
+    rows[groups[large]] = cells.codes[large]
+    return rows

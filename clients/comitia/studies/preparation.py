@@ -1,0 +1,166 @@
+"""From an owner's features or labels to the codes that may leave, and their audit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.labelspace.committee import Committee, code_labels
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.studies import (
+    CODE,
+    MIN_CELL,
+    MOST_MIN_CELL,
+    PSEUDONYM_BYTES,
+)
+from comitia.protocol.tables import TableOptions
+from comitia.studies.audit import Disclosure, LostClass, census, recovery
+from comitia.studies.fusion import fuse
+from comitia.tables.features import FeatureTable
+from comitia.tables.labels import Codes, LabelTable
+from comitia.tables.read import ANY_SIZE, read_features, read_labels
+from comitia.tables.sources import Source
+
+Rows = NDArray[np.intp]
+
+_GRID = "Note: `grid` members are binned features. Their labels are the features, rounded."
+_REFERENCE = (
+    "Note: the reference rows' features are public, so their labels alone show roughly where "
+    "each of your clusters lies."
+)
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """What an owner has: a committee, and perhaps the features that it was made from."""
+
+    committee: LabelTable
+    features: FeatureTable | None
+
+    @classmethod
+    def read(
+        cls,
+        features: Source,
+        labels: Source,
+        table: TableOptions | None,
+        min_cell: int,
+        options: dict[str, Any],
+        reference: bool = False,
+    ) -> "Holdings":
+        """Without `labels`, the committee is made here, with `options` for `make_committee`."""
+        table = table or TableOptions()
+        values = None if features is None else read_features(features, table)
+        if labels is None:
+            from comitia.committees.make import make_committee
+
+            if values is None:
+                raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
+            if "generator" not in options:
+                options = {"k": member_k(values, min_cell, reference), **options}
+            return cls(make_committee(values, **options), values)
+        if options:
+            raise InvalidInput(
+                "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
+            )
+        committee = read_labels(labels, table, ANY_SIZE)
+        if values is not None and not _same_rows(committee, values):
+            raise InvalidInput(
+                "rows_differ", "The labels and the features must list the same objects in order."
+            )
+        return cls(committee, values)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    rows: Rows
+    """The owner's row behind each row of `codes`, up to the reference rows."""
+    codes: NDArray[np.int16]
+    disclosure: Disclosure
+
+
+def member_k(features: FeatureTable, min_cell: int, reference: bool = False) -> tuple[int, int]:
+    """As fine as suits the cells that fusion will leave, but it leaves reference rows alone."""
+    from comitia.committees.generator import fine_k
+
+    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))
+
+
+def audit(
+    *,
+    features: Source = None,
+    labels: Source = None,
+    min_cell: int = MIN_CELL,
+    table: TableOptions | None = None,
+    **committee: Any,
+) -> Disclosure:
+    """What a contribution to a study would disclose. Nothing is sent. Print the answer."""
+    holdings = Holdings.read(features, labels, table, min_cell, committee)
+    return prepare(holdings, min_cell, np.arange(len(holdings.committee))).disclosure
+
+
+def prepare(
+    holdings: Holdings, min_cell: int, order: Rows, reference: Codes | None = None
+) -> Prepared:
+    """Put the labelled rows in `order`, fuse their cells, and strip the codes of their meaning."""
+    if not 1 <= min_cell <= MOST_MIN_CELL:
+        raise InvalidInput("bad_options", f"min_cell must be from 1 to {MOST_MIN_CELL:,}.")
+    table, features = holdings.committee, holdings.features
+    rows = order[(table.codes.max(axis=1) >= 0)[order]]
+    labels = table.codes[rows] if reference is None else np.vstack([table.codes[rows], reference])
+    everything, values = code_labels(labels, max_clusters=np.iinfo(CODE).max)
+    own = everything.take(np.arange(len(rows)))
+    sent = fuse(own, min_cell)
+    codes = _by_first_appearance(np.vstack([sent.codes, everything.codes[len(rows) :]]))
+    clusters = sent.per_member(1.0 * (sent.cluster_sizes > 0))
+    binned = any(name.startswith("grid-") for name in table.members)
+    disclosure = Disclosure(
+        objects=len(rows),
+        unlabelled=len(table) - len(rows),
+        reference_rows=len(codes) - len(rows),
+        members=sent.n_members,
+        clusters=(int(clusters.min()), int(clusters.max())),
+        bytes=len(rows) * PSEUDONYM_BYTES + codes.nbytes,
+        min_cell=min_cell,
+        before=census(own),
+        after=census(sent),
+        changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
+        lost_classes=_lost_classes(own, sent, table, values),
+        recovery=features and recovery(sent, features.values, rows, features.names),
+        notes=[_GRID] * binned + [_REFERENCE] * (reference is not None),
+    )
+    return Prepared(rows, codes, disclosure)
+
+
+def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:
+    if committee.ids is None or features.ids is None:
+        return bool(len(committee) == features.values.shape[0])
+    return bool(committee.ids.to_pylist() == features.ids.to_pylist())
+
+
+def _by_first_appearance(codes: Codes) -> NDArray[np.int16]:
+    """Rows are in the order of their pseudonyms, so this shuffles each member's codes.
+
+    Unlike a drawn shuffle it is the same each time, so an upload sent again is the same upload.
+    """
+    shuffled = np.empty(codes.shape[::-1], CODE)
+    for member, column in enumerate(np.ascontiguousarray(codes.T)):
+        used, first = np.unique(column, return_index=True)
+        in_order = used[np.argsort(first)]
+        new = np.full(int(used[-1]) + 1, -1, CODE)
+        new[in_order[in_order > 0]] = np.arange(np.count_nonzero(used))
+        shuffled[member] = new[column]
+    return shuffled.T
+
+
+def _lost_classes(
+    own: Committee, sent: Committee, table: LabelTable, values: list[Codes]
+) -> list[LostClass]:
+    lost = []
+    for cluster in np.flatnonzero((own.cluster_sizes > 0) & (sent.cluster_sizes == 0)):
+        member = own.member_of[cluster]
+        value = values[member][cluster - own.bounds[member]]
+        words = table.vocabulary and table.vocabulary[member]
+        label, objects = words[value] if words else str(value), int(own.cluster_sizes[cluster])
+        lost.append(LostClass(member=table.members[member], label=label, objects=objects))
+    return sorted(lost, key=lambda each: -each.objects)

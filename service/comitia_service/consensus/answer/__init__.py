@@ -1,0 +1,1 @@
+"""Last stage: k, confidence, a label for every object, and the summary."""

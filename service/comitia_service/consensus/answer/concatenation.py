@@ -1,0 +1,72 @@
+"""The `cells` method on every object. It takes no k, so it has no fit to extend."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from comitia.labelspace import blocks
+from comitia.labelspace.cells import group, row_hashes
+from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia_service.consensus.answer.confidence import halves
+from comitia_service.consensus.answer.model import Placing
+from comitia_service.consensus.methods.cells import cells
+from comitia_service.consensus.prepare.checks import Plan
+from comitia_service.consensus.prepare.completion import complete
+from comitia_service.consensus.prepare.sample import Sample
+from comitia_service.consensus.prepare.stage import Solution, Task
+
+STAND_INS = 256
+"""The cells that complete the rows, and take in the pruned ones, of a large committee."""
+
+
+def concatenate(task: Task, plan: Plan) -> Solution:
+    population = task.population
+    labelled = np.flatnonzero(population.labelled)
+    rows = population.committee.take(population.cells.rows[labelled])
+    rows = replace(rows, sizes=population.cells.sizes[labelled].astype(np.float64))
+    gaps = not rows.codes[:, rows.weights > 0].all()
+    small = task.n_cells <= plan.method.reach.exact
+    sample = task.sample(task.n_cells if small else STAND_INS)
+    filled = _completed(rows, task.pruned[labelled], sample) if gaps or task.pruned.any() else rows
+    labels = cells(filled.select(rows.weights > 0))
+    shares = (
+        _kept_share(task, rows, filled, labels, sample) if task.can_redraw(screened=False) else None
+    )
+    placing = Placing(int(labels.max()) + 1, labels, shares, None)
+    fitted = population.positions(labelled)
+    objects = placing.place(population.committee, fitted, runner_up=False, memberships=False)
+    exact = small or not (gaps or task.pruned.any())
+    return Solution(task, plan, labelled, placing, objects, exact).numbered()
+
+
+def _completed(rows: Committee, pruned: Mask, sample: Sample) -> Committee:
+    """Each gap, and each pruned row, filled from the nearest completed cell of the sample."""
+    donors, codes = complete(sample.given), rows.codes.copy()
+    # Agreement with a donor's given labels settles ties, so that a cell is its own nearest.
+    weights = rows.cluster_weights
+
+    def fill(block: slice) -> None:
+        part = rows.take(np.arange(block.start, block.stop))
+        shared = part.agreement(weights, donors) + 1e-3 * part.agreement(weights, sample.given)
+        replaced = (part.codes == 0) | pruned[block, None]
+        codes[block] = np.where(replaced, donors.codes[shared.argmax(axis=1)], part.codes)
+
+    blocks.run(fill, blocks.row_blocks(len(rows), len(donors)))
+    return replace(rows, codes=codes)
+
+
+def _kept_share(
+    task: Task, rows: Committee, filled: Committee, labels: Labels, sample: Sample
+) -> Floats:
+    """With half of the members, cells merge; each keeps its share of the cell that they form."""
+    own, objects = np.bincount(labels, rows.sizes)[labels], rows.sizes.sum()
+
+    def share(weights: Floats) -> Floats:
+        hashes = row_hashes(filled, weights > 0)
+        merged = group(hashes).of_row
+        # A row that none of this half labels could be anywhere.
+        seen = (hashes if filled is rows else row_hashes(rows, weights > 0)) != 0
+        return (own / np.where(seen, np.bincount(merged, rows.sizes)[merged], objects)).astype("f4")
+
+    drawn = list(halves(rows.weights, sample, task.rng(1)))
+    return np.asarray(sum(blocks.run(share, drawn)) / len(drawn))[:, None]

@@ -1,0 +1,64 @@
+"""From the fitted cells to any row of labels, as tables that one look-up pass applies."""
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
+
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats
+from comitia_service.consensus.graph.similarity import steps
+from comitia_service.consensus.products import (
+    Table,
+    count_table,
+    fits_densely,
+    scale_rows,
+)
+
+ROUNDS = 20
+
+
+def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
+    """Each base cluster votes as its objects are divided, and counts for more the purer it is."""
+    counts = count_table(sample, labels, k)
+    totals = np.maximum(counts.sum(axis=1), 1e-30)
+    purity = (counts**2).sum(axis=1) / totals**2
+    return scale_rows(counts, sample.cluster_weights * purity**2 / totals)
+
+
+def regression_table(sample: Committee, targets: Floats) -> Table:
+    """The table whose look-up best predicts each cell's `targets`: logistic regression on H.
+
+    Unlike a plain vote it can follow a boundary of any shape, and a confidence that dips near it.
+    Stopping early is its only penalty. For very large k it is a plain vote after all, and sparse.
+    """
+    if not fits_densely(sample, 2 * targets.shape[1]):
+        table = sample.one_hot().T @ csr_array(targets * sample.sizes[:, None])
+        return scale_rows(table, steps(sample))
+
+    # Dividing by size lets small base clusters learn as fast as large ones.
+    counts = np.sqrt(sample.sizes, dtype=np.float32)[:, None]
+    rates = sample.cluster_weights[:, None] / np.maximum(sample.soft_counts(counts), 1e-9)
+    coverage = sample.look_up(sample.cluster_weights[:, None])
+    rates = (rates * 2 * (counts * coverage).sum() / (counts * coverage**2).sum()).astype(
+        np.float32
+    )
+    table = ahead = np.zeros((len(rates), targets.shape[1]), np.float32)
+    for done in range(ROUNDS):  # Nesterov's accelerated gradient.
+        errors = targets - to_shares(sample.look_up(ahead), ahead)
+        previous, table = table, ahead + rates * sample.soft_counts(counts * errors)
+        ahead = table + done / (done + 3) * (table - previous)
+    return table
+
+
+def to_shares(sums: Floats, table: Table) -> Floats:
+    """The look-up of a regression table, as shares that add up to 1 in each row."""
+    if issparse(table):
+        odds = sums + 1e-20
+    else:
+        # Taken across rows: NumPy is slow to reduce along a short axis.
+        peak = np.ascontiguousarray(sums.T).max(axis=0)
+        odds = np.exp(np.maximum(sums - peak[:, None], -30))
+    return np.asarray(odds / (odds @ np.ones(sums.shape[1], np.float32))[:, None])
+
+
+def side_by_side(left: Table, right: Table) -> Table:
+    return hstack([left, right], format="csr") if issparse(left) else np.hstack([left, right])

@@ -1,0 +1,143 @@
+"""A finished consensus in the form that places any row of labels, fitted or new."""
+
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from comitia.labelspace.cells import Hashes, row_hashes
+from comitia.labelspace.coding import Integers, encode
+from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.protocol.answers import Assignment
+from comitia.protocol.errors import InvalidInput
+from comitia_service.consensus.answer.extension import to_shares
+from comitia_service.consensus.products import Table, scan
+
+DIGITS = 4
+"""Twenty draws support no more, and short numbers make a smaller answer."""
+
+
+@dataclass(frozen=True)
+class Placing:
+    """The fitted cells' clusters and shares, and a table that gives both for other rows."""
+
+    k: int
+    labels: Labels
+    shares: Floats | None
+    """Cells x k memberships. Without a table of k columns, one column: the confidence."""
+    table: Table | None
+    """Base clusters x (k scores for the label, then k for the shares if there are any)."""
+
+    def place(
+        self, committee: Committee, fitted: Labels, *, runner_up: bool, memberships: bool
+    ) -> Assignment:
+        """`fitted` gives each row's fitted cell, or -1."""
+        n, k, shares = len(committee), self.k, self.shares
+        out = Assignment(
+            labels=np.where(fitted >= 0, self.labels[fitted], -1).astype(np.int32),
+            confidence=None if shares is None else np.full(n, np.nan, np.float32),
+            n_labels=committee.n_labels,
+            runner_up=np.full(n, -1, np.int32) if runner_up else None,
+            memberships=np.full((n, k), np.nan, np.float32) if memberships else None,
+        )
+        if self.table is None:
+            if out.confidence is not None and shares is not None:
+                out.confidence[fitted >= 0] = shares[fitted[fitted >= 0], 0].round(DIGITS)
+            return out
+        coverage = _coverage(committee)
+
+        def visit(rows: slice, sums: Floats) -> None:
+            seen, known, each = coverage[rows] > 0, fitted[rows] >= 0, np.arange(len(sums))
+            labels = np.where(known, out.labels[rows], sums[:, :k].argmax(axis=1))
+            out.labels[rows] = np.where(seen, labels, -1)
+            if shares is None and not (runner_up or memberships):
+                return
+            votes = to_shares(sums[:, -k:], self.table)
+            if shares is not None and out.confidence is not None:
+                votes[known] = shares[fitted[rows][known]]
+                out.confidence[rows] = np.where(seen, votes[each, labels].round(DIGITS), np.nan)
+            if out.memberships is not None:
+                out.memberships[rows] = np.where(seen[:, None], votes.round(DIGITS), np.nan)
+            if out.runner_up is not None and k > 1:
+                # Where no redrawn committee chose another cluster, the label scores rank them.
+                votes += 1e-3 * to_shares(sums[:, :k], self.table)
+                votes[each, labels] = -np.inf
+                out.runner_up[rows] = np.where(seen, votes.argmax(axis=1), -1)
+
+        scan(committee, self.table, visit)
+        return out
+
+    def renumbered(self, order: Integers) -> "Placing":
+        """With cluster `order[i]` as cluster i."""
+        moved = replace(self, labels=np.argsort(order).astype(np.int32)[self.labels])
+        if self.table is None:
+            return moved
+        if self.shares is None:
+            return replace(moved, table=self.table[:, order])
+        columns = np.concatenate([order, order + self.k])
+        return replace(moved, shares=self.shares[:, order], table=self.table[:, columns])
+
+
+def _coverage(committee: Committee) -> Integers:
+    """How many voting members label each row."""
+    if committee.weights.all():
+        return committee.n_labels
+    return committee.add_up((committee.cluster_weights > 0).astype(np.uint64))
+
+
+@dataclass(frozen=True)
+class Model:
+    values: list[Integers]
+    """For each member, the label that each code stands for."""
+    voting: Mask
+    hashes: Hashes
+    """The fitted cells' rows, so that a row seen before gets the answer that it got then."""
+    placing: Placing
+
+    def assign(self, labels: Integers) -> Assignment:
+        """Place new objects. A label that its member never gave before counts as missing."""
+        if labels.shape[1] != len(self.values):
+            raise InvalidInput(
+                "wrong_members",
+                f"The consensus was made from {len(self.values)} members, and these rows have "
+                f"{labels.shape[1]}. Send the same members in the same order.",
+            )
+        widths = np.array([len(known) for known in self.values])
+        committee = Committee.from_codes(encode(labels, self.values), widths)
+        committee = committee.weighted(1.0 * self.voting)
+        hashes, order = row_hashes(committee, self.voting), np.argsort(self.hashes)
+        nearest = order[np.searchsorted(self.hashes[order], hashes).clip(max=len(order) - 1)]
+        fitted = np.where(self.hashes[nearest] == hashes, nearest, -1).astype(np.int32)
+        return self.placing.place(committee, fitted, runner_up=True, memberships=False)
+
+    def save(self, file: IO[bytes]) -> None:
+        placing, table = self.placing, self.placing.table
+        arrays = {
+            "values": np.concatenate([known.astype(np.uint64) for known in self.values]),
+            "widths": [len(known) for known in self.values],
+            "voting": self.voting,
+            "hashes": self.hashes,
+            "k": placing.k,
+            "labels": placing.labels,
+            "shares": placing.shares,
+        }
+        if table is not None and issparse(table):
+            arrays |= {
+                name: getattr(table, name) for name in ("data", "indices", "indptr", "shape")
+            }
+        else:
+            arrays["table"] = table
+        present = {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+        np.savez(file, allow_pickle=False, **present)
+
+    @classmethod
+    def load(cls, file: IO[bytes]) -> "Model":
+        with np.load(file, allow_pickle=False) as archive:
+            saved = dict(archive)
+        table = saved.get("table")
+        if "indptr" in saved:
+            table = csr_array((saved["data"], saved["indices"], saved["indptr"]), saved["shape"])
+        placing = Placing(int(saved["k"]), saved["labels"], saved.get("shares"), table)
+        values = np.split(saved["values"], np.cumsum(saved["widths"])[:-1])
+        return cls(values, saved["voting"], saved["hashes"], placing)

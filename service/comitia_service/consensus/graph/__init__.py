@@ -1,0 +1,1 @@
+"""What the methods share: similarity, dendrograms, spectra and balanced cuts."""

@@ -1,0 +1,117 @@
+"""Steps that several methods share: seeding, restarting, and reaching exactly k clusters."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.protocol.parameters import Strict
+from comitia_service.consensus.graph.dendrogram import link
+from comitia_service.consensus.products import shared_between
+
+
+class Restarts(Strict):
+    restarts: int = Field(10, ge=1, le=1_000, description="Seeded starts; the best one is kept.")
+    max_rounds: int = Field(50, ge=1, le=10_000, description="Rounds allowed to each start.")
+
+
+def best_start(
+    committee: Committee,
+    k: int,
+    rng: Generator,
+    options: Restarts,
+    step: Callable[[Labels], tuple[Labels, float]],
+) -> Labels:
+    """Repeat `step` from each start until it settles, and keep the run with the highest score."""
+
+    def run() -> tuple[Labels, float]:
+        labels = seed_clusters(committee, k, rng)
+        for _ in range(options.max_rounds):
+            previous, (labels, score) = labels, step(labels)
+            if np.count_nonzero(labels != previous) <= len(labels) // 1_000:
+                break
+        return labels, score
+
+    return max((run() for _ in range(options.restarts)), key=lambda found: found[1])[0]
+
+
+def seed_clusters(committee: Committee, k: int, rng: Generator) -> Labels:
+    """Twice k seeds, merged to k: with only k, some group often gets two and another none."""
+    return with_k_clusters(committee, _nearest_seeds(committee, 2 * k, rng), k)
+
+
+def _nearest_seeds(committee: Committee, k: int, rng: Generator) -> Labels:
+    """Greedy k-means++ under Hamming distance; each cell joins its nearest seed."""
+    total, trials = committee.weights.sum(), 2 + int(np.log(k))
+    labels, distance = np.zeros(len(committee), np.int32), np.full(len(committee), total)
+    for cluster in range(k):
+        mass = np.cumsum(committee.sizes * distance)
+        drawn = np.searchsorted(mass, rng.random(trials) * mass[-1])
+        shared = committee.take(drawn).agreement(committee.cluster_weights, committee)
+        distances = np.minimum(distance, np.maximum(total - shared, 0))
+        nearest = distances[(distances @ committee.sizes).argmin()]
+        labels[nearest < distance], distance = cluster, nearest
+    return labels
+
+
+def own_scores(scores: Floats, labels: Integers) -> Floats:
+    return np.take_along_axis(scores, labels[:, None], axis=1)[:, 0]
+
+
+def dense(labels: Integers) -> Labels:
+    """The same partition, numbered without gaps."""
+    return np.asarray(np.cumsum(np.bincount(labels) > 0, dtype=np.int32)[labels] - 1)
+
+
+def with_k_clusters(committee: Committee, labels: Integers, k: int) -> Labels:
+    """Merge by average link, or halve the loosest cluster, until there are exactly k."""
+    labels = dense(labels)
+    found = int(labels.max()) + 1
+    if found > k:
+        sizes = committee.totals(labels)
+        means = shared_between(committee, labels, committee.cluster_weights) / np.outer(
+            sizes, sizes
+        )
+        return link(np.ascontiguousarray(means, np.float32), sizes).cut(k)[labels]
+    if found < k:
+        spread = [_spread(committee.take(labels == cluster)) for cluster in range(found)]
+        for cluster in range(found, k):
+            loosest = int(np.argmax(spread))
+            rows = np.flatnonzero(labels == loosest)
+            moved = _far_half(committee.take(rows))
+            labels[rows[moved]] = cluster
+            spread[loosest] = _spread(committee.take(rows[~moved]))
+            spread.append(_spread(committee.take(rows[moved])))
+    return labels
+
+
+def reference_partition(committee: Committee, k: int, column: int | None = None) -> Labels:
+    """A member brought to k clusters: the one in this column, else the one whose k is nearest.
+
+    A member with too few clusters has lost more than one with too many, so it counts as further.
+    """
+    member = -1 if column is None else committee.places[column]
+    if member < 0:
+        excess = np.log(np.maximum(committee.widths, 1) / k)
+        member = np.lexsort((-committee.weights, np.where(excess < 0, -3 * excess, excess)))[0]
+    return with_k_clusters(committee, committee.codes[:, member], k)
+
+
+def _spread(cluster: Committee) -> float:
+    """The sum of squares about the mean row of H; -1 for a single cell, which cannot be split."""
+    counts = cluster.cluster_sizes
+    squares = cluster.cluster_weights @ (counts * (1 - counts / cluster.sizes.sum()))
+    return float(squares) if len(cluster) > 1 else -1.0
+
+
+def _far_half(cluster: Committee) -> Integers:
+    """The cells nearer to the least typical cell than to the most typical one."""
+    typical = cluster.look_up((cluster.cluster_weights * cluster.cluster_sizes)[:, None])[:, 0]
+    poles = np.argsort(typical, kind="stable")[[0, -1]]
+    outer, inner = cluster.take(poles).agreement(cluster.cluster_weights, cluster)
+    moved = outer > inner
+    moved[poles] = True, False
+    return np.asarray(moved)

@@ -1,0 +1,68 @@
+"""The spectral cut of the bipartite graph between objects and base clusters."""
+
+import warnings
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import eigh, qr
+from scipy.sparse.linalg import lobpcg
+
+from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia_service.consensus.graph.similarity import steps
+from comitia_service.consensus.products import shared_between
+
+DENSE_CELLS = 300
+ROUNDS = 40
+
+# The cut settles long before the vectors do, so LOBPCG may stop short of its tolerance.
+warnings.filterwarnings("ignore", "Exited |Failed at ", UserWarning, __name__)
+
+
+def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Labels:
+    """k-means on the k leading singular vectors; base cluster c's edges have `strengths[c]`."""
+    return _k_means(_leading_vectors(committee, strengths, k, rng), committee.sizes)
+
+
+def coarse_cut(committee: Committee, groups: Labels, k: int) -> Labels:
+    """The same cut, far quicker, among the partitions that keep these groups whole."""
+    graph = shared_between(committee, groups, steps(committee))
+    scale = 1 / np.sqrt(np.maximum(graph.sum(axis=1), 1e-30))
+    vectors = np.linalg.eigh(graph * np.outer(scale, scale))[1][:, -k:]
+    return _k_means(vectors, committee.totals(groups))[groups]
+
+
+def _k_means(vectors: Floats, sizes: Floats) -> Labels:
+    k = vectors.shape[1]
+    points = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    # Pivoted QR finds k rows that are nearly orthogonal: a start that needs no restarts.
+    centres = points[qr(vectors.T, pivoting=True, mode="r")[1][:k]]
+    labels = np.full(len(points), -1)
+    for _ in range(ROUNDS):
+        previous, labels = (
+            labels,
+            (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1),
+        )
+        if np.array_equal(labels, previous):
+            break
+        sums = np.zeros_like(centres)
+        np.add.at(sums, labels, points * sizes[:, None])
+        centres = sums / np.maximum(np.bincount(labels, sizes, k), 1e-30)[:, None]
+    return labels.astype(np.int32)
+
+
+def _leading_vectors(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Floats:
+    """Eigenvectors of the two-step walk from object to base cluster to object."""
+    n = len(committee)
+    spread = strengths / np.maximum(committee.cluster_sizes, 1)
+    degrees = committee.look_up(strengths[:, None])[:, 0]
+    scale = np.sqrt(committee.sizes / np.maximum(degrees, 1e-30))[:, None]
+    if n <= max(DENSE_CELLS, 12 * k):
+        graph = committee.agreement(spread) * scale * scale.T
+        return np.asarray(eigh(graph, subset_by_index=(n - k, n - 1))[1])
+
+    def walk(vectors: Floats) -> Floats:
+        return scale * committee.look_up(spread[:, None] * committee.soft_counts(scale * vectors))
+
+    # A block method, since separate groups repeat an eigenvalue and Lanczos would miss the copies.
+    values, vectors = lobpcg(walk, walk(rng.normal(size=(n, k + 4))), tol=2e-3, maxiter=ROUNDS)
+    return np.asarray(vectors[:, np.argsort(-values)[:k]])

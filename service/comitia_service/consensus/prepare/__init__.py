@@ -1,0 +1,1 @@
+"""First stage: code and check the labels, find the cells, and sample them."""

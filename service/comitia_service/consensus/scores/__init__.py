@@ -1,0 +1,1 @@
+"""Information between partitions, and the scores of `POST /v1/scores`."""

@@ -1,0 +1,162 @@
+"""Scores of given partitions against a committee, and of the committee itself."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array, eye_array, hstack
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.parameters import ConsensusParameters
+from comitia.protocol.scores import (
+    Agreement,
+    CommitteeScores,
+    MemberScores,
+    PartitionScores,
+    Scores,
+)
+from comitia_service.consensus.answer import warnings
+from comitia_service.consensus.blas import single_threaded
+from comitia_service.consensus.prepare.chance import COMPARED_CELLS, compare_members
+from comitia_service.consensus.prepare.checks import check_request
+from comitia_service.consensus.prepare.population import Population
+from comitia_service.consensus.prepare.weights import voting_weights
+from comitia_service.consensus.scores.information import Information, entropy, plogp, summed_tables
+
+
+def score(
+    labels: Integers,
+    partitions: Integers,
+    *,
+    names: Sequence[str] | None = None,
+    partition_names: Sequence[str] | None = None,
+    weights: Sequence[float] | None = None,
+    truth: Integers | None = None,
+    limits: Limits | None = None,
+    scratch: Path | None = None,
+) -> Scores:
+    """`partitions` has one column each. Everywhere, a negative number means "no label"."""
+    limits = limits or Limits()
+    asked = ConsensusParameters(weights=None if weights is None else list(weights))
+    check_request(asked, len(labels), labels.shape[1], limits)
+    limits.check("max_members", partitions.shape[1], "partitions")
+    if len(partitions) != len(labels) or (truth is not None and len(truth) != len(labels)):
+        raise InvalidInput(
+            "wrong_length",
+            f"Each partition, and truth, needs one label an object: {len(labels):,}.",
+        )
+    names = names or [str(member) for member in range(labels.shape[1])]
+    partition_names = partition_names or [str(column) for column in range(partitions.shape[1])]
+    classes = None if truth is None else _numbered(truth)
+    with single_threaded():
+        committee = Committee.from_labels(labels, max_clusters=limits.max_clusters, scratch=scratch)
+        committee = committee.weighted(voting_weights(committee, weights))
+        scores = [
+            _score_partition(committee, names, name, _numbered(column), classes)
+            for name, column in zip(partition_names, partitions.T, strict=True)
+        ]
+        summary, chance = _score_committee(committee, names)
+    warnings = list(warnings.about_members(committee, chance, names))
+    return Scores(partitions=scores, committee=summary, warnings=warnings)
+
+
+def error_rate(labels: Labels, truth: Labels) -> float | None:
+    """The share of objects misplaced once clusters are matched one to one with classes."""
+    both = (labels >= 0) & (truth >= 0)
+    if not both.any():
+        return None
+    overlap = coo_array((np.ones(both.sum()), (truth[both], labels[both]))).tocsr()
+    # A spare column for each class, worth next to nothing, makes a full matching always exist.
+    spare = eye_array(overlap.shape[0]) * 1e-9
+    graph = hstack([overlap, spare], format="csr")
+    matched = graph[min_weight_full_bipartite_matching(graph, maximize=True)]
+    return float(1 - np.floor(matched).sum() / both.sum())
+
+
+def _numbered(partition: Integers) -> Labels:
+    values = np.unique(partition[partition >= 0])
+    return np.where(partition >= 0, np.searchsorted(values, partition), -1).astype(np.int32)
+
+
+def _score_partition(
+    committee: Committee, names: Sequence[str], name: str, labels: Labels, truth: Labels | None
+) -> PartitionScores:
+    weights, sizes = committee.weights, np.bincount(labels + 1)[1:].astype(np.float64)
+    counts, squares, sums = summed_tables(
+        committee, labels, max(len(sizes), 1), np.asarray, np.square, plogp
+    )
+    information = Information.of(counts[0], *sums)
+    bits, anmi = (
+        float(entropy(sizes.sum(keepdims=True), plogp(sizes).sum())[0]),
+        information.anmi(weights),
+    )
+    parsimony = -np.log(weights.sum() * np.sqrt(bits)) if bits and anmi else None
+
+    # Ordered pairs of objects: in one cluster, in one base cluster, and in both.
+    within, agreeing, both = squares - counts
+    between = counts[0] * (counts[0] - 1) - within
+    inside = _mean_distance(within - both, within, weights)
+    across = _mean_distance(between - (agreeing - both), between, weights)
+    columns = zip(names, information.nmi, information.mutual, information.joint, strict=True)
+    return PartitionScores(
+        name=name,
+        k=len(sizes),
+        entropy=bits,
+        anmi=anmi,
+        mean_mutual_information=information.mean(information.mutual, weights),
+        lagrangian_f=None if parsimony is None else np.log(anmi) - parsimony,
+        lagrangian_g=parsimony,
+        hamming_within=inside,
+        hamming_between=across,
+        hamming_ratio=across / inside if inside and across is not None else None,
+        error_rate=None if truth is None else error_rate(labels, truth),
+        members=[
+            Agreement(name=member, nmi=nmi, mutual_information=mutual, joint_entropy=joint)
+            for member, nmi, mutual, joint in columns
+        ],
+    )
+
+
+def _mean_distance(differing: Floats, pairs: Floats, weights: Floats) -> float | None:
+    """The share of comparisons that differ, scaled to the whole committee."""
+    compared = weights @ pairs
+    return float(weights.sum() * (weights @ differing) / compared) if compared else None
+
+
+def _score_committee(committee: Committee, names: Sequence[str]) -> tuple[CommitteeScores, Mask]:
+    population = Population.of(committee, 0)
+    agreement, places = compare_members(population, entropies=True)
+    voting, information = places >= 0, agreement.information
+    # Equal members were compared as one; each has its copies as partners that agree fully.
+    partners = (information.objects > 0) * agreement.weights[agreement.partners]
+    partners *= len(agreement.weights) / len(agreement.partners)
+    copies = agreement.weights[places] - committee.weights
+    totals = voting * ((partners * information.nmi).sum(axis=1)[places] + copies)
+    shares = voting * (partners.sum(axis=1)[places] + copies)
+    pairs = committee.weights @ shares
+    labelled = committee.per_member(committee.cluster_sizes)
+    bits = entropy(labelled, committee.per_member(plogp(committee.cluster_sizes)))
+    chance, cells = agreement.at_chance()[places] & voting, int(population.labelled.sum())
+    members = [
+        MemberScores(
+            name=name,
+            k=int(committee.widths[j]),
+            entropy=bits[j],
+            coverage=labelled[j] / len(committee),
+            mean_nmi=totals[j] / shares[j] if shares[j] else None,
+            chance=bool(chance[j]),
+        )
+        for j, name in enumerate(names)
+    ]
+    scores = CommitteeScores(
+        objects=len(committee),
+        cells=cells,
+        diversity=1 - committee.weights @ totals / pairs if pairs else None,
+        exact=cells <= COMPARED_CELLS and len(agreement.partners) == len(agreement.weights),
+        members=members,
+    )
+    return scores, chance

@@ -1,0 +1,1 @@
+"""What a running service needs from its machine: folders, sockets, logs and certificates."""
