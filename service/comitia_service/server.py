@@ -16,7 +16,7 @@ from comitia_service.api.app import create_app
 from comitia_service.api.services import Services
 from comitia_service.jobs.dispatcher import Dispatcher, Executor
 from comitia_service.jobs.runner import Runner
-from comitia_service.jobs.service import Jobs
+from comitia_service.jobs.service import JobService
 from comitia_service.runtime.logs import fields
 from comitia_service.settings import Settings
 from comitia_service.store import keys
@@ -51,7 +51,7 @@ async def serve(
 
             executor = await stack.enter_async_context(DaskExecutor(settings, store))
         dispatcher = Dispatcher(settings, store, executor)
-        services = Services(settings, pool, store, Jobs(settings, store, dispatcher), scratch)
+        services = Services(settings, pool, store, JobService(settings, store, dispatcher), scratch)
         for seconds, chore in [
             (SWEEP_SECONDS, dispatcher.recover),
             (SWEEP_SECONDS, services.jobs.expire),

@@ -1,8 +1,8 @@
 """One suite over the registry, then what is particular to each generator."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +20,7 @@ from comitia.committees.kmeans import KMeans
 from comitia.committees.make import make_committee
 from comitia.committees.registry import GENERATORS
 from comitia.committees.rules import Nearest
+from comitia.labelspace import blocks
 from comitia.protocol.errors import InvalidInput
 
 X, TRUTH = make_blobs(150, centers=[[0, 0, 0], [8, 8, 0], [0, 8, 8]], random_state=0)
@@ -50,7 +51,7 @@ def test_the_seed_alone_decides_the_committee(generator, monkeypatch):
     np.random.seed(1)
     first = codes(X, generator, seed=5)
     assert np.random.randint(10**9) == np.random.RandomState(1).randint(10**9)
-    monkeypatch.setattr(joblib, "cpu_count", lambda **_: 1)
+    monkeypatch.setattr(blocks, "_pool", ThreadPoolExecutor(1, "comitia-pass"))
     assert np.array_equal(first, codes(X, generator, seed=5))
     assert np.array_equal(first, codes(X, generator, seed=6)) == (generator == "grid")
 

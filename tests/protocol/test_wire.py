@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from comitia.protocol import errors
 from comitia.protocol.answers import Assignment
-from comitia.protocol.encoding import Result, read_arrow, write_arrow, write_json
+from comitia.protocol.encoding import Payload, read_arrow, write_arrow, write_json
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ConsensusQuery, from_query, part, to_query
 from comitia.protocol.tables import TableOptions
@@ -48,7 +48,7 @@ def test_arrays_longer_than_a_block_survive_both_encodings():
     labels = rng.integers(-1, 20, count, np.int32)
     shares = np.where(labels[:, None] < 0, np.nan, rng.random((count, 3), np.float32))
     objects = Assignment(labels, shares[:, 0], labels + 1, labels, shares, labels == 3)
-    result = Result(objects, ids=pa.array(labels.astype(str)))
+    result = Payload(objects, ids=pa.array(labels.astype(str)))
     binary, text = read_arrow(encoded(write_arrow, result)), json.loads(encoded(write_json, result))
     for name, array in vars(objects).items():
         np.testing.assert_array_equal(getattr(binary.objects, name), array, strict=True)

@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from comitia.protocol.studies import token_digest
+from comitia.protocol.keys import token_digest
 
 COORDINATOR, OWNERS = {"coordinator"}, {"owner", "another owner"}
 PARTIES = COORDINATOR | OWNERS

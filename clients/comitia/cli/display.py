@@ -102,7 +102,7 @@ def show_result(
     if as_json and output:
         show_line(result.summary.model_dump_json())
     elif as_json:
-        whole = encoding.Result(result.objects, result.summary, result.id_array)
+        whole = encoding.Payload(result.objects, result.summary, result.id_array)
         encoding.write_json(whole, sys.stdout.buffer)
         show_line()
     if report:

@@ -21,7 +21,7 @@ from comitia.cli.options import (
 if TYPE_CHECKING:
     from comitia.client.client import Client
     from comitia.client.jobs import Progress
-    from comitia.protocol.jobs import Job
+    from comitia.protocol.jobs import JobStatus
 
 app = Typer(no_args_is_help=True, help="Submit a consensus as a job, and pick it up later.")
 
@@ -176,7 +176,7 @@ def erase(id: JobId, connection: ConnectionFlags) -> None:
     display.say(f"Erased job {id}")
 
 
-def _show(jobs: list["Job"], as_json: bool) -> None:
+def _show(jobs: list["JobStatus"], as_json: bool) -> None:
     from comitia.cli import display
 
     if as_json:

@@ -1,12 +1,12 @@
 """Arrays as a request body that is streamed, and can be sent again."""
 
-import io
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.tables.formats.npy import npy_header
 from comitia.tables.labels import code_type
 
 CHUNK_BYTES = 2**20
@@ -22,10 +22,7 @@ class ArrayBody:
     def npy(cls, codes: NDArray[Any]) -> Self:
         """Codes in the narrowest type that holds them: NumPy's default would take eight bytes."""
         dtype = codes.dtype if codes.itemsize == 1 else code_type(int(codes.max(initial=0)) + 1)
-        header = io.BytesIO()
-        layout = {"descr": dtype.str, "fortran_order": False, "shape": codes.shape}
-        np.lib.format.write_array_header_1_0(header, layout)
-        body = cls(np.frombuffer(header.getvalue(), np.uint8))
+        body = cls(np.frombuffer(npy_header(codes.shape, dtype), np.uint8))
         body._parts.append((codes, dtype))
         return body
 

@@ -13,12 +13,11 @@ from comitia.client.matrices import checked, result_of, send_codes
 from comitia.client.receipts import Receipt
 from comitia.client.result import Result
 from comitia.client.scoring import request_scores
-from comitia.protocol.jobs import Job as JobStatus
-from comitia.protocol.jobs import JobPage, State
+from comitia.protocol.jobs import JobPage, JobStatus, State
 from comitia.protocol.methods import Methods
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
-from comitia.protocol.studies import Studies, Study, Terms
+from comitia.protocol.studies import Study, StudyList, Terms
 from comitia.protocol.tables import TableOptions
 from comitia.studies.coordinator import Coordinator, create_study
 from comitia.studies.credentials import ReferenceSet
@@ -150,7 +149,7 @@ class Client:
     def studies(self) -> list[Study]:
         """The studies that this key created."""
         answer = self._connection.request("GET", "/v1/studies")
-        return Studies.model_validate_json(answer.content).studies
+        return StudyList.model_validate_json(answer.content).studies
 
     def delete_study(self, id: str) -> None:
         """Erase a study that this key created, even if the coordinator's file is lost."""

@@ -44,12 +44,12 @@ class Job:
         elif not connection.is_private:
             receipt.save(self._receipt_file)
 
-    def status(self, wait: float = 0) -> jobs.Job:
+    def status(self, wait: float = 0) -> jobs.JobStatus:
         """The job's state, as soon as it has finished or `wait` seconds (up to 50) have passed."""
         answer = self._connection.request("GET", self._path, query={"wait": wait})
-        return jobs.Job.model_validate_json(answer.content)
+        return jobs.JobStatus.model_validate_json(answer.content)
 
-    def wait(self, progress: Progress | None = None) -> jobs.Job:
+    def wait(self, progress: Progress | None = None) -> jobs.JobStatus:
         """Wait until the job has finished, through restarts of the service. Ctrl-C cancels it."""
         try:
             while not (status := self.status(0.5 if progress else jobs.MAX_WAIT_SECONDS)).finished:

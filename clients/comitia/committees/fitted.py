@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from comitia.committees.member import Member
+from comitia.committees.member import FittedMember
+from comitia.committees.progress import spread
 from comitia.committees.rules import Rows
 from comitia.committees.scaling import Scaling, row_blocks
-from comitia.committees.threads import spread
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
 from comitia.tables.grid import listed
@@ -23,7 +23,7 @@ class FittedCommittee(LabelTable):
 
     features: list[str]
     scaling: Scaling
-    fitted: list[Member]
+    fitted: list[FittedMember]
 
     def label(self, X: Source, table: TableOptions | None = None) -> LabelTable:
         """Every member's labels for new rows with the same features, matched by name if named."""
@@ -49,7 +49,9 @@ class FittedCommittee(LabelTable):
         return replace(super().select(members), fitted=[self.fitted[m] for m in members])
 
 
-def label_rows(rows: Rows, scaling: Scaling, members: list[Member], *, progress: bool) -> Codes:
+def label_rows(
+    rows: Rows, scaling: Scaling, members: list[FittedMember], *, progress: bool
+) -> Codes:
     """Every member labels one block while it is in the cache."""
 
     def label_block(block: slice) -> Codes:

@@ -21,7 +21,7 @@ class Line:
         return (dense(rows[:, [self.feature]]).ravel() > self.threshold).astype(np.int8)
 
 
-class Grid(Generator):
+class RegularGrid(Generator):
     """Each line of a regular grid is a member, so Hamming distance counts the lines crossed.
 
     These labels are binned features, and disclose as much.

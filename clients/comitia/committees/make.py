@@ -7,11 +7,11 @@ import numpy as np
 from comitia.committees.clusterer import Clusterer
 from comitia.committees.fitted import FittedCommittee, label_rows
 from comitia.committees.generator import Generator
-from comitia.committees.member import Member
+from comitia.committees.member import FittedMember
+from comitia.committees.progress import spread
 from comitia.committees.registry import resolve
 from comitia.committees.rules import Rows
 from comitia.committees.scaling import Scaling
-from comitia.committees.threads import spread
 from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
@@ -61,7 +61,7 @@ def make_committee(
     sample = scaling.apply(rows[np.sort(rng.choice(count, min(count, PLAN_ROWS), replace=False))])
     plan = _plan(generators, members, sample)
     fitted = spread(
-        lambda task: Member.fit(task[0], rows, scaling, task[1]),
+        lambda task: FittedMember.fit(task[0], rows, scaling, task[1]),
         list(zip(plan, rng.spawn(len(plan)), strict=True)),
         "Clustering",
         progress=progress,

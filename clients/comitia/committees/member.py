@@ -34,7 +34,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Member:
+class FittedMember:
     view: View
     rule: Rule
     sample: NDArray[np.intp] | None

@@ -7,14 +7,14 @@ from pydantic import ValidationError
 from comitia.committees.clusterer import Clusterer
 from comitia.committees.fukunaga import Fukunaga
 from comitia.committees.generator import Generator
-from comitia.committees.grid import Grid
+from comitia.committees.grid import RegularGrid
 from comitia.committees.hyperplanes import Hyperplanes
 from comitia.committees.kmeans import KMeans
 from comitia.committees.valley import ValleyHyperplanes
 from comitia.protocol.errors import InvalidInput
 
 GENERATORS: dict[str, type[Generator]] = {
-    kind.name: kind for kind in (KMeans, Hyperplanes, Grid, ValleyHyperplanes, Fukunaga)
+    kind.name: kind for kind in (KMeans, Hyperplanes, RegularGrid, ValleyHyperplanes, Fukunaga)
 }
 
 

@@ -1,10 +1,14 @@
 """Threads for the kernels. Work is cut so that no result depends on how many there are."""
 
 import os
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -37,8 +41,22 @@ def shares(items: int, work: int) -> list[slice]:
     return [slice(items * part // parts, items * (part + 1) // parts) for part in range(parts)]
 
 
-def run(task: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+def stream(task: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
     """`task` on every item, in order. A task that calls this again stays on its own thread."""
-    if len(items) < 2 or threading.current_thread().name.startswith("comitia-pass"):
-        return [task(item) for item in items]
-    return list(_pool.map(task, items))
+    nested = threading.current_thread().name.startswith("comitia-pass")
+    return map(task, items) if nested or len(items) < 2 else _pool.map(task, items)
+
+
+def run(task: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    return list(stream(task, items))
+
+
+def single_threaded(api: str = "blas") -> Any:
+    """A context with BLAS or OpenMP on one thread, so that its sums repeat exactly."""
+    return _libraries(len(sys.modules)).select(user_api=api).limit(limits=1)
+
+
+@lru_cache(1)
+def _libraries(_modules: int) -> Any:
+    """Finding the loaded libraries takes milliseconds, so it is repeated only after an import."""
+    return ThreadpoolController()

@@ -21,6 +21,10 @@ from comitia.protocol.limits import MOST_CLUSTERS
 Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
+Table = Any
+"""Base clusters x columns: a NumPy array, or a SciPy one where that would be too large."""
+
+DENSE_ENTRIES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,19 +123,23 @@ class Committee:
 
     def one_hot(self, rows: slice = slice(None)) -> Any:
         """Some rows of H as a SciPy array, for the few products that are sparse on both sides."""
-        from scipy.sparse import csr_array  # Only the service needs SciPy loaded.
-
         codes = self.codes[rows]
         clusters = (self.bounds[:-1] + codes - 1)[codes > 0]
         ends = np.concatenate([[0], np.count_nonzero(codes, axis=1).cumsum()])
         ones = np.ones(len(clusters), np.float32)
-        return csr_array((ones, clusters, ends), shape=(len(codes), len(self.member_of)))
+        return _csr((ones, clusters, ends), shape=(len(codes), len(self.member_of)))
 
-    def counts(self, labels: Integers, k: int) -> Floats:
+    def fits_densely(self, columns: int) -> bool:
+        return columns * len(self.member_of) <= DENSE_ENTRIES
+
+    def counts(self, labels: Integers, k: int, *, or_sparse: bool = False) -> Table:
         """The count table, M x k: the objects that each base cluster shares with each cluster.
 
         Rows with a negative label are left out. O(n B).
         """
+        if or_sparse and not self.fits_densely(k):
+            kept = np.flatnonzero(labels >= 0)
+            return self.one_hot().T @ _csr((self.sizes[kept], (kept, labels[kept])), (len(self), k))
         table = np.zeros((k, self._n_slots))
         groups = np.ascontiguousarray(labels, np.int32)
 
@@ -145,17 +153,23 @@ class Committee:
         blocks.run(count, blocks.shares(self.n_members, self.codes.size))
         return table.T[self._slots]
 
-    def soft_counts(self, shares: Floats) -> Floats:
+    def soft_counts(self, shares: Floats, *, or_sparse: bool = False) -> Table:
         """`H' @ shares`, the count table of a soft partition, without row sizes. O(n B k)."""
+        if or_sparse and not self.fits_densely(shares.shape[1]):
+            return self.one_hot().T @ _csr(shares)
         table = np.zeros((self._n_slots, _padded(shares.shape[1])), np.float32)
         rows = np.zeros((len(self), table.shape[1]), np.float32)
         rows[:, : shares.shape[1]] = shares
         kernels.carry(self.codes, self._starts, table, rows, False)
         return table[self._slots, : shares.shape[1]]
 
-    def scan(self, table: Floats, visit: Callable[[slice, Floats], None]) -> None:
+    def scan(self, table: Table, visit: Callable[[slice, Floats], None]) -> None:
         """Call `visit(rows, H[rows] @ table)` on each block of rows, from several threads."""
         width = table.shape[1]
+        if not isinstance(table, np.ndarray):
+            parts = blocks.row_blocks(len(self), width)
+            blocks.run(lambda rows: visit(rows, (self.one_hot(rows) @ table).toarray()), parts)
+            return
         slots = np.zeros((self._n_slots, _padded(width)), np.float32)
         slots[self._slots, :width] = table
 
@@ -166,7 +180,7 @@ class Committee:
 
         blocks.run(look_up, blocks.row_blocks(len(self), self.n_members + 4 * width))
 
-    def look_up(self, table: Floats) -> Floats:
+    def look_up(self, table: Table) -> Floats:
         """`H @ table`: sum an M x k table over each row's labels. O(n B k)."""
         out = np.empty((len(self), table.shape[1]), np.float32)
         self.scan(table, out.__setitem__)
@@ -222,6 +236,17 @@ class Committee:
     @property
     def _n_slots(self) -> int:
         return len(self.member_of) + self.n_members
+
+
+def _csr(contents: Any, shape: tuple[int, int] | None = None) -> Any:
+    from scipy.sparse import csr_array  # Slow to import, and seldom needed by the client.
+
+    return csr_array(contents, shape)
+
+
+def scale_rows(table: Table, factors: Floats) -> Table:
+    scaled = table * factors[:, None]
+    return scaled if isinstance(scaled, np.ndarray) else _csr(scaled).astype(np.float32)
 
 
 def _padded(count: int) -> int:

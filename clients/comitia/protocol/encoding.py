@@ -17,7 +17,7 @@ FORMAT_VERSION = b"1"
 _BLOCK_VALUES = 2**16
 
 
-class Result(NamedTuple):
+class Payload(NamedTuple):
     """What a result holds. Rows placed by `assign` have no summary."""
 
     objects: Assignment
@@ -31,7 +31,7 @@ class Result(NamedTuple):
         return Answer(self.summary, self.objects)
 
 
-def write_arrow(result: Result, file: IO[bytes]) -> None:
+def write_arrow(result: Payload, file: IO[bytes]) -> None:
     """One column for each array of the assignment, with -1 and NaN for "none", and `ids`."""
     columns = {name: _to_column(array) for name, array in _arrays(result.objects).items()}
     if result.ids is not None:
@@ -44,7 +44,7 @@ def write_arrow(result: Result, file: IO[bytes]) -> None:
         writer.write_table(table)
 
 
-def read_arrow(source: bytes | Path) -> Result:
+def read_arrow(source: bytes | Path) -> Payload:
     """The arrays are read-only views of `source`."""
     stream = pa.memory_map(str(source)) if isinstance(source, Path) else pa.py_buffer(source)
     table = pa.ipc.open_stream(stream).read_all()
@@ -60,12 +60,12 @@ def read_arrow(source: bytes | Path) -> Result:
         for field in fields(Assignment)
     }
     summary = metadata.get(b"comitia.summary")
-    return Result(
+    return Payload(
         Assignment(**arrays), summary and Summary.model_validate_json(summary), columns.get("ids")
     )
 
 
-def write_json(result: Result, file: IO[bytes]) -> None:
+def write_json(result: Payload, file: IO[bytes]) -> None:
     """Written in blocks, since a list of Python numbers takes ten times an array's memory."""
     arrays = _arrays(result.objects)
     if result.ids is not None:

@@ -13,7 +13,7 @@ MAX_WAIT_SECONDS = 50
 """The longest long-poll: less than the minute after which proxies tend to hang up."""
 
 
-class Job(BaseModel):
+class JobStatus(BaseModel):
     id: str
     state: State
     stage: str | None = Field(description="What a running job is doing.")
@@ -31,5 +31,5 @@ class Job(BaseModel):
 
 
 class JobPage(BaseModel):
-    jobs: list[Job] = Field(description="The newest first.")
+    jobs: list[JobStatus] = Field(description="The newest first.")
     next: str | None = Field(description="Pass it as `cursor` for the next page.")

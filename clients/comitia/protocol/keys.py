@@ -1,5 +1,6 @@
 """Where a service leaves its first key and its addresses, for a client of the same user."""
 
+import hashlib
 import ipaddress
 import os
 from contextlib import suppress
@@ -9,6 +10,11 @@ from urllib.parse import urlsplit
 KEY_FILE = "api-key"
 ADDRESS_FILE = "address"
 """The service's own URLs, one a line. It holds a lock on this file for as long as it runs."""
+
+
+def token_digest(token: str) -> str:
+    """All that the service keeps of a key or token. It is too random to need a slow hash."""
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def default_data_dir() -> Path:

@@ -1,6 +1,5 @@
 """Studies on the wire. What these models leave out is as deliberate as what they hold."""
 
-import hashlib
 import hmac
 from collections.abc import Iterable
 from datetime import datetime
@@ -42,11 +41,6 @@ Action = Literal[
     "run_erased",
     "read_result",
 ]
-
-
-def token_digest(token: str) -> str:
-    """All that the service keeps of a token or a code."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def contribution_digest(token: str, body: Iterable[bytes]) -> str:
@@ -162,7 +156,7 @@ class Study(BaseModel):
     runs: list[int] = Field(description="The runs that have not been erased.")
 
 
-class Studies(BaseModel):
+class StudyList(BaseModel):
     studies: list[Study]
 
 

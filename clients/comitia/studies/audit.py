@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
-from threadpoolctl import threadpool_limits
 
 from comitia.labelspace.cells import find_cells
 from comitia.labelspace.committee import Committee
@@ -109,8 +108,6 @@ def census(committee: Committee) -> CellCensus:
     return CellCensus(cells=len(sizes), smallest=int(sizes.min()), unique_share=unique)
 
 
-# The matrices are small, and BLAS threads that wait for a busy core slow them down.
-@threadpool_limits.wrap(1, "blas")  # type: ignore[untyped-decorator]
 def recovery(
     sent: Committee, features: Any, rows: NDArray[np.integer[Any]], names: Sequence[str]
 ) -> Recovery:

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from comitia.client.body import ArrayBody
 from comitia.client.connection import Connection, bearer
-from comitia.protocol.studies import Event, NewToken, Overlap, Overlaps, Study, Trail, token_digest
+from comitia.protocol.keys import token_digest
+from comitia.protocol.studies import Event, NewToken, Overlap, Overlaps, Study, Trail
 from comitia.studies.credentials import Credentials
 
 Model = TypeVar("Model", bound=BaseModel)

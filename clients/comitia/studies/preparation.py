@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import (
@@ -114,6 +115,8 @@ def prepare(
     codes = _by_first_appearance(np.vstack([sent.codes, everything.codes[len(rows) :]]))
     clusters = sent.per_member(1.0 * (sent.cluster_sizes > 0))
     binned = any(name.startswith("grid-") for name in table.members)
+    with single_threaded():  # The matrices are small, and threads that wait for a core slow them.
+        recovered = features and recovery(sent, features.values, rows, features.names)
     disclosure = Disclosure(
         objects=len(rows),
         unlabelled=len(table) - len(rows),
@@ -126,7 +129,7 @@ def prepare(
         after=census(sent),
         changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
         lost_classes=_lost_classes(own, sent, table, values),
-        recovery=features and recovery(sent, features.values, rows, features.names),
+        recovery=recovered,
         notes=[_GRID] * binned + [_REFERENCE] * (reference is not None),
     )
     return Prepared(rows, codes, disclosure)

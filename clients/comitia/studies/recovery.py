@@ -32,7 +32,7 @@ class Attack:
 
     def recovered(self, sample: Committee) -> Floats:
         """Each feature's share of variance recovered (R²) by the attacker's best penalty."""
-        matrix = one_hot(sample)
+        matrix = sample.one_hot().astype(np.float64)
         seen = matrix[: self.n_known].sum(axis=0)
         matrix = matrix[:, np.argsort(-seen, kind="stable")[: min(MOST_CLUSTERS, (seen > 0).sum())]]
         known, unknown = matrix[: self.n_known], matrix[self.n_known :]
@@ -55,7 +55,7 @@ class Attack:
 
         values = next(self._columns())
         values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
-        matrix = one_hot(sample)
+        matrix = sample.one_hot().astype(np.float64)
         centres = (matrix.T @ values) / np.maximum(matrix.sum(axis=0), 1)[:, None]
         codes = sample.codes.copy()
         for member in np.flatnonzero((sample.widths > COARSE_K) & (sample.widths <= MOST_CLUSTERS)):
@@ -68,11 +68,3 @@ class Attack:
         for start in range(0, self._features.shape[1], FEATURES_AT_ONCE):
             part = self._features[:, start : start + FEATURES_AT_ONCE]
             yield np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
-
-
-def one_hot(sample: Committee) -> sparse.csr_array:
-    clusters = sample.clusters()
-    labelled = clusters >= 0
-    starts = np.append(0, labelled.sum(axis=1).cumsum())
-    shape = (len(sample), len(sample.member_of))
-    return sparse.csr_array((np.ones(starts[-1]), clusters[labelled], starts), shape)

@@ -32,7 +32,7 @@ _NO_CALL = re.compile(
 
 
 @dataclass(frozen=True)
-class Member:
+class CodedColumn:
     name: str
     codes: Codes
     labels: list[str]
@@ -41,7 +41,7 @@ class Member:
 
 def code_member(
     grid: Grid, position: int, options: TableOptions, limits: Limits, signed: bool | None
-) -> Member:
+) -> CodedColumn:
     """`signed` says whether -1 is a label here; None leaves that to the values."""
     name = grid.names[position]
     column = encoded(grid.columns[position])
@@ -77,7 +77,7 @@ def code_member(
     lookup = np.full(len(counts), -1, code_type(len(vocabulary)))
     lookup[present] = [code_of.get(label, -1) for label in labels]
     sizes = np.bincount(lookup.astype(np.intp) + 1, counts, len(vocabulary) + 1)[1:]
-    return Member(name, lookup.take(index), vocabulary, sizes.astype(np.int64))
+    return CodedColumn(name, lookup.take(index), vocabulary, sizes.astype(np.int64))
 
 
 def not_labels(name: str) -> InvalidInput:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
-from comitia.tables.coding import SIGNS, Member, code_member
+from comitia.tables.coding import SIGNS, CodedColumn, code_member
 from comitia.tables.features import FeatureTable, to_numbers, without_gaps
 from comitia.tables.formats.memory import matrix_to_grid, to_column
 from comitia.tables.grid import Grid
@@ -138,7 +138,7 @@ def _read(
     grid = chosen.grid
     check_committee(len(grid), len(grid.names), options, limits)
 
-    def code_members() -> tuple[list[Member], Codes]:
+    def code_members() -> tuple[list[CodedColumn], Codes]:
         members = [
             code_member(grid, at, options, limits, None if signed is None else name in signed)
             for at, name in enumerate(grid.names)

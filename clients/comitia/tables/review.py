@@ -7,14 +7,14 @@ import numpy as np
 from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.coding import ENOUGH_TO_JUDGE, SIGNS, Member, not_labels
+from comitia.tables.coding import ENOUGH_TO_JUDGE, SIGNS, CodedColumn, not_labels
 from comitia.tables.grid import MOSTLY, Grid, listed
 from comitia.tables.text import is_word
 
 MANY_VALUES = 12
 
 
-def review(members: list[Member], grid: Grid, options: TableOptions) -> list[Notice]:
+def review(members: list[CodedColumn], grid: Grid, options: TableOptions) -> list[Notice]:
     """Refuse what cannot be meant, and point out what may not be."""
     _check_measurements([member for member in members if member.name not in options.keep])
     notices = signs_notice([m.name for m in members if SIGNS[0] in m.labels])
@@ -49,7 +49,7 @@ def signs_notice(names: list[str]) -> list[Notice]:
     return [Notice(code="signed_labels", message=message)] if names else []
 
 
-def _check_measurements(members: list[Member]) -> None:
+def _check_measurements(members: list[CodedColumn]) -> None:
     for member in members:
         labelled = member.sizes.sum()
         if labelled >= ENOUGH_TO_JUDGE and len(member.labels) > MOSTLY * labelled:
@@ -70,7 +70,7 @@ def _oddly_numbered(labels: list[str]) -> bool:
     return min(values) >= MANY_VALUES or max(values) > 4 * len(values)
 
 
-def _stray_words(members: list[Member], grid: Grid) -> list[Notice]:
+def _stray_words(members: list[CodedColumn], grid: Grid) -> list[Notice]:
     """A second header, or a row of units, leaves one word in each column of numbers."""
     rows: Counter[int] = Counter()
     numeric = 0
@@ -97,7 +97,7 @@ def _stray_words(members: list[Member], grid: Grid) -> list[Notice]:
     return []
 
 
-def _twins(members: list[Member]) -> list[list[str]]:
+def _twins(members: list[CodedColumn]) -> list[list[str]]:
     """Codes are numbered by first appearance, so the same partition has the same codes."""
     alike: dict[tuple[bytes, int], list[str]] = defaultdict(list)
     for member in members:

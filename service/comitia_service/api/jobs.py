@@ -8,7 +8,8 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from comitia.protocol.errors import Unavailable
-from comitia.protocol.jobs import MAX_WAIT_SECONDS, Job, JobPage, State
+from comitia.protocol.jobs import MAX_WAIT_SECONDS, JobPage, JobStatus, State
+from comitia.protocol.keys import token_digest
 from comitia.protocol.requests import ARROW, NPY, ConsensusQuery, ConsensusRequest, JsonTable
 from comitia.protocol.tables import TableOptions
 from comitia_service.api.auth import KeyId
@@ -19,7 +20,6 @@ from comitia_service.api.services import Scratch, Service
 from comitia_service.api.uploads import declared_size, receive_labels
 from comitia_service.jobs import records
 from comitia_service.jobs.records import Submission
-from comitia_service.store.keys import digest
 from comitia_service.store.ledger import FOLDER_PATTERN
 from comitia_service.workers.body import SMALL_BYTES
 from comitia_service.workers.worker import WorkerCrashed
@@ -51,10 +51,10 @@ async def submit(
         str | None,
         Header(min_length=1, max_length=255, description="A repeat with it makes no second job."),
     ] = None,
-) -> Job:
+) -> JobStatus:
     """Store the input of `/v1/consensus`, to be computed whatever becomes of this connection."""
     settings, size = services.settings, declared_size(request)
-    submission = Submission(key, key, idempotency_key and digest(idempotency_key))
+    submission = Submission(key, key, idempotency_key and token_digest(idempotency_key))
     with admitted(services, key):
         if SMALL_BYTES < size <= settings.max_body_bytes:
             await services.store.database.run(records.admit, settings, submission, size)
@@ -90,7 +90,7 @@ async def get_job(
         float,
         Query(ge=0, description=f"Seconds to wait for the end; at most {MAX_WAIT_SECONDS} count."),
     ] = 0,
-) -> Job:
+) -> JobStatus:
     """Its state and progress."""
     return await services.jobs.get(key, job_id, min(wait, MAX_WAIT_SECONDS))
 
@@ -102,7 +102,7 @@ async def erase(services: Service, key: KeyId, job_id: JobId) -> None:
 
 
 @router.post("/{job_id}/cancel")
-async def cancel(services: Service, key: KeyId, job_id: JobId) -> Job:
+async def cancel(services: Service, key: KeyId, job_id: JobId) -> JobStatus:
     """Stop the job and erase its input, but keep it listed. A finished job stays as it is."""
     return await services.jobs.cancel(key, job_id)
 

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from comitia_service.jobs.service import Jobs
+from comitia_service.jobs.service import JobService
 from comitia_service.runtime.scratch import temporary_folder
 from comitia_service.settings import Settings
 from comitia_service.store.store import Store
-from comitia_service.studies.service import Studies
+from comitia_service.studies.service import StudyService
 from comitia_service.workers.pool import Pool
 
 
@@ -21,15 +21,15 @@ class Services:
     settings: Settings
     pool: Pool
     store: Store
-    jobs: Jobs
+    jobs: JobService
     scratch: Path
     in_flight: Counter[str] = field(default_factory=Counter)
     """Each caller's requests that are uploading, waiting for a worker or running."""
     methods: bytes | None = None
 
     @property
-    def studies(self) -> Studies:
-        return Studies(self.jobs, self.pool)
+    def studies(self) -> StudyService:
+        return StudyService(self.jobs, self.pool)
 
 
 async def services_of(request: Request) -> Services:

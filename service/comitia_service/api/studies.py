@@ -18,8 +18,8 @@ from comitia.protocol.studies import (
     OwnResult,
     Run,
     RunParameters,
-    Studies,
     Study,
+    StudyList,
     Terms,
     Trail,
     Upload,
@@ -95,9 +95,9 @@ async def create_study(
 
 
 @router.get("")
-async def list_studies(services: Service, key: KeyId) -> Studies:
+async def list_studies(services: Service, key: KeyId) -> StudyList:
     """The studies that this key created."""
-    return Studies(studies=await services.store.database.run(records.created_by, key))
+    return StudyList(studies=await services.store.database.run(records.created_by, key))
 
 
 @router.get("/{study_id}")

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select
 
 from comitia.protocol.errors import Conflict, NotFound, QuotaExceeded
-from comitia.protocol.jobs import Job, JobPage, State
+from comitia.protocol.jobs import JobPage, JobStatus, State
 from comitia_service.settings import Settings
 from comitia_service.store import ledger
 from comitia_service.store.tables import jobs
@@ -42,7 +42,7 @@ def admit(connection: Connection, settings: Settings, submission: Submission, si
 
 def add(
     connection: Connection, /, settings: Settings, submission: Submission, size: int, **columns: Any
-) -> Job:
+) -> JobStatus:
     """The new job, or the one that an earlier copy of this request made."""
     admit(connection, settings, submission, size)
     if earlier := _earlier(connection, submission):
@@ -57,7 +57,7 @@ def add(
     return _job(connection.execute(insert(jobs).returning(jobs), values).one())
 
 
-def find(connection: Connection, principal: str, job_id: str) -> Job:
+def find(connection: Connection, principal: str, job_id: str) -> JobStatus:
     query = select(jobs).where(jobs.c.id == job_id, _visible_to(principal))
     if row := connection.execute(query).first():
         return _job(row)
@@ -111,8 +111,8 @@ def _visible_to(principal: str) -> ColumnElement[bool]:
     return (jobs.c.principal == principal) & current
 
 
-def _job(row: Row[Any]) -> Job:
-    return Job.model_validate({**row._mapping, "attempts": row.attempt})
+def _job(row: Row[Any]) -> JobStatus:
+    return JobStatus.model_validate({**row._mapping, "attempts": row.attempt})
 
 
 def no_such_job() -> NotFound:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from comitia.protocol.errors import ComitiaError, Conflict, Unavailable
-from comitia.protocol.jobs import Job
+from comitia.protocol.jobs import JobStatus
 from comitia_service.jobs import leases, records
 from comitia_service.jobs.dispatcher import Dispatcher, poll_pause
 from comitia_service.jobs.records import Submission
@@ -24,18 +24,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Jobs:
+class JobService:
     settings: Settings
     store: Store
     dispatcher: Dispatcher
 
-    async def submit(self, body: Body, submission: Submission) -> Job:
+    async def submit(self, body: Body, submission: Submission) -> JobStatus:
         """Once this returns, the job survives a crash. The body's file may be moved away."""
         job = await uninterrupted(self._keep(body, submission))
         self.dispatcher.notify()
         return job
 
-    async def get(self, principal: str, job_id: str, wait: float = 0) -> Job:
+    async def get(self, principal: str, job_id: str, wait: float = 0) -> JobStatus:
         """The job, once it has finished or `wait` seconds have passed."""
         deadline = time.monotonic() + wait
         while True:
@@ -60,7 +60,7 @@ class Jobs:
         folder = leases.Attempt(job.id, job.attempts).folder
         return [await self.store.blobs.local(f"{folder}/{name}", scratch) for name in names]
 
-    async def cancel(self, principal: str, job_id: str) -> Job:
+    async def cancel(self, principal: str, job_id: str) -> JobStatus:
         """Stop the job and erase its input, but keep its row. A finished job is left alone."""
         await self.get(principal, job_id)
         if await self.store.database.run(leases.cancel, self.settings, job_id):
@@ -82,7 +82,7 @@ class Jobs:
         self.dispatcher.notify()
         log.info("Job data erased", extra=fields(job=job_id))
 
-    async def _keep(self, body: Body, submission: Submission) -> Job:
+    async def _keep(self, body: Body, submission: Submission) -> JobStatus:
         job_id, size, small = ledger.new_folder(), body.path.stat().st_size, body.small
         digest = await asyncio.to_thread(_digest, body) if submission.idempotency_key else None
         request = {"media_type": body.media_type, "query": body.query}

@@ -1,6 +1,5 @@
 """API keys. Only a hash of each is stored."""
 
-import hashlib
 import hmac
 import secrets
 import time
@@ -10,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
+from comitia.protocol.keys import token_digest
 from comitia_service.store.database import take_setup_lock
 from comitia_service.store.tables import keys
 
@@ -18,11 +18,6 @@ FIRST = "first"
 
 def new_token(prefix: str = "cmk") -> str:
     return f"{prefix}_{secrets.token_urlsafe(32)}"
-
-
-def digest(token: str) -> str:
-    """A fast hash is enough, since a token is too random to guess."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def create(
@@ -86,12 +81,12 @@ def _has_first(connection: Connection) -> bool:
 
 
 def _stored(token: str) -> dict[str, object]:
-    hashed = digest(token)
+    hashed = token_digest(token)
     return {"hint": hashed[:8], "digest": hashed, "created_at": time.time(), "revoked_at": None}
 
 
 def _find(connection: Connection, token: str) -> Row[Any] | None:
     """The index sees only the start of the hash; the whole is compared in constant time."""
-    hashed = digest(token)
+    hashed = token_digest(token)
     rows = connection.execute(select(keys).where(keys.c.hint == hashed[:8])).all()
     return next((row for row in rows if hmac.compare_digest(row.digest, hashed)), None)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, select, update
 
 from comitia.protocol.errors import Forbidden, Unauthorized
-from comitia.protocol.studies import COORDINATOR, Terms, token_digest
+from comitia.protocol.keys import token_digest
+from comitia.protocol.studies import COORDINATOR, Terms
 from comitia_service.store.study_tables import parties, studies
 from comitia_service.studies import trail
 

@@ -12,7 +12,7 @@ from comitia.protocol.answers import Answer, Notice, Summary
 from comitia.protocol.encoding import read_arrow
 from comitia.protocol.studies import CONFIDENCE_STEPS, Aggregates, OwnResult, Terms
 from comitia_service.store.blobs import erased
-from comitia_service.studies.run_inputs import Plan
+from comitia_service.studies.run_inputs import RunInputs
 
 _WARNINGS = {
     "chance_agreement": "The owners' labels agree no more than chance. Do not trust the clusters.",
@@ -21,38 +21,40 @@ _WARNINGS = {
 }
 
 
-def aggregates(result: Path, plan: Plan, terms: Terms) -> Aggregates:
-    answer = _checked_answer(result, plan)
-    summary, labels = answer.summary, answer.objects.labels[: plan.objects]
+def aggregates(result: Path, inputs: RunInputs, terms: Terms) -> Aggregates:
+    answer = _checked_answer(result, inputs)
+    summary, labels = answer.summary, answer.objects.labels[: inputs.objects]
     warnings = _warnings(summary)
-    if plan.left_out:
-        message = f"Left out, as constant or no better than chance: {', '.join(plan.left_out)}."
+    if inputs.left_out:
+        message = f"Left out, as constant or no better than chance: {', '.join(inputs.left_out)}."
         warnings.append(Notice(code="owners_left_out", message=message))
     return Aggregates(
         k=summary.k,
         anmi=round(summary.anmi, 4),
         exact=summary.exact,
         sizes=cluster_sizes(np.bincount(labels[labels >= 0], minlength=summary.k).tolist(), terms),
-        agreement={owner: _agreement(summary, plan, owner) for owner in plan.owners},
+        agreement={owner: _agreement(summary, inputs, owner) for owner in inputs.owners},
         warnings=warnings,
     )
 
 
-def own_result(result: Path, places: Path, plan: Plan, number: int, owner: str, out: Path) -> None:
-    answer = _checked_answer(result, plan)
+def own_result(
+    result: Path, places: Path, inputs: RunInputs, number: int, owner: str, out: Path
+) -> None:
+    answer = _checked_answer(result, inputs)
     try:
         with np.load(places) as everyones:
-            rows = everyones[f"arr_{list(plan.owners).index(owner)}"]
+            rows = everyones[f"arr_{list(inputs.owners).index(owner)}"]
     except FileNotFoundError:
         raise erased() from None
     assert answer.objects.confidence is not None
     steps = np.round(answer.objects.confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
     own = OwnResult(
         run=number,
-        digest=plan.owners[owner].digest,
+        digest=inputs.owners[owner].digest,
         k=answer.summary.k,
-        owners=list(plan.owners),
-        agreement=_agreement(answer.summary, plan, owner),
+        owners=list(inputs.owners),
+        agreement=_agreement(answer.summary, inputs, owner),
         labels=[None if label < 0 else label for label in answer.objects.labels[rows].tolist()],
         confidence=(steps / CONFIDENCE_STEPS).tolist(),
         warnings=_warnings(answer.summary),
@@ -72,18 +74,18 @@ def cluster_sizes(sizes: list[int], terms: Terms) -> list[int | None]:
     return shown
 
 
-def _checked_answer(result: Path, plan: Plan) -> Answer:
+def _checked_answer(result: Path, inputs: RunInputs) -> Answer:
     """A chosen k is known only now, and it too needs enough shared objects."""
     try:
         answer = read_arrow(result).answer
     except FileNotFoundError:
         raise erased() from None
-    plan.link.require(answer.summary.k)
+    inputs.link.require(answer.summary.k)
     return answer
 
 
-def _agreement(summary: Summary, plan: Plan, owner: str) -> float:
-    return round(float(np.mean([m.nmi for m in summary.members[plan.members_of(owner)]])), 3)
+def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:
+    return round(float(np.mean([m.nmi for m in summary.members[inputs.members_of(owner)]])), 3)
 
 
 def _warnings(summary: Summary) -> list[Notice]:

@@ -13,15 +13,16 @@ from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.studies import CODE, Overlap, Overlaps, RunParameters, Terms
+from comitia.tables.formats.npy import npy_header
 from comitia.tables.labels import code_type
-from comitia_service.consensus.methods.registry import describe
+from comitia_service.consensus.methods.registry import METHODS
 from comitia_service.consensus.pipeline import check_request
 from comitia_service.consensus.prepare.chance import informative_members
 from comitia_service.runtime.folder import full_disk_as_error
 from comitia_service.studies.contribution import Contributed
 from comitia_service.studies.disclosure import withheld
 from comitia_service.studies.linkage import Linkage, Rows
-from comitia_service.studies.run_inputs import Plan, Stored, changed
+from comitia_service.studies.run_inputs import RunInputs, Stored, changed
 
 JUDGED_ROWS = 1_000
 FEW_CELLS = 10
@@ -43,7 +44,7 @@ def overlaps(stored: dict[str, Stored], terms: Terms) -> Overlaps:
 
 def join(
     stored: dict[str, Stored], terms: Terms, asked: RunParameters, limits: Limits, out: Path
-) -> tuple[Plan, ConsensusParameters]:
+) -> tuple[RunInputs, ConsensusParameters]:
     """Write the joined matrix to `out/matrix`, and where each owner's rows went to `out/rows`."""
     _check_parameters(asked, terms)
     _check_owners(list(stored), [], terms)
@@ -63,16 +64,16 @@ def join(
         link.require(least_k)
 
     n_rows = len(linkage.holders)
-    plan = Plan(
+    inputs = RunInputs(
         parameters=asked,
         owners={name: stored[name].contribution for name in owners},
         left_out=left_out,
         objects=n_rows - (terms.reference.rows if terms.reference else 0),
         link=link,
     )
-    shape = (n_rows, sum(sent.members for sent in plan.owners.values()))
+    shape = (n_rows, sum(sent.members for sent in inputs.owners.values()))
     dtype = code_type(max(int(own.labels.max()) for own in owners.values()) + 1)
-    parameters = _consensus_parameters(plan, terms)
+    parameters = _consensus_parameters(inputs, terms)
     check_request(parameters, *shape, limits)
     limits.check("max_body_bytes", shape[0] * shape[1] * dtype.itemsize, "bytes of joined labels")
     with (
@@ -80,14 +81,13 @@ def join(
         (out / "matrix").open("wb") as matrix,
         (out / "rows").open("wb") as f,
     ):
-        header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(matrix, header)
+        matrix.write(npy_header(shape, dtype))
         for block in row_blocks(*shape):
             labels = _joined(owners, linkage, np.arange(block.start, block.stop))
             matrix.write(labels.astype(dtype).data)
-        own_rows = [linkage.rows[name][: sent.objects] for name, sent in plan.owners.items()]
+        own_rows = [linkage.rows[name][: sent.objects] for name, sent in inputs.owners.items()]
         np.savez(f, *(rows.astype(np.int32) for rows in own_rows))
-    return plan, parameters
+    return inputs, parameters
 
 
 def _open(stored: dict[str, Stored], terms: Terms) -> dict[str, Contributed]:
@@ -136,7 +136,7 @@ def _check_parameters(asked: RunParameters, terms: Terms) -> None:
         raise InvalidInput(
             "k_above_terms", f"The study's terms allow at most {terms.k_max} clusters (k_max)."
         )
-    allowed = [method.name for method in describe().methods if method.takes_k]
+    allowed = [name for name, method in METHODS.items() if method.takes_k]
     if asked.method not in allowed:
         raise InvalidInput(
             "method_not_allowed",
@@ -169,9 +169,9 @@ def _check_secrets(stored: dict[str, Stored]) -> None:
         )
 
 
-def _consensus_parameters(plan: Plan, terms: Terms) -> ConsensusParameters:
+def _consensus_parameters(inputs: RunInputs, terms: Terms) -> ConsensusParameters:
     """An owner's members share that owner's weight. The smallest committee's count once each."""
-    asked, fewest = plan.parameters, min(sent.members for sent in plan.owners.values())
+    asked, fewest = inputs.parameters, min(sent.members for sent in inputs.owners.values())
     return ConsensusParameters(
         k=asked.k,
         k_min=asked.k_min,
@@ -180,7 +180,7 @@ def _consensus_parameters(plan: Plan, terms: Terms) -> ConsensusParameters:
         seed=asked.seed,
         weights=[
             asked.weights.get(name, 1) * fewest / sent.members
-            for name, sent in plan.owners.items()
+            for name, sent in inputs.owners.items()
             for _ in range(sent.members)
         ],
     )

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from comitia.protocol.errors import Conflict, NotFound, QuotaExceeded
+from comitia.protocol.keys import token_digest
 from comitia.protocol.studies import (
     COORDINATOR,
     Action,
@@ -18,7 +19,6 @@ from comitia.protocol.studies import (
     OwnerStatus,
     Study,
     Terms,
-    token_digest,
 )
 from comitia_service.jobs import records as job_records
 from comitia_service.settings import Settings
@@ -28,7 +28,7 @@ from comitia_service.store.study_tables import parties, runs, studies
 from comitia_service.store.tables import jobs
 from comitia_service.studies import trail
 from comitia_service.studies.access import Access, change, everyone
-from comitia_service.studies.run_inputs import Plan, changed
+from comitia_service.studies.run_inputs import RunInputs, changed
 
 MOST_STUDIES = 1_000
 DAY_SECONDS = 86_400
@@ -160,7 +160,7 @@ def add_run(
     connection: Connection,
     settings: Settings,
     coordinator: Access,
-    plan: Plan,
+    inputs: RunInputs,
     job_id: str,
     folder: str,
     size: int,
@@ -169,7 +169,7 @@ def add_run(
     coordinator.renew(connection)
     study_id = coordinator.study_id
     current = {name: sent for name, (sent, _) in contributions(connection, study_id).items()}
-    if any(current.get(name) != sent for name, sent in plan.owners.items()):
+    if any(current.get(name) != sent for name, sent in inputs.owners.items()):
         raise changed()
     connection.execute(
         update(jobs).where(jobs.c.id == job_id), {"expires_at": coordinator.expires_at}
@@ -177,11 +177,11 @@ def add_run(
     ledger.charge(connection, settings, coordinator.key_id, folder, size)
     count = update(studies).where(studies.c.id == study_id).returning(studies.c.runs_made)
     number: int = connection.execute(count.values(runs_made=studies.c.runs_made + 1)).scalar_one()
-    row = {"job_id": job_id, "folder": folder, "plan": plan.model_dump()}
+    row = {"job_id": job_id, "folder": folder, "plan": inputs.model_dump()}
     connection.execute(insert(runs).values(study_id=study_id, number=number, **row))
-    inputs = ", ".join(f"{name} {sent.digest[:12]}" for name, sent in plan.owners.items())
-    asked = plan.parameters.model_dump_json(exclude_defaults=True)
-    trail.record(connection, study_id, COORDINATOR, "ran", f"run {number} {asked} on {inputs}")
+    digests = ", ".join(f"{name} {sent.digest[:12]}" for name, sent in inputs.owners.items())
+    asked = inputs.parameters.model_dump_json(exclude_defaults=True)
+    trail.record(connection, study_id, COORDINATOR, "ran", f"run {number} {asked} on {digests}")
     return number
 
 

@@ -40,7 +40,7 @@ class Link(BaseModel):
         )
 
 
-class Plan(BaseModel):
+class RunInputs(BaseModel):
     """A run's frozen inputs."""
 
     parameters: RunParameters

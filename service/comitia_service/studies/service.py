@@ -20,7 +20,7 @@ from comitia.protocol.errors import (
     Problem,
     Unavailable,
 )
-from comitia.protocol.jobs import Job, State
+from comitia.protocol.jobs import JobStatus, State
 from comitia.protocol.requests import NPY, to_query
 from comitia.protocol.studies import (
     CODE_BYTES,
@@ -35,12 +35,12 @@ from comitia.protocol.studies import (
 )
 from comitia.protocol.tables import TableOptions
 from comitia_service.jobs.records import Submission
-from comitia_service.jobs.service import Jobs
+from comitia_service.jobs.service import JobService
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.store import ledger
 from comitia_service.studies import records, trail
 from comitia_service.studies.access import Access
-from comitia_service.studies.run_inputs import Plan, Stored, changed
+from comitia_service.studies.run_inputs import RunInputs, Stored, changed
 from comitia_service.workers.body import SMALL_BYTES, Body
 from comitia_service.workers.pool import Pool
 from comitia_service.workers.worker import Task
@@ -50,8 +50,8 @@ ADOPTION_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Studies:
-    jobs: Jobs
+class StudyService:
+    jobs: JobService
     pool: Pool
 
     async def erase(self, released: Awaitable[list[str]]) -> None:
@@ -98,7 +98,7 @@ class Studies:
         stored = await self._stored(coordinator, scratch)
         arguments = (stored, coordinator.terms, asked, self.jobs.settings.limits, scratch)
         try:
-            plan, parameters = await self._work(
+            inputs, parameters = await self._work(
                 coordinator, "joining:join", arguments, _size(stored)
             )
         except (InvalidInput, Conflict) as refusal:
@@ -106,18 +106,21 @@ class Studies:
             raise
         as_coded = TableOptions(missing=[-1], transpose=False)
         matrix = Body(scratch / "matrix", NPY, to_query(parameters, as_coded))
-        number = await uninterrupted(self._submit(coordinator, plan, matrix, scratch / "rows"))
-        return _run(number, plan, "queued", 0)
+        number = await uninterrupted(self._submit(coordinator, inputs, matrix, scratch / "rows"))
+        return _run(number, inputs, "queued", 0)
 
     async def run(self, coordinator: Access, number: int, wait: float, scratch: Path) -> Run:
         row = await self.jobs.store.database.run(records.find_run, coordinator.study_id, number)
-        plan, job = Plan.model_validate(row.plan), await self._job(coordinator, row.job_id, wait)
-        run = _run(number, plan, job.state, job.progress)
+        inputs, job = (
+            RunInputs.model_validate(row.plan),
+            await self._job(coordinator, row.job_id, wait),
+        )
+        run = _run(number, inputs, job.state, job.progress)
         run.error = job.error
         if job.state == "succeeded":
             result = await self._result(coordinator, job, scratch)
             try:
-                arguments = (result, plan, coordinator.terms)
+                arguments = (result, inputs, coordinator.terms)
                 run.aggregates = await self._work(coordinator, "disclosure:aggregates", arguments)
             except InvalidInput as refusal:
                 run.state, run.error = "failed", Problem.of(refusal)
@@ -132,9 +135,11 @@ class Studies:
         row = next((row for row in reversed(rows) if number in (None, row.number)), None)
         if row is None:
             raise records.no_such_run()
-        plan = Plan.model_validate(row.plan)
-        if owner.name not in plan.owners:
-            why = "were constant or no better than chance" if owner.name in plan.left_out else None
+        inputs = RunInputs.model_validate(row.plan)
+        if owner.name not in inputs.owners:
+            why = (
+                "were constant or no better than chance" if owner.name in inputs.left_out else None
+            )
             raise Forbidden(
                 "not_in_run",
                 f"You are not in run {row.number}: your labels {why or 'had not arrived'}. "
@@ -147,19 +152,21 @@ class Studies:
             raise Conflict("run_unfinished", f"Run {row.number} is still {job.state}. Ask again.")
         result, out = await self._result(owner, job, scratch), scratch / "answer"
         places = await store.blobs.local(f"{row.folder}/rows", scratch)
-        arguments = (result, places, plan, row.number, owner.name, out)
+        arguments = (result, places, inputs, row.number, owner.name, out)
         await self._work(owner, "disclosure:own_result", arguments)
         await self._note(owner, "read_result", f"run {row.number}")
         return out
 
-    async def _submit(self, coordinator: Access, plan: Plan, matrix: Body, rows: Path) -> int:
+    async def _submit(
+        self, coordinator: Access, inputs: RunInputs, matrix: Body, rows: Path
+    ) -> int:
         principal, soon = records.principal(coordinator.study_id), time.time() + ADOPTION_SECONDS
         job = await self.jobs.submit(matrix, Submission(principal, coordinator.key_id, None, soon))
         size = rows.stat().st_size
         try:
             async with self._new_blob("rows", rows) as folder:
                 return await self.jobs.store.database.run(
-                    records.add_run, self.jobs.settings, coordinator, plan, job.id, folder, size
+                    records.add_run, self.jobs.settings, coordinator, inputs, job.id, folder, size
                 )
         except ComitiaError as error:
             if not isinstance(error, Unavailable):
@@ -190,7 +197,7 @@ class Studies:
         except NotFound:
             raise changed() from None
 
-    async def _job(self, party: Access, job_id: str, wait: float) -> Job:
+    async def _job(self, party: Access, job_id: str, wait: float) -> JobStatus:
         try:
             job = await self.jobs.get(records.principal(party.study_id), job_id, wait)
         except NotFound:
@@ -200,7 +207,7 @@ class Studies:
             job.error.detail = f"The joined labels were refused ({job.error.code})."
         return job
 
-    async def _result(self, party: Access, job: Job, scratch: Path) -> Path:
+    async def _result(self, party: Access, job: JobStatus, scratch: Path) -> Path:
         principal = records.principal(party.study_id)
         return (await self.jobs.outputs(principal, job.id, ["result"], scratch))[0]
 
@@ -219,14 +226,14 @@ class Studies:
         return await self.pool.run(Task(name, arguments, size <= SMALL_BYTES, party.key_id))
 
 
-def _run(number: int, plan: Plan, state: State, progress: float) -> Run:
+def _run(number: int, inputs: RunInputs, state: State, progress: float) -> Run:
     return Run(
         number=number,
         state=state,
         progress=progress,
-        parameters=plan.parameters,
-        owners=list(plan.owners),
-        left_out=plan.left_out,
+        parameters=inputs.parameters,
+        owners=list(inputs.owners),
+        left_out=inputs.left_out,
     )
 
 

@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from comitia.protocol.answers import Summary
-from comitia.protocol.encoding import Result, read_arrow, write_arrow, write_json
+from comitia.protocol.encoding import Payload, read_arrow, write_arrow, write_json
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV
 from comitia.tables.labels import LabelTable
 from comitia.tables.write import assignment_table, write_table
-from comitia_service.consensus import warmup
 from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request, find_consensus
@@ -21,7 +22,9 @@ from comitia_service.workers.inputs import assign_input, consensus_input, npy_ou
 
 
 def warm_up() -> None:
-    warmup.warm_up()
+    """Importing the pipeline loaded or compiled every kernel; one run loads what is left."""
+    labels = np.array([[0, 0, 0], [0, 0, 1], [1, 1, 1], [1, 1, -1], [2, 1, 2]])
+    find_consensus(labels, ConsensusParameters())
 
 
 def methods() -> bytes:
@@ -95,7 +98,7 @@ def assign(
     table = assign_input(body, members, known, limits)
     with model.open("rb") as file:
         objects = Model.load(file).assign(table.codes)
-    _write(Result(objects, ids=table.ids), media_type, out)
+    _write(Payload(objects, ids=table.ids), media_type, out)
 
 
 def _compute(
@@ -104,7 +107,7 @@ def _compute(
     limits: Limits,
     scratch: Path,
     progress: Callable[[str, float], None] | None = None,
-) -> tuple[Result, Model | None]:
+) -> tuple[Payload, Model | None]:
     outcome = find_consensus(
         table.codes,
         parameters,
@@ -116,10 +119,10 @@ def _compute(
     )
     summary = outcome.answer.summary
     summary.warnings[:0] = table.notices
-    return Result(outcome.answer.objects, summary, table.ids), outcome.model
+    return Payload(outcome.answer.objects, summary, table.ids), outcome.model
 
 
-def _write(result: Result, media_type: str, out: Path) -> None:
+def _write(result: Payload, media_type: str, out: Path) -> None:
     with out.open("wb") as file:
         if media_type == CSV:
             write_table(assignment_table(result.objects, result.ids), file)

@@ -48,6 +48,13 @@ def read_npy(data: NDArray[np.uint8]) -> NDArray[Any]:
     return body.view(dtype).reshape(shape, order="F" if fortran else "C")
 
 
+def npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
+    """What precedes the bytes of an array that is written in row order."""
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    return header.getvalue()
+
+
 def _bad(fault: str) -> InvalidInput:
     return InvalidInput(
         "bad_npy", f"The .npy file {fault}. Save one 2-D array with numpy.save, and send all of it."

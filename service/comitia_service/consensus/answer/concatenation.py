@@ -9,34 +9,41 @@ from comitia.labelspace.cells import group, row_hashes
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia_service.consensus.answer.confidence import halves
 from comitia_service.consensus.answer.model import Placing
+from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.cells import cells
-from comitia_service.consensus.prepare.checks import Plan
+from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.completion import complete
+from comitia_service.consensus.prepare.prepared import Prepared
 from comitia_service.consensus.prepare.sample import Sample
-from comitia_service.consensus.prepare.stage import Solution, Task
 
 STAND_INS = 256
 """The cells that complete the rows, and take in the pruned ones, of a large committee."""
 
 
-def concatenate(task: Task, plan: Plan) -> Solution:
-    population = task.population
+def concatenate(fit: Fit) -> Solution:
+    prepared, population = fit.prepared, fit.prepared.population
     labelled = np.flatnonzero(population.labelled)
     rows = population.committee.take(population.cells.rows[labelled])
     rows = replace(rows, sizes=population.cells.sizes[labelled].astype(np.float64))
     gaps = not rows.codes[:, rows.weights > 0].all()
-    small = task.n_cells <= plan.method.reach.exact
-    sample = task.sample(task.n_cells if small else STAND_INS)
-    filled = _completed(rows, task.pruned[labelled], sample) if gaps or task.pruned.any() else rows
+    small = prepared.n_cells <= fit.call.method.reach.exact
+    sample = prepared.sample(prepared.n_cells if small else STAND_INS)
+    filled = (
+        _completed(rows, prepared.pruned[labelled], sample)
+        if gaps or prepared.pruned.any()
+        else rows
+    )
     labels = cells(filled.select(rows.weights > 0))
     shares = (
-        _kept_share(task, rows, filled, labels, sample) if task.can_redraw(screened=False) else None
+        _kept_share(prepared, rows, filled, labels, sample)
+        if prepared.can_redraw(screened=False)
+        else None
     )
     placing = Placing(int(labels.max()) + 1, labels, shares, None)
     fitted = population.positions(labelled)
     objects = placing.place(population.committee, fitted, runner_up=False, memberships=False)
-    exact = small or not (gaps or task.pruned.any())
-    return Solution(task, plan, labelled, placing, objects, exact).numbered()
+    exact = small or not (gaps or prepared.pruned.any())
+    return Solution(prepared, fit.call, labelled, placing, objects, exact).numbered()
 
 
 def _completed(rows: Committee, pruned: Mask, sample: Sample) -> Committee:
@@ -56,7 +63,7 @@ def _completed(rows: Committee, pruned: Mask, sample: Sample) -> Committee:
 
 
 def _kept_share(
-    task: Task, rows: Committee, filled: Committee, labels: Labels, sample: Sample
+    prepared: Prepared, rows: Committee, filled: Committee, labels: Labels, sample: Sample
 ) -> Floats:
     """With half of the members, cells merge; each keeps its share of the cell that they form."""
     own, objects = np.bincount(labels, rows.sizes)[labels], rows.sizes.sum()
@@ -68,5 +75,5 @@ def _kept_share(
         seen = (hashes if filled is rows else row_hashes(rows, weights > 0)) != 0
         return (own / np.where(seen, np.bincount(merged, rows.sizes)[merged], objects)).astype("f4")
 
-    drawn = list(halves(rows.weights, sample, task.rng(1)))
+    drawn = list(halves(rows.weights, sample, prepared.rng(1)))
     return np.asarray(sum(blocks.run(share, drawn)) / len(drawn))[:, None]

@@ -13,38 +13,35 @@ from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
 from comitia_service.consensus.answer.extension import vote_table
-from comitia_service.consensus.graph.partitions import Restarts
 from comitia_service.consensus.graph.similarity import fine_steps
-from comitia_service.consensus.prepare.checks import Plan
+from comitia_service.consensus.methods.call import MethodCall
 from comitia_service.consensus.prepare.population import thin
-from comitia_service.consensus.prepare.sample import Sample, fit
+from comitia_service.consensus.prepare.sample import Sample
 from comitia_service.consensus.prepare.weights import voters
-from comitia_service.consensus.products import look_up, scale_rows, scan, soft_table
 
 DRAWS = 20
 NEIGHBOURS = 0.25
 
 
-def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
+def memberships(call: MethodCall, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
     """Cells x k: the share of the redrawn committees that put each cell in each cluster."""
-    refitted = max(3 * k, min(max(len(labels) // 3, 8 * k, 300), plan.method.reach.redrawn))
-    if isinstance(plan.options, Restarts):
-        plan = replace(plan, options=plan.options.model_copy(update={"restarts": 2}))
+    refitted = max(3 * k, min(max(len(labels) // 3, 8 * k, 300), call.method.reach.redrawn))
+    call = replace(call, options=call.options.for_redraws())
 
-    def redraw(task: tuple[Floats, Generator]) -> Labels:
+    def redraw(draw: tuple[Floats, Generator]) -> Labels:
         """Each cell's cluster under these weights, or -1 where none of the half labels it."""
-        weights, rng = task
+        weights, rng = draw
         observed = sample.observed.weighted(weights).select(weights > 0)
         rows, subset = thin(sample.completed.weighted(weights).select(weights > 0), refitted, rng)
-        fitted, _ = fit(plan, subset, k, rng)
+        fitted = call.fit(subset, rng)(k).labels
         found = np.empty(len(labels), np.int32)
 
         def place(block: slice, votes: Floats) -> None:
             found[block] = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1), -1)
 
-        scan(observed, vote_table(subset, fitted, k), place)
+        observed.scan(vote_table(subset, fitted, k), place)
         # A completed label is not evidence: only a cell with no gaps keeps what the fit gave it.
         whole = observed.codes[rows].all(axis=1)
         found[rows[whole]] = fitted[whole]
@@ -61,8 +58,8 @@ def memberships(plan: Plan, sample: Sample, labels: Labels, k: int, rng: Generat
 
 def _smoothed(sample: Committee, shares: Floats) -> Floats:
     """Mix in the neighbours' shares: a few draws miss a risk that the next cell's draws show."""
-    table = soft_table(sample, shares * sample.sizes[:, None])
-    nearby = look_up(sample, scale_rows(table, fine_steps(sample)))
+    table = sample.soft_counts(shares * sample.sizes[:, None], or_sparse=True)
+    nearby = sample.look_up(scale_rows(table, fine_steps(sample)))
     # Squared, since even a sure cell has some neighbours elsewhere when members are noisy.
     nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 2
     nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)

@@ -5,8 +5,8 @@ import numpy as np
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.answers import Assignment, Diagnostics, UncertainObject
+from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.graph.similarity import steps
-from comitia_service.consensus.prepare.stage import Solution
 
 BANDS = 48
 PLOTTED_CELLS = 3_000
@@ -15,7 +15,7 @@ LEAST_CERTAIN = 20
 
 
 def diagnose(solution: Solution) -> Diagnostics:
-    population, objects = solution.task.population, solution.objects
+    population, objects = solution.prepared.population, solution.objects
     cells, sizes = population.draw(population.labelled, PLOTTED_CELLS)
     rows = population.cells.rows[cells]
     sample = population.committee.take(rows, sizes)
@@ -75,7 +75,7 @@ def _least_certain(solution: Solution) -> list[UncertainObject]:
     rows = np.argpartition(confidence, min(LEAST_CERTAIN, len(labels)) - 1)[:LEAST_CERTAIN]
     rows = rows[np.lexsort((rows, confidence[rows]))]
     rows = rows[confidence[rows] < 1]
-    population = solution.task.population
+    population = solution.prepared.population
     fitted = population.positions(solution.cells)[rows]
     others = solution.placing.place(
         population.committee.take(rows), fitted, runner_up=True, memberships=False

@@ -4,21 +4,15 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, issparse
 
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.committee import Committee, Floats, Table, scale_rows
 from comitia_service.consensus.graph.similarity import steps
-from comitia_service.consensus.products import (
-    Table,
-    count_table,
-    fits_densely,
-    scale_rows,
-)
 
 ROUNDS = 20
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
     """Each base cluster votes as its objects are divided, and counts for more the purer it is."""
-    counts = count_table(sample, labels, k)
+    counts = sample.counts(labels, k, or_sparse=True)
     totals = np.maximum(counts.sum(axis=1), 1e-30)
     purity = (counts**2).sum(axis=1) / totals**2
     return scale_rows(counts, sample.cluster_weights * purity**2 / totals)
@@ -30,7 +24,7 @@ def regression_table(sample: Committee, targets: Floats) -> Table:
     Unlike a plain vote it can follow a boundary of any shape, and a confidence that dips near it.
     Stopping early is its only penalty. For very large k it is a plain vote after all, and sparse.
     """
-    if not fits_densely(sample, 2 * targets.shape[1]):
+    if not sample.fits_densely(2 * targets.shape[1]):
         table = sample.one_hot().T @ csr_array(targets * sample.sizes[:, None])
         return scale_rows(table, steps(sample))
 

@@ -10,8 +10,10 @@ from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.answers import KChoice, KScore
 from comitia_service.consensus.graph.dendrogram import link
 from comitia_service.consensus.graph.similarity import between, fine_steps, sharpened
+from comitia_service.consensus.prepare.prepared import Prepared
 
-BRANCHES = 150
+DEFAULT_K_MAX = 40
+SAMPLE, BRANCHES = 2_000, 150
 NEGLIGIBLE = 0.003
 """Costs below this are all as good as free."""
 WORTH = 0.1
@@ -21,7 +23,18 @@ DOUBT = 0.25
 NEAR_TIES = 5
 
 
-def choose_k(committee: Committee, ks: range) -> tuple[int, KChoice]:
+def choose_k(prepared: Prepared) -> tuple[int, KChoice | None]:
+    """The k to fit, which is the same for every method and never more than the cells."""
+    asked = prepared.request.parameters
+    if asked.k is not None:
+        return min(asked.k, prepared.n_cells), None
+    least = asked.k_min or min(2, asked.k_max or 2)
+    most = min(asked.k_max or max(DEFAULT_K_MAX, least), prepared.n_cells)
+    sample = prepared.sample(SAMPLE, screened=True)
+    return _likeliest(sample.completed, range(min(least, most), most + 1))
+
+
+def _likeliest(committee: Committee, ks: range) -> tuple[int, KChoice]:
     """The k expected to be nearest to the right one: where several are likely, a middle one."""
     tried = np.array(ks)
     evidence = _evidence(committee, tried)
@@ -48,7 +61,7 @@ def _evidence(committee: Committee, ks: Integers) -> Floats:
 
     gap = np.log((sharp[ks] + NEGLIGIBLE) / (sharp[ks - 1] + NEGLIGIBLE))
     profit = np.cumsum(WORTH - broad)[ks - 1]
-    # Members that agree on k are heard as far as no cut at all is clean.
+    # When no cut is clean (broad[1] is high), a k that most members use counts as evidence.
     votes = (committee.widths == ks[:, None]) @ committee.weights / committee.weights.sum()
     return np.asarray(gap + profit / 4 + 20 * votes**2 * broad[1])
 

@@ -8,11 +8,10 @@ from scipy.sparse import csr_array, issparse
 
 from comitia.labelspace.cells import Hashes, row_hashes
 from comitia.labelspace.coding import Integers, encode
-from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.labelspace.committee import Committee, Floats, Labels, Mask, Table
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
 from comitia_service.consensus.answer.extension import to_shares
-from comitia_service.consensus.products import Table, scan
 
 DIGITS = 4
 """Twenty draws support no more, and short numbers make a smaller answer."""
@@ -65,7 +64,7 @@ class Placing:
                 votes[each, labels] = -np.inf
                 out.runner_up[rows] = np.where(seen, votes.argmax(axis=1), -1)
 
-        scan(committee, self.table, visit)
+        committee.scan(self.table, visit)
         return out
 
     def renumbered(self, order: Integers) -> "Placing":

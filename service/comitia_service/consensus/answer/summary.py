@@ -1,51 +1,54 @@
-"""The part of an answer that does not grow with the number of objects."""
+"""The answer, with its summary: the part that does not grow with the number of objects."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comitia.protocol.answers import Candidate, Cluster, Member, Notice, Provenance, Summary, Tree
+from comitia.labelspace.cells import row_hashes
+from comitia.protocol.answers import Answer, Cluster, Member, Provenance, Summary, Tree
 from comitia.version import VERSION
-from comitia_service.consensus.answer import warnings
 from comitia_service.consensus.answer.diagnostics import diagnose
-from comitia_service.consensus.prepare.checks import Plan
-from comitia_service.consensus.prepare.stage import Solution
+from comitia_service.consensus.answer.model import Model
+from comitia_service.consensus.answer.solution import Solution
+from comitia_service.consensus.answer.warnings import warnings
 
 
-def summarise(
-    solution: Solution,
-    plan: Plan,
-    names: Sequence[str],
-    candidates: list[Candidate] | None,
-) -> Summary:
-    task, asked, k = solution.task, solution.task.parameters, solution.placing.k
-    takes_k = plan.method.name != "cells"
-    choice = task.chosen[1] if takes_k else None
-    tried = [score.k for score in choice.scores] if choice else []
-    warnings = [
-        *warnings.about_members(task.committee, task.chance, names),
-        *warnings.about_objects(int(np.count_nonzero(solution.objects.labels < 0))),
-        *warnings.about_k(k, (asked.k or asked.k_min) if takes_k else None, tried, task.n_cells),
-    ]
-    if not takes_k and (asked.k or asked.k_min or asked.k_max):
-        warnings.append(Notice(code="k_ignored", message="cells takes no k, so none was used."))
+@dataclass(frozen=True)
+class Outcome:
+    answer: Answer
+    model: Model | None
+
+
+def conclude(solution: Solution) -> Outcome:
+    prepared, objects, model = solution.prepared, solution.objects, None
+    committee, cells = prepared.committee, prepared.population.cells
+    if prepared.request.parameters.prune:
+        objects = replace(objects, pruned=prepared.pruned[cells.of_row])
+    if prepared.request.keep_model:
+        hashes = row_hashes(committee.take(cells.rows[solution.cells]), committee.weights > 0)
+        model = Model(prepared.values, committee.weights > 0, hashes, solution.placing)
+    return Outcome(Answer(_summary(solution), objects), model)
+
+
+def _summary(solution: Solution) -> Summary:
+    prepared, call, asked = solution.prepared, solution.call, solution.prepared.request.parameters
     return Summary(
-        k=k,
-        method=plan.method.name,
+        k=solution.placing.k,
+        method=call.method.name,
         anmi=solution.anmi,
         exact=solution.exact,
         clusters=_clusters(solution),
-        members=_members(solution, names),
-        warnings=warnings,
+        members=_members(solution),
+        warnings=list(warnings(solution)),
         provenance=Provenance(
             version=VERSION,
             seed=asked.seed,
-            options=plan.options.model_dump(by_alias=True),
-            cells=int(task.population.labelled.sum()),
+            options=call.options.model_dump(by_alias=True),
+            cells=int(prepared.population.labelled.sum()),
             fitted_cells=len(solution.cells),
         ),
-        k_choice=choice,
-        candidates=candidates,
+        k_choice=solution.k_choice,
+        candidates=solution.candidates,
         tree=_tree(solution) if "tree" in asked.include else None,
         diagnostics=diagnose(solution) if "diagnostics" in asked.include else None,
     )
@@ -63,11 +66,12 @@ def _clusters(solution: Solution) -> list[Cluster]:
     return [models[kind] for kind in kinds]
 
 
-def _members(solution: Solution, names: Sequence[str]) -> list[Member]:
-    committee, chance = solution.task.committee, solution.task.chance
-    weights = solution.task.weights(screened=solution.plan.method.screens)
+def _members(solution: Solution) -> list[Member]:
+    committee, chance = solution.prepared.committee, solution.prepared.chance
+    weights = solution.prepared.weights(screened=solution.call.method.screens)
     coverage = committee.per_member(committee.cluster_sizes) / len(committee)
     weights = (weights / weights.sum()).round(6)
+    names = solution.prepared.request.names
     columns = zip(names, solution.information.nmi, coverage, weights, chance.tolist(), strict=True)
     return [
         Member(name=name, nmi=nmi, coverage=covered, weight=weight, chance=flag)
@@ -77,6 +81,6 @@ def _members(solution: Solution, names: Sequence[str]) -> list[Member]:
 
 def _tree(solution: Solution) -> Tree:
     assert solution.tree is not None
-    cells = solution.task.population.cells
+    cells = solution.prepared.population.cells
     rows, sizes = cells.rows[solution.cells], cells.sizes[solution.cells]
     return Tree(merges=solution.tree.merges(), rows=rows.tolist(), sizes=sizes.tolist())

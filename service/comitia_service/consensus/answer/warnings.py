@@ -1,59 +1,35 @@
 """Warnings: what a caller should know before trusting an answer. None holds a label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from comitia.labelspace.committee import Committee, Mask
 from comitia.protocol.answers import Notice
-
-NAMED = 10
-
-
-def about_members(committee: Committee, chance: Mask, names: Sequence[str]) -> Iterator[Notice]:
-    voting = committee.weights > 0
-    if (ignored := ~voting & (committee.widths < 2)).any():
-        yield Notice(
-            code="ignored_members",
-            message=f"Left out for having no label, or only one: {_listed(ignored, names)}.",
-        )
-    if chance[voting].all():
-        yield Notice(
-            code="chance_agreement",
-            message="The members agree no more than chance would have them. "
-            "The consensus may mean nothing.",
-        )
-    elif chance.any():
-        yield Notice(
-            code="chance_members",
-            message=f"No better than chance at agreeing with the rest: {_listed(chance, names)}.",
-        )
+from comitia_service.consensus.answer.solution import Solution
+from comitia_service.consensus.prepare.weights import about_members
 
 
-def about_objects(unlabelled: int) -> Iterator[Notice]:
-    if unlabelled:
+def warnings(solution: Solution) -> Iterator[Notice]:
+    prepared, k = solution.prepared, solution.placing.k
+    asked, method = prepared.request.parameters, solution.call.method
+    yield from about_members(prepared.committee, prepared.chance, prepared.request.names)
+    if unlabelled := np.count_nonzero(solution.objects.labels < 0):
         yield Notice(
             code="unlabelled_objects",
             message=f"Objects with no cluster, since no member labelled them: {unlabelled:,}.",
         )
-
-
-def about_k(k: int, asked: int | None, tried: Sequence[int], cells: int) -> Iterator[Notice]:
-    if asked is not None and k < asked:
+    if not method.takes_k and (asked.k or asked.k_min or asked.k_max):
+        yield Notice(code="k_ignored", message=f"{method.name} takes no k, so none was used.")
+    if method.takes_k and k < (wanted := asked.k or asked.k_min or 1):
         yield Notice(
             code="fewer_clusters",
-            message=f"There are {k} clusters rather than {asked}: the members tell only {k} kinds "
+            message=f"There are {k} clusters rather than {wanted}: the members tell only {k} kinds "
             "of object apart, and identical rows are never split.",
         )
-    if len(tried) > 1 and (2 < k == tried[0] or k == tried[-1] < cells):
+    tried = [score.k for score in solution.k_choice.scores] if solution.k_choice else []
+    if len(tried) > 1 and (2 < k == tried[0] or k == tried[-1] < prepared.n_cells):
         side = "Lower k_min" if k == tried[0] else "Raise k_max"
         yield Notice(
             code="k_at_edge",
             message=f"The chosen k, {k}, is at the edge of those tried. {side} to see further.",
         )
-
-
-def _listed(members: Mask, names: Sequence[str]) -> str:
-    listed = [f"member '{names[member]}'" for member in np.flatnonzero(members).tolist()]
-    more = f" and {len(listed) - NAMED} more" if len(listed) > NAMED else ""
-    return ", ".join(listed[:NAMED]) + more

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field
 
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Floats, Labels
-from comitia.protocol.parameters import Strict
 
 WEIGHT_BUDGET = 2**24
 """What integer weights sum to at most; the library overflows at 2^31."""
@@ -20,17 +18,11 @@ WEIGHT_BUDGET = 2**24
 _seeded = threading.Lock()
 
 
-class Balance(Strict):
-    imbalance: float = Field(
-        0.2, ge=0, le=100, description="How much a part may exceed an equal share: 0.2 is 20%."
-    )
-
-
 def cut_graph(
-    edges: Integers, strengths: Floats, sizes: Floats, k: int, rng: Generator, options: Balance
+    edges: Integers, strengths: Floats, sizes: Floats, k: int, rng: Generator, slack: float
 ) -> Labels:
-    """k parts of about equal size with the least strength between them."""
-    return _cut("create_graph", edges.tolist(), strengths, sizes, k, rng, options)
+    """k parts, none over `1 + slack` times the mean size, with the least strength between them."""
+    return _cut("create_graph", edges.tolist(), strengths, sizes, k, rng, slack)
 
 
 def cut_hypergraph(
@@ -39,11 +31,11 @@ def cut_hypergraph(
     sizes: Floats,
     k: int,
     rng: Generator,
-    options: Balance,
+    slack: float,
 ) -> Labels:
     """k parts of about equal size that split the least strength of hyperedges."""
     pins = [edge.tolist() for edge in edges]
-    return _cut("create_hypergraph", pins, strengths, sizes, k, rng, options)
+    return _cut("create_hypergraph", pins, strengths, sizes, k, rng, slack)
 
 
 def _cut(
@@ -53,7 +45,7 @@ def _cut(
     sizes: Floats,
     k: int,
     rng: Generator,
-    options: Balance,
+    slack: float,
 ) -> Labels:
     if k >= len(sizes) or not edges:
         return np.arange(len(sizes), dtype=np.int32) % k
@@ -67,7 +59,7 @@ def _cut(
         mtkahypar.set_seed(int(rng.integers(2**31)))
         context = library.context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
         # On a graph this objective is the cut; on a hypergraph it also counts the parts reached.
-        context.set_partitioning_parameters(k, options.imbalance, mtkahypar.Objective.KM1)
+        context.set_partitioning_parameters(k, slack, mtkahypar.Objective.KM1)
         context.logging = False
         weights = nodes.astype(int).tolist(), _scaled(strengths).tolist()
         graph = getattr(library, create)(context, len(sizes), len(edges), edges, *weights)

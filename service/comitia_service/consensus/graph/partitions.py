@@ -4,38 +4,32 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field
 
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia.protocol.parameters import Strict
+from comitia.labelspace.committee import Committee, Labels
 from comitia_service.consensus.graph.dendrogram import link
-from comitia_service.consensus.products import shared_between
-
-
-class Restarts(Strict):
-    restarts: int = Field(10, ge=1, le=1_000, description="Seeded starts; the best one is kept.")
-    max_rounds: int = Field(50, ge=1, le=10_000, description="Rounds allowed to each start.")
+from comitia_service.consensus.graph.similarity import shared_between
 
 
 def best_start(
     committee: Committee,
     k: int,
     rng: Generator,
-    options: Restarts,
+    restarts: int,
+    max_rounds: int,
     step: Callable[[Labels], tuple[Labels, float]],
 ) -> Labels:
     """Repeat `step` from each start until it settles, and keep the run with the highest score."""
 
     def run() -> tuple[Labels, float]:
         labels = seed_clusters(committee, k, rng)
-        for _ in range(options.max_rounds):
+        for _ in range(max_rounds):
             previous, (labels, score) = labels, step(labels)
             if np.count_nonzero(labels != previous) <= len(labels) // 1_000:
                 break
         return labels, score
 
-    return max((run() for _ in range(options.restarts)), key=lambda found: found[1])[0]
+    return max((run() for _ in range(restarts)), key=lambda found: found[1])[0]
 
 
 def seed_clusters(committee: Committee, k: int, rng: Generator) -> Labels:
@@ -55,10 +49,6 @@ def _nearest_seeds(committee: Committee, k: int, rng: Generator) -> Labels:
         nearest = distances[(distances @ committee.sizes).argmin()]
         labels[nearest < distance], distance = cluster, nearest
     return labels
-
-
-def own_scores(scores: Floats, labels: Integers) -> Floats:
-    return np.take_along_axis(scores, labels[:, None], axis=1)[:, 0]
 
 
 def dense(labels: Integers) -> Labels:

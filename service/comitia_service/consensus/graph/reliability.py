@@ -1,25 +1,17 @@
 """How much the other members break up each base cluster (Huang, Wang and Lai 2018)."""
 
 import numpy as np
-from pydantic import Field
 
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Codes, Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.labelspace.compiled import kernel
-from comitia.protocol.parameters import Strict
 
 
-class LocalWeighting(Strict):
-    theta: float = Field(
-        0.4, ge=0.05, le=100, description="Lower values favour the unbroken base clusters more."
-    )
-
-
-def local_weights(committee: Committee, options: LocalWeighting) -> Floats:
-    """The paper's ensemble-driven cluster index, times the member's weight."""
+def local_weights(committee: Committee, theta: float) -> Floats:
+    """For each base cluster, its member's weight times `exp(-uncertainty / theta)`."""
     bits = uncertainty(committee, committee)
-    return np.asarray(committee.cluster_weights * np.exp(-bits / options.theta))
+    return np.asarray(committee.cluster_weights * np.exp(-bits / theta))
 
 
 def panel(committee: Committee, size: int) -> Committee:

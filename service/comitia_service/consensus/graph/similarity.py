@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
 from comitia.labelspace.compiled import kernel
 
 
@@ -34,6 +35,16 @@ def _sharpen(graph: Floats, shared: Floats, scales: Floats) -> None:
         row, common = graph[i], shared[i]
         for j in range(len(scales)):
             row[j] *= common[j] * common[j] * (scales[i] * scales[j])
+
+
+def shared_between(sample: Committee, groups: Integers, strengths: Floats) -> Floats:
+    """For each two groups, the strengths of the base clusters that their pairs of objects share."""
+    counts = scale_rows(
+        sample.counts(groups, int(groups.max()) + 1, or_sparse=True), np.sqrt(strengths)
+    )
+    shared = counts.T @ counts
+    shared = shared.toarray() if hasattr(shared, "toarray") else shared
+    return np.asarray((shared + shared.T) / 2)
 
 
 def between(graph: Floats, groups: Labels, sizes: Floats) -> Floats:

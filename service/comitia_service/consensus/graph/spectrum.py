@@ -8,8 +8,7 @@ from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import lobpcg
 
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.graph.similarity import steps
-from comitia_service.consensus.products import shared_between
+from comitia_service.consensus.graph.similarity import shared_between, steps
 
 DENSE_CELLS = 300
 ROUNDS = 40

@@ -1,1 +1,1 @@
-"""One module a consensus function. Each is given a clean, complete sample and returns labels."""
+"""Second stage: one module a consensus function. H is the n x M one-hot matrix, w the weights."""

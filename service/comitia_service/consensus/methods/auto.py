@@ -3,15 +3,14 @@
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Labels
-from comitia.protocol.parameters import Strict
+from comitia.labelspace.committee import Committee, Labels, scale_rows
 from comitia_service.consensus.graph.dendrogram import link
 from comitia_service.consensus.graph.partitions import dense, with_k_clusters
 from comitia_service.consensus.graph.reliability import panel, uncertainty
 from comitia_service.consensus.graph.similarity import between, fine_steps, sharpened, steps
 from comitia_service.consensus.graph.spectrum import coarse_cut
+from comitia_service.consensus.methods.options import Options
 from comitia_service.consensus.prepare.weights import voters
-from comitia_service.consensus.products import count_table, look_up, scale_rows
 
 THETA = 0.3
 """As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
@@ -26,12 +25,10 @@ JUDGES = 50
 POLISH_ROUNDS = 5
 
 
-def auto(committee: Committee, k: int, rng: Generator, options: Strict) -> Labels:
+def auto(committee: Committee, k: int, rng: Generator, options: Options) -> Labels:
     """Average link on small, unbroken base clusters, then moves that lower the normalised cut.
 
     Members at chance lose their vote, and stray objects take no cluster unless they stand apart.
-
-    Comitia, after Huang, Wang and Lai 2018. O(n^2 B).
     """
     sizes, bits = committee.sizes, uncertainty(committee, panel(committee, JUDGES))
     usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
@@ -72,7 +69,7 @@ def _least_cut(committee: Committee, held: Labels, rival: Labels, k: int, margin
 
 def _normalised_cut(committee: Committee, labels: Labels, k: int) -> float:
     """The clusters' mean chance that a step to another object of a base cluster leaves them."""
-    counts, strengths = count_table(committee, labels, k), steps(committee)
+    counts, strengths = committee.counts(labels, k, or_sparse=True), steps(committee)
     inside = strengths @ counts**2 - strengths @ counts
     volume = (strengths * (committee.cluster_sizes - 1)) @ counts
     return float(1 - np.mean(inside / np.maximum(volume, 1e-30)))
@@ -84,7 +81,9 @@ def _polish(committee: Committee, labels: Labels, k: int) -> Labels:
     degree, own = committee.look_up(np.c_[strengths * committee.cluster_sizes, strengths]).T
     own, each = own * committee.sizes, np.arange(len(labels))
     for _ in range(POLISH_ROUNDS):
-        links = look_up(committee, scale_rows(count_table(committee, labels, k), strengths))
+        links = committee.look_up(
+            scale_rows(committee.counts(labels, k, or_sparse=True), strengths)
+        )
         home = links[each, labels]
         volume = np.bincount(labels, committee.sizes * degree, k) + 1e-30
         inside = np.bincount(labels, committee.sizes * home, k)

@@ -7,8 +7,5 @@ from comitia.labelspace.committee import Committee, Labels
 
 
 def cells(committee: Committee) -> Labels:
-    """One cluster for each distinct row of labels, which maximises the mean mutual information.
-
-    Montalvão and Canuto 2010, Theorem 3.1. O(n B).
-    """
+    """Number the distinct rows. This maximises the mean mutual information with the members."""
     return np.asarray(find_cells(committee).of_row)

@@ -4,15 +4,13 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.graph.balanced_cuts import Balance, cut_graph
+from comitia_service.consensus.graph.balanced_cuts import cut_graph
+from comitia_service.consensus.methods.options import Balance
 
 
 def cspa(committee: Committee, k: int, rng: Generator, options: Balance) -> Labels:
-    """The least balanced cut of the co-association graph. Suits groups of similar size.
-
-    Strehl and Ghosh 2002. O(n^2 B).
-    """
+    """Cut the graph with edge weights `H diag(w) H'`, n x n, into k parts of similar size."""
     together = np.triu(committee.agreement(committee.cluster_weights), 1)
     edges = np.argwhere(together)
     strengths = together[tuple(edges.T)] * committee.sizes[edges].prod(axis=1)
-    return cut_graph(edges, strengths, committee.sizes, k, rng, options)
+    return cut_graph(edges, strengths, committee.sizes, k, rng, options.imbalance)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.graph.partitions import Restarts, seed_clusters
+from comitia_service.consensus.graph.partitions import seed_clusters
+from comitia_service.consensus.methods.options import Restarts
 
 PSEUDOCOUNT = 0.1
 TOLERANCE = 1e-4
@@ -13,10 +14,7 @@ TRIAL_ROUNDS = 8
 
 
 def em(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labels:
-    """The likeliest model in which members label independently, given an object's cluster.
-
-    Topchy, Jain and Punch 2004. O(n B k) a round.
-    """
+    """Maximise `sum_i size_i log sum_c p_c prod_j P(label_ij | c) ^ w_j` over p and P."""
     starts = (seed_clusters(committee, k, rng) for _ in range(options.restarts))
     rounds = min(TRIAL_ROUNDS, options.max_rounds)
     trials = (_climb(committee, np.eye(k, dtype=np.float32)[start], rounds) for start in starts)

@@ -7,12 +7,12 @@ from pydantic import Field
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
 from comitia.labelspace.compiled import kernel
-from comitia.protocol.parameters import Strict
 from comitia_service.consensus.graph.partitions import reference_partition
+from comitia_service.consensus.methods.options import Options
 from comitia_service.consensus.scores.information import compare, plogp
 
 
-class Greedy(Strict):
+class Greedy(Options):
     parsimony: float = Field(
         1, alias="lambda", ge=0, le=100, description="The weight of g: 1 is ANMI, and 0 ignores it."
     )
@@ -23,8 +23,6 @@ def greedy(committee: Committee, k: int, rng: Generator, options: Greedy) -> Lab
     """Move one cell at a time while that raises f + lambda g; at lambda = 1 this is log ANMI.
 
     f = log sum_j w_j I(c, y_j) / sqrt(H(y_j)), and g = -log sqrt(H(c)) up to a constant.
-
-    Strehl and Ghosh 2002; Montalvão and Canuto 2010, equation 5. O(n B k) a round.
     """
     labels = reference_partition(committee, k)
     clusters, sizes = committee.clusters(), np.ascontiguousarray(committee.sizes)

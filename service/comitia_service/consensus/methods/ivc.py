@@ -4,14 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.graph.partitions import Restarts, best_start
+from comitia_service.consensus.graph.partitions import best_start
+from comitia_service.consensus.methods.options import Restarts
 
 
 def ivc(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labels:
-    """The least Hamming distance from each object to its cluster's modal labels: k-modes.
-
-    Nguyen and Caruana 2007. O(n B k) a round.
-    """
+    """Minimise `sum_i size_i sum_j w_j [label_ij != mode_j(cluster of i)]`."""
     weights = committee.cluster_weights[:, None]
     # Too small to change a count's rank, this leaves each member a single mode.
     tie_break = np.linspace(1, 1 - 1e-9, len(weights))[:, None]
@@ -24,4 +22,4 @@ def ivc(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labe
         shares = 1e-4 * weights * counts / np.maximum(highest, 1e-30)
         return committee.best(modes + shares), float((modes * counts).sum())
 
-    return best_start(committee, k, rng, options, step)
+    return best_start(committee, k, rng, options.restarts, options.max_rounds, step)

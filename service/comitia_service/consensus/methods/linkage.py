@@ -5,34 +5,25 @@ from numpy.random import Generator
 
 from comitia.labelspace import blocks
 from comitia.labelspace.committee import Committee, Floats
-from comitia.protocol.parameters import Strict
 from comitia_service.consensus.graph.dendrogram import Dendrogram, Linkage, link
+from comitia_service.consensus.methods.options import Options
 
 TIE = np.float32(1e-6)
 """Just above the rounding error of a co-association."""
 
 
-def single(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
-    """Merge the clusters with the closest pair of objects. Follows any shape, and any outlier.
-
-    Fred and Jain 2002. O(n^2 B).
-    """
+def single(committee: Committee, k: int, rng: Generator, options: Options) -> Dendrogram:
+    """Merge the two clusters with the highest co-association between any two of their objects."""
     return _tree(committee, "single", k)
 
 
-def average(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
-    """Merge the clusters with the highest mean co-association.
-
-    Fred and Jain 2002. O(n^2 B).
-    """
+def average(committee: Committee, rng: Generator, options: Options) -> Dendrogram:
+    """Merge the two clusters with the highest mean of `H diag(w) H' / sum(w)`."""
     return link(_coassociation(committee), committee.sizes)
 
 
-def complete(committee: Committee, k: int, rng: Generator, options: Strict) -> Dendrogram:
-    """Merge the clusters whose furthest objects are closest. Needs coarse members.
-
-    Minaei-Bidgoli, Topchy and Punch 2004. O(n^2 B).
-    """
+def complete(committee: Committee, k: int, rng: Generator, options: Options) -> Dendrogram:
+    """Merge the two clusters whose least co-association is highest."""
     return _tree(committee, "complete", k)
 
 

@@ -4,13 +4,11 @@ from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link
-from comitia_service.consensus.graph.reliability import LocalWeighting, local_weights
+from comitia_service.consensus.graph.reliability import local_weights
+from comitia_service.consensus.methods.options import LocalWeighting
 
 
-def lwea(committee: Committee, k: int, rng: Generator, options: LocalWeighting) -> Dendrogram:
-    """Average link, with each base cluster weighted by exp(-E / theta) for its mean entropy E.
-
-    Huang, Wang and Lai 2018. O(n^2 B + n B^2).
-    """
-    shares = local_weights(committee, options) / committee.weights.sum()
+def lwea(committee: Committee, rng: Generator, options: LocalWeighting) -> Dendrogram:
+    """Average link on `H diag(w exp(-E / theta)) H'`, where E is a base cluster's mean entropy."""
+    shares = local_weights(committee, options.theta) / committee.weights.sum()
     return link(committee.agreement(shares), committee.sizes)

@@ -4,14 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.graph.partitions import Restarts, best_start
+from comitia_service.consensus.graph.partitions import best_start
+from comitia_service.consensus.methods.options import Restarts
 
 
 def qmi(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labels:
-    """The least sum of squares of the centred one-hot labels: k-means, with restarts.
-
-    Topchy, Jain and Punch 2003. O(n B k) a round.
-    """
+    """Minimise `sum_i size_i |H_i - mean(cluster of i)|^2`, with column weights w."""
     weights = committee.cluster_weights[:, None]
 
     # Centring moves rows and means alike, so it changes no distance and is left out.
@@ -21,4 +19,4 @@ def qmi(committee: Committee, k: int, rng: Generator, options: Restarts) -> Labe
         norms = (weights * means**2).sum(axis=0)
         return committee.best(weights * means, -norms / 2), float(sizes @ norms)
 
-    return best_start(committee, k, rng, options, step)
+    return best_start(committee, k, rng, options.restarts, options.max_rounds, step)

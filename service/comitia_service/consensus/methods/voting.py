@@ -6,23 +6,25 @@ from pydantic import Field
 from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia.protocol.parameters import Strict
 from comitia_service.consensus.graph.partitions import reference_partition
+from comitia_service.consensus.methods.options import Options
 
 
-class Voting(Strict):
+class Voting(Options):
     reference: int | None = Field(
         None, ge=0, description="The member to start from, from 0. Absent: the one nearest to k."
     )
     max_rounds: int = Field(30, ge=1, le=10_000, description="1 votes against the reference only.")
+
+    def conflict(self, members: int) -> str | None:
+        beyond = (self.reference or 0) >= members
+        return f"Option reference counts from 0, so it must be below {members}." if beyond else None
 
 
 def voting(committee: Committee, k: int, rng: Generator, options: Voting) -> Labels:
     """Match each member's labels to a reference by the Hungarian method, then take the plurality.
 
     The vote is the next round's reference. Unmatched clusters vote where they overlap most.
-
-    Dudoit and Fridlyand 2003. O(n B k + B k^3) a round.
     """
     labels = reference_partition(committee, k, options.reference)
     for _ in range(options.max_rounds):

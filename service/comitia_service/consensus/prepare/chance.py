@@ -10,7 +10,6 @@ from comitia.labelspace.coding import Codes, Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.labelspace.compiled import kernel
 from comitia_service.consensus.prepare.population import Population, canonical
-from comitia_service.consensus.scores.information import Information
 
 COMPARED_CELLS = 2_000
 SCREENING_WORK, SCORING_WORK = 10**7, 10**8
@@ -29,7 +28,7 @@ VOUCHED = 2.5
 
 
 @dataclass(frozen=True)
-class Agreement:
+class PairCounts:
     """Between each member of a sample and its partners, on the objects that both label."""
 
     sums: Floats
@@ -39,7 +38,7 @@ class Agreement:
     weights: Floats
 
     @classmethod
-    def of(cls, sample: Committee, *, whole: bool, entropies: bool) -> "Agreement":
+    def of(cls, sample: Committee, *, whole: bool, entropies: bool) -> "PairCounts":
         """O(n B P). Unless the sample is the `whole` committee, each cell is one observation."""
         sizes = np.ascontiguousarray(sample.sizes) if whole else np.ones(len(sample))
         columns = np.ascontiguousarray(sample.codes.T, np.uint16)
@@ -59,10 +58,6 @@ class Agreement:
         blocks.run(compare, blocks.row_blocks(members, 4 * others.size))
         sums[partners] += sums[partners].transpose(1, 0, 2, 3)[:, :, [1, 0, 2]]
         return cls(sums.transpose(3, 2, 0, 1), partners, sample.weights)
-
-    @property
-    def information(self) -> Information:
-        return Information.of(self.sums[0, 0], *self.sums[3])
 
     def at_chance(self) -> NDArray[np.bool_]:
         """Members whose pairs of objects the others join no more often than chance would."""
@@ -97,12 +92,12 @@ class Agreement:
 
 def compare_members(
     population: Population, *, entropies: bool = False
-) -> tuple[Agreement, Integers]:
+) -> tuple[PairCounts, Integers]:
     """The members' agreement, and each of the caller's columns' place in it (-1: no vote)."""
     cells, sizes = population.draw(population.labelled, COMPARED_CELLS)
     sample = canonical(population.committee.take(population.cells.rows[cells], sizes))
     whole = len(cells) == population.labelled.sum()
-    return Agreement.of(sample, whole=whole, entropies=entropies), sample.places
+    return PairCounts.of(sample, whole=whole, entropies=entropies), sample.places
 
 
 def members_at_chance(population: Population) -> NDArray[np.bool_]:

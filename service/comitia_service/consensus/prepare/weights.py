@@ -1,13 +1,15 @@
 """Which members vote, and whether their votes can be joined at all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.committee import Committee, Floats, Mask
+from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
 
+NAMED = 10
 NO_VOTE = 1e-5
 """Under this share of the greatest weight, a member only places what no other labels."""
 
@@ -60,3 +62,29 @@ def check_linked(committee: Committee, names: Sequence[str]) -> None:
                 "objects labelled by both sides, or find a consensus for each set.",
             )
         reached = met & voting
+
+
+def about_members(committee: Committee, chance: Mask, names: Sequence[str]) -> Iterator[Notice]:
+    voting = committee.weights > 0
+    if (ignored := ~voting & (committee.widths < 2)).any():
+        yield Notice(
+            code="ignored_members",
+            message=f"Left out for having no label, or only one: {_listed(ignored, names)}.",
+        )
+    if chance[voting].all():
+        yield Notice(
+            code="chance_agreement",
+            message="The members agree no more than chance would have them. "
+            "The consensus may mean nothing.",
+        )
+    elif chance.any():
+        yield Notice(
+            code="chance_members",
+            message=f"No better than chance at agreeing with the rest: {_listed(chance, names)}.",
+        )
+
+
+def _listed(members: Mask, names: Sequence[str]) -> str:
+    listed = [f"member '{names[member]}'" for member in np.flatnonzero(members).tolist()]
+    more = f" and {len(listed) - NAMED} more" if len(listed) > NAMED else ""
+    return ", ".join(listed[:NAMED]) + more

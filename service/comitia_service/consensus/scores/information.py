@@ -8,7 +8,6 @@ import numpy as np
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
-from comitia_service.consensus.products import fits_densely
 
 Term = Callable[[Floats], Floats]
 
@@ -59,7 +58,7 @@ class Information:
 
 def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) -> Floats:
     """Terms x 3 x members: each summed over the clusters, the base clusters and their pairs."""
-    if fits_densely(committee, k):
+    if committee.fits_densely(k):
         joint = committee.counts(labels, k)
         own, other = committee.per_member(joint), joint.sum(axis=1)
         return np.array(

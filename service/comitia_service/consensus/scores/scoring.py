@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, eye_array, hstack
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia.protocol.errors import InvalidInput
@@ -19,12 +20,10 @@ from comitia.protocol.scores import (
     PartitionScores,
     Scores,
 )
-from comitia_service.consensus.answer import warnings
-from comitia_service.consensus.blas import single_threaded
 from comitia_service.consensus.prepare.chance import COMPARED_CELLS, compare_members
-from comitia_service.consensus.prepare.checks import check_request
+from comitia_service.consensus.prepare.checks import check_sizes
 from comitia_service.consensus.prepare.population import Population
-from comitia_service.consensus.prepare.weights import voting_weights
+from comitia_service.consensus.prepare.weights import about_members, voting_weights
 from comitia_service.consensus.scores.information import Information, entropy, plogp, summed_tables
 
 
@@ -42,7 +41,7 @@ def score(
     """`partitions` has one column each. Everywhere, a negative number means "no label"."""
     limits = limits or Limits()
     asked = ConsensusParameters(weights=None if weights is None else list(weights))
-    check_request(asked, len(labels), labels.shape[1], limits)
+    check_sizes(asked, len(labels), labels.shape[1], limits)
     limits.check("max_members", partitions.shape[1], "partitions")
     if len(partitions) != len(labels) or (truth is not None and len(truth) != len(labels)):
         raise InvalidInput(
@@ -60,7 +59,7 @@ def score(
             for name, column in zip(partition_names, partitions.T, strict=True)
         ]
         summary, chance = _score_committee(committee, names)
-    warnings = list(warnings.about_members(committee, chance, names))
+    warnings = list(about_members(committee, chance, names))
     return Scores(partitions=scores, committee=summary, warnings=warnings)
 
 
@@ -130,7 +129,7 @@ def _mean_distance(differing: Floats, pairs: Floats, weights: Floats) -> float |
 def _score_committee(committee: Committee, names: Sequence[str]) -> tuple[CommitteeScores, Mask]:
     population = Population.of(committee, 0)
     agreement, places = compare_members(population, entropies=True)
-    voting, information = places >= 0, agreement.information
+    voting, information = places >= 0, Information.of(agreement.sums[0, 0], *agreement.sums[3])
     # Equal members were compared as one; each has its copies as partners that agree fully.
     partners = (information.objects > 0) * agreement.weights[agreement.partners]
     partners *= len(agreement.weights) / len(agreement.partners)

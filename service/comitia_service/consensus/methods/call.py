@@ -1,0 +1,81 @@
+"""A method with its options: checked against the request, fitted, and cut at any k."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import JsonValue, ValidationError
+
+from comitia.labelspace.committee import Committee, Labels
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.parameters import ConsensusParameters
+from comitia_service.consensus.graph.dendrogram import Dendrogram
+from comitia_service.consensus.graph.partitions import with_k_clusters
+from comitia_service.consensus.methods.options import Options
+from comitia_service.consensus.methods.registry import METHODS, Method
+
+
+class Cut(NamedTuple):
+    labels: Labels
+    tree: Dendrogram | None = None
+
+
+@dataclass(frozen=True)
+class MethodCall:
+    method: Method
+    options: Options
+
+    @classmethod
+    def of(cls, name: str, options: Mapping[str, JsonValue]) -> Self:
+        if name not in METHODS:
+            raise InvalidInput(
+                "unknown_method", f"There is no such method. Choose from: {', '.join(METHODS)}."
+            )
+        model = METHODS[name].options
+        try:
+            return cls(METHODS[name], model.model_validate(options))
+        except ValidationError as invalid:
+            known = [field.alias or key for key, field in model.model_fields.items()]
+            error = invalid.errors()[0]
+            detail = (
+                f"Option {error['loc'][0]} of {name}: {error['msg']}."
+                if error["loc"][0] in known
+                else f"An option is unknown. {name} takes: {', '.join(known) or 'none'}."
+            )
+            raise InvalidInput("invalid_options", detail) from None
+
+    def conflict(self, parameters: ConsensusParameters, members: int) -> str | None:
+        """Why the method cannot give what is asked, if it cannot."""
+        method, include = self.method, set(parameters.include)
+        if "tree" in include and not method.gives_tree:
+            trees = ", ".join(name for name, other in METHODS.items() if other.gives_tree)
+            return f"{method.name} builds no dendrogram. These do: {trees}."
+        if not method.takes_k and include & {"runner_up", "memberships"}:
+            return f"{method.name} gives no runner_up or memberships. Use a method that takes a k."
+        allowed = [name for name, other in METHODS.items() if other.fit and other.takes_k]
+        if not set(self.options.candidates()) <= set(allowed):
+            return f"Option methods must be chosen from: {', '.join(allowed)}."
+        return self.options.conflict(members)
+
+    def fit(self, committee: Committee, rng: Generator) -> Callable[[int], Cut]:
+        """A function from k to exactly k clusters. No cut depends on those made before it."""
+        method = self.method
+
+        @cache
+        def fitted(*k: int) -> Any:
+            assert method.fit is not None
+            return method.fit(committee, *k, deepcopy(rng), self.options)
+
+        def cut(k: int) -> Cut:
+            if k in (1, len(committee)) and not method.gives_tree:
+                return Cut(np.arange(len(committee), dtype=np.int32) % k)
+            found = fitted() if method.fits_once else fitted(k)
+            if method.gives_tree:
+                return Cut(found.cut(k), found)
+            return Cut(with_k_clusters(committee, found.cut(k) if method.fits_once else found, k))
+
+        return cut
