@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia.protocol.parameters import Strict
 from comitia.protocol.tables import TableOptions
 from comitia_service.consensus.graph.partitions import seed_clusters
+from comitia_service.consensus.methods.options import Options
 from comitia_service.consensus.methods.registry import METHODS, PASSES, Method, describe
 from tests.consensus.committees import P, ask, members
 from tests.manual import DOCS, blocks
@@ -53,10 +53,10 @@ def test_the_quickstart():
 
 
 def test_a_method_is_added_as_the_architecture_page_says(monkeypatch):
-    known = Committee, Labels, Strict, seed_clusters, np.random.Generator
-    names = {item.__name__: item for item in known} | {"Labels": Labels}
+    known = Committee, Method, Options, seed_clusters, np.random.Generator
+    names = {item.__name__: item for item in known} | {"Labels": Labels, "PASSES": PASSES}
     exec(blocks("architecture.md", "python")[0], names)
-    monkeypatch.setitem(METHODS, "nearest_seed", Method(names["nearest_seed"], PASSES))
+    monkeypatch.setitem(METHODS, "nearest_seed", names["entry"])
     assert describe().methods[-1].cost == "O(n B k)"
     labels = members(P, P, [0, 0, 1, 2, 2, 2])
     assert ask(labels, k=2, method="nearest_seed").objects.labels.tolist() == P

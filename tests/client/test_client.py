@@ -77,7 +77,7 @@ def test_refusals_are_typed(client, parameters, code):
 
 
 def test_measurements_are_refused_before_anything_is_sent(relayed, relay):
-    with pytest.raises(comitia.InvalidInput, match="--exclude"):
+    with pytest.raises(comitia.InvalidInput, match="exclude="):
         relayed.consensus(frame().assign(weight=np.linspace(50.5, 90.2, 7)))
     assert not relay.sent
 

@@ -19,7 +19,7 @@ ROWS = [[0, 0], [0, 0], [1, 1], [1, 1]]
     "url", ["http://example.org", "http://192.0.2.1:8000", "http://localhost.example.org"]
 )
 def test_plain_http_to_another_machine_is_refused_before_connecting(url):
-    with pytest.raises(comitia.InvalidInput, match="--allow-http"):
+    with pytest.raises(comitia.InvalidInput, match="allow_http="):
         comitia.Client(url)
     assert checked_url(url, allow_http=True) == url
 
@@ -119,7 +119,7 @@ def test_a_private_ca_and_the_local_key(tmp_path, monkeypatch, relay):
         monkeypatch.setenv("COMITIA_DATA_DIR", str(own.data_dir))
         with comitia.Client(own.url, ca_file=authority) as client:
             assert list(client.jobs()) == []
-        with comitia.Client(own.url) as client, pytest.raises(comitia.Unavailable, match="ca-file"):
+        with comitia.Client(own.url) as client, pytest.raises(comitia.Unavailable, match="ca_file"):
             client.methods()
         with comitia.Client(relay.url) as elsewhere:
             elsewhere.methods()

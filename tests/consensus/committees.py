@@ -3,8 +3,11 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
+from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
+from comitia.tables.labels import LabelTable, positions
 from comitia_service.consensus.pipeline import find_consensus
+from comitia_service.consensus.scores import scoring
 
 _ = -1
 P = [0, 0, 0, 1, 1, 1]
@@ -19,6 +22,12 @@ def members(*columns):
 
 def ask(labels, **parameters):
     return find_consensus(np.asarray(labels), ConsensusParameters(**parameters)).answer
+
+
+def score(labels, partitions, truth=None, weights=None):
+    table = LabelTable(np.asarray(labels), positions(labels.shape[1]))
+    names, weights = positions(partitions.shape[1]), None if weights is None else list(weights)
+    return scoring.score(scoring.ScoresInput(table, partitions, names, truth, weights), Limits())
 
 
 def codes(answer):

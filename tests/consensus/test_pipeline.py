@@ -10,8 +10,7 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import find_consensus
-from comitia_service.consensus.scores.scoring import score
-from tests.consensus.committees import P, ask, kmeans_members, members, noisy, same_partition
+from tests.consensus.committees import P, ask, kmeans_members, members, noisy, same_partition, score
 
 
 @pytest.mark.parametrize("method", ["single", "average", "complete"])

@@ -43,7 +43,7 @@ def test_pseudonyms_are_bound_to_the_study_and_the_secret():
 
 
 def test_ids_that_would_become_one_are_refused_with_their_places():
-    with pytest.raises(InvalidInput, match=r"objects 1 and 3 .* --keep-id-case"):
+    with pytest.raises(InvalidInput, match=r"objects 1 and 3 .* fold_case=False"):
         sorting_order(pseudonymise(["ab", "c", "AB"], KEY))
 
 

@@ -74,7 +74,7 @@ def test_each_route_admits_its_roles_and_no_other(service, new_study):
             if role not in allowed:
                 unowned = role == "another key" and answer.status_code == 404
                 assert answer.status_code in (401, 403) or unowned, (method, route, role)
-                assert set(answer.json()) == {"title", "status", "code", "detail"}
+                assert set(answer.json()) == {"title", "status", "code", "cause", "detail"}
                 continue
             assert answer.is_success, (method, route, role, answer.text)
             if trades:

@@ -50,7 +50,7 @@ def test_a_reference_set_links_disjoint_owners_whose_ids_collide(new_study):
     study, parts = new_study("ab", reference=X[:40]), {"a": slice(40, 140), "b": slice(140, 240)}
     study["a"].contribute(study["a"].prepare(features=X[parts["a"]], members=10))
     own = comitia.make_committee(X[parts["b"]], members=10)
-    with pytest.raises(comitia.InvalidInput, match="--reference-labels"):
+    with pytest.raises(comitia.InvalidInput, match="reference_labels="):
         study["b"].prepare(labels=own.codes)
     study["b"].contribute(
         study["b"].prepare(labels=own.codes, reference_labels=own.label(X[:40]).codes)

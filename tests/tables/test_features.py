@@ -36,7 +36,7 @@ def test_every_way_of_writing_numbers_gives_the_same_values(text):
 
 def test_a_comma_that_could_be_either_needs_the_option():
     text = "id;x\na;1,234\nb;12,500\n"
-    with pytest.raises(InvalidInput, match="--decimal"):
+    with pytest.raises(InvalidInput, match="decimal="):
         read(text)
     assert read(text, decimal=",").values.tolist() == [[1.234], [12.5]]
     assert read(text, decimal=".").values.tolist() == [[1234], [12500]]
@@ -49,7 +49,7 @@ def test_two_decimal_marks_in_one_table_are_refused():
 
 @pytest.mark.parametrize(
     ("cell", "cure"),
-    [("", "--impute"), ("NA", "--impute"), ("inf", "--exclude"), ("high", "--exclude")],
+    [("", "impute="), ("NA", "impute="), ("inf", "exclude="), ("high", "exclude=")],
 )
 def test_a_gap_or_text_names_its_column_and_the_cure(cell, cure):
     with pytest.raises(InvalidInput) as caught:

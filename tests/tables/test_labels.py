@@ -144,7 +144,7 @@ def test_a_fine_member_is_not_taken_for_measurements():
 
 
 def test_an_array_of_measurements_is_refused():
-    with pytest.raises(InvalidInput, match="--exclude"):
+    with pytest.raises(InvalidInput, match="exclude="):
         read_labels(np.column_stack([np.arange(50) % 2, np.arange(50) * 137 + 20_000]))
 
 

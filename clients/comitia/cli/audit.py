@@ -28,24 +28,17 @@ class DataFlags:
         """The arguments of `audit` and `Owner.prepare`. It says what it read."""
         from comitia.cli import display
         from comitia.studies.preparation import member_k
-        from comitia.tables.read import ANY_SIZE, read_features, read_labels
 
         if not (self.features or self.labels):
             raise BadParameter("give --features or --labels")
         if self.labels and committee != CommitteeFlags():
             raise BadParameter("options that make a committee do not go with --labels")
-        features = read_features(self.features, table.options()) if self.features else None
+        features = table.features(self.features) if self.features else None
         min_cell = self.min_cell or usual_cell
-        if features:
-            display.describe_table(features)
-            if not (committee.generator or committee.member_k):
-                low, high = member_k(features, min_cell, reference)
-                committee = replace(committee, member_k=f"{low}-{high}")
-        if self.labels:
-            labels = read_labels(self.labels, table.options(), ANY_SIZE)
-            display.describe_table(labels)
-        else:
-            labels = committee.make(features)
+        if features and not (committee.generator or committee.member_k):
+            low, high = member_k(features, min_cell, reference)
+            committee = replace(committee, member_k=f"{low}-{high}")
+        labels = table.labels(self.labels) if self.labels else committee.make(features)
         display.show_notices(labels.notices)
         return {"features": features, "labels": labels, "min_cell": min_cell}
 

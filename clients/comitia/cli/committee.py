@@ -31,14 +31,12 @@ def committee(
       comitia committee features.csv --generator kmeans,fukunaga --member-k 2-10 -o labels.csv
     """
     from comitia.cli import display
-    from comitia.tables.read import read_features
     from comitia.tables.write import committee_table
 
     if as_json and output is None:
         raise BadParameter("it prints a summary, so give -o for the labels", param_hint="--json")
     display.check_outputs(features, output)
-    data = read_features(features, table.options())
-    display.describe_table(data)
+    data = table.features(features)
     made = recipe.make(data)
     display.show_notices(made.notices)
     display.say(f"Made {display.count(len(made.members), 'member')}.")

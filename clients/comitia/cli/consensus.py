@@ -41,14 +41,10 @@ def consensus(
       comitia committee features.csv | comitia consensus - --json
     """
     from comitia.cli import display
-    from comitia.tables.read import ANY_SIZE, read_labels
 
     display.check_outputs(labels, output, report)
-    parameters = request.parameters()
-    if report:
-        parameters["include"] = [*parameters.get("include", []), "diagnostics"]
-    committee = read_labels(labels, table.options(), ANY_SIZE)
-    display.describe_table(committee)
+    parameters = request.parameters(diagnostics=bool(report))
+    committee = table.labels(labels)
     with connection.client() as client, display.working("Finding the consensus"):
         result = client.consensus(committee, **parameters)
     display.show_result(result, output, report, as_json)

@@ -4,16 +4,16 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from rich.console import Console
 
-from comitia.cli.terminal import printable
+from comitia.cli.terminal import as_flag, printable
 from comitia.protocol import encoding
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Notice
 from comitia.tables.features import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.labels import LabelTable
@@ -21,6 +21,8 @@ from comitia.tables.write import check_output_name, save_table, write_table
 
 if TYPE_CHECKING:
     from comitia.client.result import Result
+
+Read = TypeVar("Read", LabelTable, FeatureTable)
 
 SHOWN_COLUMNS = 25
 SHOWN_CLUSTERS = 12
@@ -44,7 +46,7 @@ def working(title: str) -> Iterator[None]:
         yield
 
 
-def describe_table(table: LabelTable | FeatureTable) -> None:
+def described(table: Read) -> Read:
     """Say what was read, so that a wrong guess is seen."""
     if isinstance(table, FeatureTable):
         rows, names, kind = table.values.shape[0], table.names, "feature"
@@ -54,6 +56,7 @@ def describe_table(table: LabelTable | FeatureTable) -> None:
     ids = "no ids" if table.ids is None else f"ids in {place}"
     say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
     say(f"  {listed(names, SHOWN_COLUMNS)}")
+    return table
 
 
 def show_line(text: str = "") -> None:
@@ -64,7 +67,7 @@ def show_line(text: str = "") -> None:
 
 def show_notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        say(f"Warning ({notice.code}): {notice.message}", "yellow")
+        say(f"Warning ({notice.code}): {notice.words(as_flag)}", "yellow")
 
 
 def check_outputs(source: str | Path, output: Path | None, report: Path | None = None) -> None:

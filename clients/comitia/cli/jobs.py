@@ -20,8 +20,7 @@ from comitia.cli.options import (
 
 if TYPE_CHECKING:
     from comitia.client.client import Client
-    from comitia.client.jobs import Progress
-    from comitia.protocol.jobs import JobStatus
+    from comitia.protocol.jobs import JobStatus, Progress
 
 app = Typer(no_args_is_help=True, help="Submit a consensus as a job, and pick it up later.")
 
@@ -83,15 +82,12 @@ def submit(
       comitia job submit labels.csv -o result.csv
     """
     from comitia.cli import display
-    from comitia.tables.read import ANY_SIZE, read_labels
 
     display.check_outputs(labels, output, report)
-    parameters = request.parameters()
     # The report may be asked for later, when it is too late to add what it plots.
-    parameters["include"] = [*parameters.get("include", []), "diagnostics"]
+    parameters = request.parameters(diagnostics=True)
     with lasting_client(connection) as client:
-        committee = read_labels(labels, table.options(), ANY_SIZE)
-        display.describe_table(committee)
+        committee = table.labels(labels)
         with display.working("Uploading"):
             job = client.submit(committee, idempotency_key=idempotency_key, **parameters)
         if not (wait or output or report):

@@ -8,7 +8,7 @@ from typer import Argument, BadParameter
 from comitia.cli.options import ConnectionFlags, Json, with_flags
 
 if TYPE_CHECKING:
-    from comitia.protocol.methods import MethodInfo
+    from comitia.protocol.answers import MethodInfo
 
 
 @with_flags

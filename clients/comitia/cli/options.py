@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from comitia.client.client import Client
     from comitia.committees.fitted import FittedCommittee
     from comitia.protocol.tables import TableOptions
+    from comitia.tables.features import FeatureTable
+    from comitia.tables.labels import LabelTable
     from comitia.tables.sources import Source
 
 Names = list[str] | None
@@ -61,6 +63,18 @@ class TableFlags:
         with refusing_invalid(TableOptions):
             return TableOptions(**_given(asdict(self) | {"separator": spelled}))
 
+    def labels(self, path: str) -> "LabelTable":
+        from comitia.cli.display import described
+        from comitia.tables.read import ANY_SIZE, read_labels
+
+        return described(read_labels(path, self.options(), ANY_SIZE))
+
+    def features(self, path: str) -> "FeatureTable":
+        from comitia.cli.display import described
+        from comitia.tables.read import read_features
+
+        return described(read_features(path, self.options()))
+
 
 @dataclass(frozen=True)
 class ConsensusFlags:
@@ -78,12 +92,13 @@ class ConsensusFlags:
         Names, _flag("EXTRA", "runner_up, memberships, tree or diagnostics; repeatable.")
     ] = None
 
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self, *, diagnostics: bool) -> dict[str, Any]:
+        extras = [extra for extras in self.include or [] for extra in extras.split(",")]
         given = asdict(self) | {
             "option": None,
             "options": dict(map(_method_option, self.option or [])),
             "weights": parse_weights(self.weights),
-            "include": [extra for extras in self.include or [] for extra in extras.split(",")],
+            "include": extras + ["diagnostics"] * diagnostics,
         }
         return _given(given)
 

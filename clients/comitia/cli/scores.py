@@ -64,10 +64,8 @@ def scores(
     """
     from comitia.cli import display
     from comitia.tables.align import read_partition
-    from comitia.tables.read import ANY_SIZE, read_labels
 
-    committee = read_labels(labels, table.options(), ANY_SIZE)
-    display.describe_table(committee)
+    committee = table.labels(labels)
     partitions: dict[str, object] = {name: name for name in partition or []}
     partitions |= {path: read_partition(path, committee) for path in result or []}
     with connection.client() as client, display.working("Scoring"):

@@ -87,25 +87,15 @@ def create(
       comitia study create subtypes --owners a,b,c --out study
     """
     from comitia.cli import display
-    from comitia.tables.read import read_features
+    from comitia.protocol.keywords import TermsKeywords
 
-    public = read_features(reference, table.options()) if reference else None
-    if public:
-        display.describe_table(public)
+    public = table.features(reference) if reference else None
     names = [owner.strip() for owner in owners.split(",")]
+    terms = TermsKeywords(min_cell=min_cell, min_owners=min_owners, k_max=k_max, days=days)
+    terms["fold_case"] = not keep_id_case
     with (
         lasting_client(connection) as client,
-        client.create_study(
-            name,
-            names,
-            out,
-            reference=public,
-            min_cell=min_cell,
-            min_owners=min_owners,
-            k_max=k_max,
-            days=days,
-            fold_case=not keep_id_case,
-        ) as coordinator,
+        client.create_study(name, names, out, reference=public, **terms) as coordinator,
     ):
         study = coordinator.status()
     print(study.id)

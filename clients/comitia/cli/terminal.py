@@ -1,13 +1,18 @@
 """Text that is safe to print, and how a command ends when it fails."""
 
+import shlex
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from comitia.protocol.messages import Cure
 
 FAILED = 1
 REFUSED = 2
 UNAVAILABLE = 3
 DENIED = 4
 _BY_STATUS = {401: DENIED, 403: DENIED, 429: UNAVAILABLE, 503: UNAVAILABLE, 507: UNAVAILABLE}
+_FLAGS = {"--no-fold-case": "--keep-id-case", "--secret": "--secret-file", "--k": "-k"}
 
 
 def printable(text: str) -> str:
@@ -15,12 +20,22 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def as_flag(cure: "Cure") -> str:
+    flag = f"--{'no-' * (cure.value is False)}{cure.option.replace('_', '-')}"
+    flag, values = (
+        _FLAGS.get(flag, flag),
+        cure.value if isinstance(cure.value, list) else [cure.value],
+    )
+    bare = cure.value is None or isinstance(cure.value, bool)
+    return flag if bare else " ".join(f"{flag} {shlex.quote(str(value))}" for value in values)
+
+
 def fail(error: Exception) -> NoReturn:
     """One line and an exit code for a fault that the user can mend. A bug keeps its traceback."""
     from comitia.protocol.errors import ComitiaError
 
     if isinstance(error, ComitiaError):
-        message = error.detail
+        message = error.message.words(as_flag)
         code = _BY_STATUS.get(error.status, REFUSED if error.status < 500 else FAILED)
     elif isinstance(error, OSError):
         message = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."

@@ -4,17 +4,18 @@ import os
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Unpack
 from urllib.parse import quote
 
-from comitia.client.connection import RETRY_SECONDS, Connection
+from comitia.client.connection import RETRY_SECONDS, Connected, Connection
 from comitia.client.jobs import Job
 from comitia.client.matrices import checked, result_of, send_codes
 from comitia.client.receipts import Receipt
 from comitia.client.result import Result
 from comitia.client.scoring import request_scores
+from comitia.protocol.answers import Methods
 from comitia.protocol.jobs import JobPage, JobStatus, State
-from comitia.protocol.methods import Methods
+from comitia.protocol.keywords import ConsensusKeywords, TermsKeywords
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
 from comitia.protocol.studies import Study, StudyList, Terms
@@ -26,7 +27,7 @@ from comitia.tables.read import ANY_SIZE, read_features, read_labels
 from comitia.tables.sources import Source
 
 
-class Client:
+class Client(Connected):
     """A connection to a Comitia service. It sends integer codes, never ids or names.
 
     `url` defaults to COMITIA_URL. Without either, the first request starts a private service,
@@ -46,20 +47,19 @@ class Client:
         retry_seconds: float = RETRY_SECONDS,
     ) -> None:
         self._trust: dict[str, Any] = {"ca_file": ca_file, "allow_http": allow_http}
-        self._connection = Connection(
+        url, key = (
             url or os.environ.get("COMITIA_URL"),
             api_key or os.environ.get("COMITIA_API_KEY"),
-            timeout=timeout,
-            retry_seconds=retry_seconds,
-            **self._trust,
         )
-
-    @property
-    def url(self) -> str:
-        return self._connection.url
+        patience: dict[str, Any] = {"timeout": timeout, "retry_seconds": retry_seconds}
+        self._connection = Connection(url, key, **patience, **self._trust)
 
     def consensus(
-        self, labels: Source, *, table: TableOptions | None = None, **parameters: Any
+        self,
+        labels: Source,
+        *,
+        table: TableOptions | None = None,
+        **parameters: Unpack[ConsensusKeywords],
     ) -> Result:
         """One partition from many. The service keeps nothing.
 
@@ -97,7 +97,7 @@ class Client:
         *,
         table: TableOptions | None = None,
         idempotency_key: str | None = None,
-        **parameters: Any,
+        **parameters: Unpack[ConsensusKeywords],
     ) -> Job:
         """Start a consensus as a job. The same `idempotency_key` gives the same job again."""
         asked, committee = checked(ConsensusParameters, parameters), _read(labels, table)
@@ -131,18 +131,17 @@ class Client:
         *,
         reference: Source = None,
         table: TableOptions | None = None,
-        **terms: Any,
+        **terms: Unpack[TermsKeywords],
     ) -> Coordinator:
         """Create a study, and write `coordinator.json` and each owner's invitation into `out`.
 
         `terms` are those of `Terms`. `reference` is a table of public features, read as `table`
         says, for owners who have no object in common.
         """
-        public = None
-        if reference is not None:
-            public = ReferenceSet.of(read_features(reference, table or TableOptions()))
-            terms["reference"] = public.term()
-        fixed = checked(Terms, {"name": name, "owners": owners, **terms})
+        rows = None if reference is None else read_features(reference, table or TableOptions())
+        public = None if rows is None else ReferenceSet.of(rows)
+        given = {"name": name, "owners": owners, "reference": public and public.term()}
+        fixed = checked(Terms, given | terms)
         path = create_study(self._connection, fixed, public, Path(out).expanduser())
         return Coordinator(path, **self._trust)
 
@@ -154,15 +153,6 @@ class Client:
     def delete_study(self, id: str) -> None:
         """Erase a study that this key created, even if the coordinator's file is lost."""
         self._connection.request("DELETE", f"/v1/studies/{quote(id, safe='')}")
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def _read(labels: Source, options: TableOptions | None) -> LabelTable:

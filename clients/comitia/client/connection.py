@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -15,6 +15,7 @@ from comitia.client.body import ArrayBody
 from comitia.client.private import PrivateService
 from comitia.protocol.errors import ComitiaError, InvalidInput, Problem, Unavailable
 from comitia.protocol.keys import is_loopback, local_key
+from comitia.protocol.messages import Cure
 from comitia.version import VERSION
 
 CONNECT_SECONDS = 10
@@ -134,21 +135,40 @@ class Connection:
             return ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
         except OSError as error:
             raise InvalidInput(
-                "invalid_ca_file", f"{self._ca_file} is not a readable PEM certificate (--ca-file)."
+                "invalid_ca_file", f"{self._ca_file} is not a readable PEM certificate."
             ) from error
 
     def _unreachable(self, cause: httpx.TransportError) -> Unavailable:
         if "CERTIFICATE_VERIFY_FAILED" in str(cause):
             return Unavailable(
                 "untrusted_certificate",
-                f"The certificate of {self._url} is not trusted ({cause}). If a private CA signed "
-                "it, name that CA's certificate with --ca-file.",
+                f"The certificate of {self._url} is not trusted ({cause}).",
+                Cure("To name the certificate of a private CA", "ca_file"),
             )
         return Unavailable(
             "unreachable",
             f"No answer from {self._url or 'the private service'} ({cause or 'timed out'}). "
             "Check the URL, and that the service is running.",
         )
+
+
+class Connected:
+    """Whatever holds a connection, and closes it at the end of a `with` block."""
+
+    _connection: Connection
+
+    @property
+    def url(self) -> str:
+        return self._connection.url
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
 def bearer(key: str | None) -> dict[str, str]:
@@ -161,16 +181,14 @@ def checked_url(url: str, allow_http: bool) -> str:
     except httpx.InvalidURL:
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo or parsed.query:
-        raise InvalidInput(
-            "invalid_url",
-            "The service's URL must look like https://host:port, with no user name or query.",
-        )
+        cause = "The service's URL must look like https://host:port, with no user name or query."
+        raise InvalidInput("invalid_url", cause)
     if parsed.scheme == "http" and not allow_http and not is_loopback(parsed.host):
         raise InvalidInput(
             "insecure_url",
             f"Plain http would show the labels and the key to the network on the way to "
-            f"{parsed.host}. Use https://, or --allow-http (allow_http=True) on a network that "
-            "you trust.",
+            f"{parsed.host}. Use https://.",
+            Cure("On a network that you trust", "allow_http", True),
         )
     return str(parsed).rstrip("/")
 

@@ -1,7 +1,6 @@
 """A job on the service, together with its receipt on this machine."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -11,20 +10,17 @@ from comitia.client.matrices import result_of, send_codes, writable
 from comitia.client.receipts import Names, Receipt, receipts_folder
 from comitia.client.result import Labelled, Result
 from comitia.protocol import jobs
-from comitia.protocol.answers import Notice
 from comitia.protocol.encoding import read_arrow
 from comitia.protocol.errors import Conflict, InvalidInput, NotFound
+from comitia.protocol.jobs import Progress
+from comitia.protocol.messages import Notice
 from comitia.protocol.requests import ARROW
 from comitia.protocol.tables import TableOptions
 from comitia.tables.read import read_new_labels
 from comitia.tables.sources import Source
 
-Progress = Callable[[str, float], None]
-"""Called with a stage, and the share of the work that is done."""
-
-_NO_RECEIPT = Notice(
-    code="no_receipt",
-    message="This machine has no receipt for the job, so its names cannot be put back.",
+_NO_RECEIPT = Notice.of(
+    "no_receipt", "This machine has no receipt for the job, so its names cannot be put back."
 )
 
 
@@ -33,7 +29,7 @@ class Job:
 
     def __init__(self, connection: Connection, id: str, receipt: Receipt | None = None) -> None:
         if not re.fullmatch(r"[\w-]+", id):
-            raise InvalidInput("invalid_request", "That is not a job's id. See `comitia job list`.")
+            raise InvalidInput("invalid_request", "That is not a job's id.")
         self.id = id
         self._connection = connection
         self._path = f"/v1/jobs/{id}"
@@ -120,6 +116,4 @@ class Job:
         if status.state == "cancelled":
             raise Conflict("job_cancelled", "The job was cancelled. Submit it again.")
         if problem := status.error:
-            if self._receipt:
-                problem.detail = self._receipt.names.in_text(problem.detail)
-            raise problem.to_error()
+            raise (self._receipt.names.in_message(problem) if self._receipt else problem).to_error()

@@ -1,5 +1,6 @@
 """A label table goes out as bare codes; a binary answer comes back as arrays."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -38,14 +39,14 @@ def send_codes(
     return connection.request("POST", path, ArrayBody.npy(codes), query=query, headers=headers)
 
 
-def checked(model: type[Model], values: dict[str, Any]) -> Model:
+def checked(model: type[Model], values: Mapping[str, Any]) -> Model:
     """Keyword arguments as a request model. NumPy values and tuples count as their plain twins."""
     with refusing_invalid(model):
         return model.model_validate(_plain(values))
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -37,10 +37,8 @@ class PrivateService:
         self.url = self.process.stdout.readline().decode().strip()
         if not self.url:
             self.stop()
-            raise Unavailable(
-                "service_failed",
-                "The private service did not start. `comitia-service serve` will show why.",
-            )
+            cause = "The private service did not start. `comitia-service serve` will show why."
+            raise Unavailable("service_failed", cause)
 
 
 def _stop(process: subprocess.Popen[bytes], folder: str, parent: int) -> None:

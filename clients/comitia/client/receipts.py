@@ -1,22 +1,22 @@
 """What stays on this machine when labels are sent, and turns the answer back into its terms."""
 
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel
 
-from comitia.protocol.answers import Notice, Summary
+from comitia.protocol.answers import Summary
 from comitia.protocol.errors import ComitiaError
-from comitia.tables.labels import LabelTable, Vocabulary
+from comitia.protocol.messages import Message, Notice, for_python
+from comitia.tables.labels import LabelTable, Vocabulary, positions
 
-_MENTION = re.compile(r"(?<=[Mm]ember )'(\d+)'")
+Said = TypeVar("Said", bound=Message)
 
 
 class Names(BaseModel):
@@ -26,13 +26,12 @@ class Names(BaseModel):
     vocabulary: Vocabulary | None
     notices: list[Notice]
 
-    def in_text(self, text: str) -> str:
-        names = {str(position): repr(name) for position, name in enumerate(self.members)}
-        return _MENTION.sub(lambda mention: names.get(mention[1], mention[0]), text)
+    def in_message(self, message: Said) -> Said:
+        names = dict(zip(positions(len(self.members)), self.members, strict=True))
+        return message.model_copy(update={"members": [names.get(m, m) for m in message.members]})
 
     def in_warnings(self, warnings: list[Notice]) -> list[Notice]:
-        named = [Notice(code=w.code, message=self.in_text(w.message)) for w in warnings]
-        return self.notices + named
+        return self.notices + [self.in_message(each).worded(for_python) for each in warnings]
 
     def in_summary(self, summary: Summary) -> Summary:
         members = [
@@ -47,8 +46,7 @@ class Names(BaseModel):
         try:
             yield
         except ComitiaError as error:
-            error.detail = self.in_text(error.detail)
-            error.args = (error.code, error.detail)
+            error.message = self.in_message(error.message)
             raise
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from comitia.protocol.answers import Assignment, Notice, Summary
+from comitia.protocol.answers import Assignment, Summary
+from comitia.protocol.messages import Notice
 from comitia.tables.write import assignment_table, save_table
 
 

@@ -1,6 +1,7 @@
 """From features to a committee, on this machine."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from comitia.committees.progress import spread
 from comitia.committees.registry import resolve
 from comitia.committees.rules import Rows
 from comitia.committees.scaling import Scaling
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.keywords import GeneratorKeywords
+from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
 from comitia.tables.read import read_features
 from comitia.tables.sources import Source
@@ -30,7 +32,8 @@ def make_committee(
     standardize: bool = True,
     table: TableOptions | None = None,
     progress: bool = True,
-    **options: Any,
+    features: float | None = None,
+    **options: Unpack[GeneratorKeywords],
 ) -> FittedCommittee:
     """Cluster `X` many times. Nothing leaves this process.
 
@@ -46,14 +49,16 @@ def make_committee(
         options: The generator's own, such as `k=(10, 20)`, `resample="subsample"`,
             `features=0.5` or `projection=5`.
     """
-    generators = resolve(generator, options)
+    generators = resolve(
+        generator, dict(options) | ({} if features is None else {"features": features})
+    )
     members = max(part.default_members for part in generators) if members is None else members
     if members < len(generators) or seed < 0:
         raise InvalidInput(
             "bad_options", "Ask for at least one member a generator, and a seed of 0 or more."
         )
-    features = read_features(X, table or TableOptions())
-    rows = features.values
+    data = read_features(X, table or TableOptions())
+    rows = data.values
     scaling = Scaling.fit(rows, standardize=standardize)
 
     rng = np.random.default_rng(seed)
@@ -74,10 +79,10 @@ def make_committee(
     return FittedCommittee(
         codes=codes,
         members=[f"{part.name}-{number}" for number, part in enumerate(plan)],
-        ids=features.ids,
-        notices=features.notices + _thinning_notices(generators, count),
-        id_column=features.id_column,
-        features=features.names,
+        ids=data.ids,
+        notices=[*data.notices, *_thinning_notices(generators, count)],
+        id_column=data.id_column,
+        features=data.names,
         scaling=scaling,
         fitted=fitted,
     )
@@ -92,16 +97,11 @@ def _plan(generators: list[Generator], members: int, sample: Rows) -> list[Gener
     ]
 
 
-def _thinning_notices(generators: list[Generator], count: int) -> list[Notice]:
+def _thinning_notices(generators: list[Generator], count: int) -> Iterator[Notice]:
     """A radius or a least cluster size means something else in a thinner sample."""
-    return [
-        Notice(
-            code="sampled_members",
-            message=f"Each {type(part.estimator).__name__} was fitted on {part.max_rows:,} of the "
-            f"{count:,} rows. If its settings depend on density, raise max_rows.",
-        )
-        for part in generators
-        if isinstance(part, Clusterer)
-        and not part.sampled_only
-        and count > (part.max_rows or count)
-    ]
+    for part in generators:
+        thinned = not part.sampled_only and count > (part.max_rows or count)
+        if isinstance(part, Clusterer) and thinned:
+            fitted = f"Each {type(part.estimator).__name__} was fitted on {part.max_rows:,} rows."
+            cure = Cure("If its settings depend on density", "max_rows", count)
+            yield Notice.of("sampled_members", fitted, cure)

@@ -59,8 +59,9 @@ def check_clusters(clusters: int, member: int, max_clusters: int) -> None:
     if clusters > max_clusters:
         raise LimitExceeded(
             "limit_exceeded",
-            f"The limit is {max_clusters:,} clusters a member (max_clusters), and member "
-            f"'{member}' has more. If it holds ids or measurements, leave it out.",
+            f"The limit is {max_clusters:,} clusters a member (max_clusters), and {{members}} has "
+            "more. If it holds ids or measurements, leave it out.",
+            members=[str(member)],
         )
 
 

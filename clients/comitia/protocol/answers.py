@@ -1,4 +1,4 @@
-"""The answer to a consensus request: a small summary, and arrays with one entry an object."""
+"""A consensus (a small summary, and arrays with one entry an object), and the list of methods."""
 
 from __future__ import annotations
 
@@ -7,16 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, JsonValue
 
+from comitia.protocol.messages import Notice
+
 if TYPE_CHECKING:  # The API process uses these models, and starts faster without NumPy.
     import numpy as np
     from numpy.typing import NDArray
-
-
-class Notice(BaseModel):
-    """A warning: the answer stands, but the caller should know this."""
-
-    code: str
-    message: str
 
 
 # Not a model, which is slower to make: `cells` can give a million of these.
@@ -114,3 +109,19 @@ class Assignment:
 class Answer:
     summary: Summary
     objects: Assignment
+
+
+class MethodInfo(BaseModel):
+    name: str
+    description: str
+    paper: str
+    cost: str = Field(description="For n cells, B members, M base clusters and k clusters.")
+    takes_k: bool
+    tree: bool = Field(description="It can return a dendrogram.")
+    exact_cells: int | None = Field(description="Exact by default up to this many cells.")
+    max_exact_cells: int | None = Field(description="The same with `exact: true`; null: no limit.")
+    options: dict[str, JsonValue] = Field(description="A JSON Schema.")
+
+
+class Methods(BaseModel):
+    methods: list[MethodInfo]

@@ -1,5 +1,6 @@
 """A job: a stored consensus request that outlives its connection."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +9,8 @@ from pydantic import BaseModel, Field
 from comitia.protocol.errors import Problem
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Progress = Callable[[str, float], None]
+"""Called with a stage, and the share of the work that is done."""
 
 MAX_WAIT_SECONDS = 50
 """The longest long-poll: less than the minute after which proxies tend to hang up."""

@@ -139,4 +139,5 @@ def refusing_invalid(model: type[BaseModel]) -> Iterator[None]:
 def invalid_request(location: tuple[int | str, ...], message: str) -> InvalidInput:
     place = "".join(f"[{step}]" for step in location[1:] if isinstance(step, int))
     subject = f"`{location[0]}{place}`" if location else "The request"
-    return InvalidInput("invalid_request", f"{subject}: {message.removeprefix('Value error, ')}.")
+    cause = f"{subject}: {message.removeprefix('Value error, ')}."
+    return InvalidInput("invalid_request", cause, option=str(location[0]) if location else None)

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from comitia.protocol.answers import Notice
+from comitia.protocol.messages import Notice
 
 
 class Agreement(BaseModel):

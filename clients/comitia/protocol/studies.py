@@ -7,9 +7,9 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import Problem
 from comitia.protocol.jobs import State
+from comitia.protocol.messages import Notice
 from comitia.protocol.parameters import KRange, Strict
 
 PSEUDONYM_BYTES, CODE_BYTES = 16, 2

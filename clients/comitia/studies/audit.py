@@ -88,7 +88,7 @@ class Disclosure(BaseModel):
 
     def _recovery(self) -> Iterator[str]:
         if self.recovery is None:
-            yield "What the labels reveal of the features is not measured: give --features as well."
+            yield "What the labels reveal of the features is not measured: give the features too."
             return
         yield (
             "Variance that someone could recover who held these labels and knew the features of "

@@ -2,14 +2,14 @@
 
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 from urllib.parse import quote
 
 from comitia.client.connection import Connection
-from comitia.client.jobs import Progress
 from comitia.client.matrices import checked
 from comitia.protocol.errors import Conflict
-from comitia.protocol.jobs import MAX_WAIT_SECONDS
+from comitia.protocol.jobs import MAX_WAIT_SECONDS, Progress
+from comitia.protocol.keywords import RunKeywords
 from comitia.protocol.studies import COORDINATOR, Created, Invited, Run, RunParameters, Terms
 from comitia.studies.credentials import Credentials, ReferenceSet
 from comitia.studies.party import Party
@@ -18,11 +18,11 @@ from comitia.studies.party import Party
 class Coordinator(Party):
     """Made from the `coordinator.json` that creating the study wrote."""
 
-    def run(self, progress: Progress | None = None, **parameters: Any) -> Run:
+    def run(self, progress: Progress | None = None, **parameters: Unpack[RunKeywords]) -> Run:
         """Join the contributions and wait for their consensus. See `RunParameters`."""
         return self.wait(self.start(**parameters).number, progress)
 
-    def start(self, **parameters: Any) -> Run:
+    def start(self, **parameters: Unpack[RunKeywords]) -> Run:
         """Freeze the contributions and queue a run, without waiting for it."""
         answer = self._request("POST", "/runs", checked(RunParameters, parameters))
         return Run.model_validate_json(answer.content)
@@ -88,5 +88,5 @@ def create_study(
 def _refuse_to_overwrite(path: Path) -> None:
     if path.exists():
         raise Conflict(
-            "file_exists", f"{path} exists, and may be the only key to a study. Use another --out."
+            "file_exists", f"{path} exists, and may be the only key to a study. Write elsewhere."
         )

@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +11,11 @@ import pyarrow as pa
 from comitia.client.body import ArrayBody
 from comitia.client.receipts import keep_table, load_table
 from comitia.client.result import Labelled
-from comitia.protocol.answers import Assignment, Notice
+from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import Conflict, Forbidden, InvalidInput, NotFound
 from comitia.protocol.jobs import MAX_WAIT_SECONDS
+from comitia.protocol.keywords import CommitteeKeywords
+from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.studies import (
     COORDINATOR,
     Contribution,
@@ -68,7 +70,7 @@ class Owner(Party):
         min_cell: int | None = None,
         secret: bytes | None = None,
         reference_labels: Source = None,
-        **committee: Any,
+        **committee: Unpack[CommitteeKeywords],
     ) -> Draft:
         """Make pseudonyms, fuse the cells and audit the outcome, all on this machine.
 
@@ -131,10 +133,8 @@ class Owner(Party):
         if self.name == COORDINATOR:
             raise Forbidden("wrong_role", "The coordinator cannot contribute. Use an owner's file.")
         if min_cell is not None and min_cell < self.terms.min_cell:
-            raise InvalidInput(
-                "cell_too_small",
-                f"The study's min_cell is {self.terms.min_cell}. An owner may only raise it.",
-            )
+            cause = f"The study's min_cell is {self.terms.min_cell}. An owner may only raise it."
+            raise InvalidInput("cell_too_small", cause)
         reference = self._credentials.reference
         if self.status().terms != self.terms or self.terms.reference != (
             reference and reference.term()
@@ -160,9 +160,8 @@ class Owner(Party):
             return own.ids
         if self.terms.reference:
             return pa.array(np.arange(len(own))).cast(pa.string())
-        raise InvalidInput(
-            "no_ids", "A study links objects by their ids. Name their column with --id-column."
-        )
+        cure = Cure("To name their column", "id_column")
+        raise InvalidInput("no_ids", "A study links objects by their ids.", cure)
 
     def _reference_codes(
         self, own: LabelTable, given: Source, table: TableOptions | None
@@ -181,9 +180,9 @@ class Owner(Party):
             return np.asarray(label(reference.table()))
         raise InvalidInput(
             "reference_unlabelled",
-            f"This study links its owners by {len(reference.rows):,} reference rows. Contribute "
-            "from --features, or give your members' labels for exactly those rows, in order, "
-            "with --reference-labels.",
+            f"This study links its owners by {len(reference.rows):,} reference rows, which your "
+            "members must label too. Contribute from features.",
+            Cure("To give the labels of exactly those rows, in order", "reference_labels"),
         )
 
     def _with_ids(self, answer: OwnResult) -> StudyResult:

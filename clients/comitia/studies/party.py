@@ -3,13 +3,13 @@
 import os
 import secrets
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
 from comitia.client.body import ArrayBody
-from comitia.client.connection import Connection, bearer
+from comitia.client.connection import Connected, Connection, bearer
 from comitia.protocol.keys import token_digest
 from comitia.protocol.studies import Event, NewToken, Overlap, Overlaps, Study, Trail
 from comitia.studies.credentials import Credentials
@@ -17,7 +17,7 @@ from comitia.studies.credentials import Credentials
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Party:
+class Party(Connected):
     """Acts with the credentials in the file at `path`, which it keeps up to date.
 
     It talks to the service that the file names, unless `url` says that the service has moved.
@@ -38,10 +38,6 @@ class Party:
             url or self._credentials.url, ca_file=ca_file, allow_http=allow_http
         )
 
-    @property
-    def url(self) -> str:
-        return self._connection.url
-
     def status(self) -> Study:
         return self._read(Study, "")
 
@@ -58,15 +54,6 @@ class Party:
         old = self._token()
         self._credentials.code, self._credentials.token = old, secrets.token_urlsafe(32)
         self._token()
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _token(self) -> str:
         """On first use, trade the code for a token.

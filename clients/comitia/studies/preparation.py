@@ -1,7 +1,7 @@
 """From an owner's features or labels to the codes that may leave, and their audit."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,8 @@ from numpy.typing import NDArray
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.studies import (
-    CODE,
-    MIN_CELL,
-    MOST_MIN_CELL,
-    PSEUDONYM_BYTES,
-)
+from comitia.protocol.keywords import CommitteeKeywords
+from comitia.protocol.studies import CODE, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BYTES
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, census, recovery
 from comitia.studies.fusion import fuse
@@ -46,7 +42,7 @@ class Holdings:
         labels: Source,
         table: TableOptions | None,
         min_cell: int,
-        options: dict[str, Any],
+        options: CommitteeKeywords,
         reference: bool = False,
     ) -> "Holdings":
         """Without `labels`, the committee is made here, with `options` for `make_committee`."""
@@ -93,7 +89,7 @@ def audit(
     labels: Source = None,
     min_cell: int = MIN_CELL,
     table: TableOptions | None = None,
-    **committee: Any,
+    **committee: Unpack[CommitteeKeywords],
 ) -> Disclosure:
     """What a contribution to a study would disclose. Nothing is sent. Print the answer."""
     holdings = Holdings.read(features, labels, table, min_cell, committee)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
 from comitia.protocol.studies import PSEUDONYM, PSEUDONYM_BYTES
 
 SHORTEST_SECRET = 16
@@ -55,7 +56,7 @@ def sorting_order(pseudonyms: NDArray[np.bytes_]) -> NDArray[np.intp]:
         raise InvalidInput(
             "duplicate_id",
             f"The ids of objects {first:,} and {second:,} differ only in case, padding or Unicode "
-            "form, so the study would take them for one. Correct them; if case tells your ids "
-            "apart, the study must be created with --keep-id-case.",
+            "form, so the study would take them for one. Correct them.",
+            Cure("To create a study in which case tells ids apart", "fold_case", False),
         )
     return order

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import read_labels
@@ -24,7 +25,6 @@ def read_partition(source: Source, table: LabelTable) -> Codes:
     ids = pa.array(np.arange(len(table))).cast(pa.string()) if table.ids is None else table.ids
     rows = pc.index_in(ids, result.ids).fill_null(-1).to_numpy()
     if (rows < 0).all():
-        raise InvalidInput(
-            "ids_differ", "The result and the labels share no id. Check --id-column, and the files."
-        )
+        cure = Cure("To match them by another column", "id_column")
+        raise InvalidInput("ids_differ", "The result and the labels share no id.", cure)
     return np.where(rows < 0, -1, result.codes[rows, 0])

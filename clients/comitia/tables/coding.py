@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.memory import not_a_label
-from comitia.tables.grid import MOSTLY, Grid, cells, encoded, quoted
+from comitia.tables.grid import MOSTLY, Grid, cells, encoded, leave_out, not_data, quoted
 from comitia.tables.labels import Codes, code_type
 from comitia.tables.text import NO_VALUE, canonical, is_whole, number
 
@@ -62,12 +63,14 @@ def code_member(
         limits.check("max_clusters", len(values), f"clusters in column {quoted(name)}")
 
     try:
-        labels = _labels(cells(values), options, signed, as_written=name in options.keep)
+        labels = _labels(cells(values), options, signed, name)
     except _Fault as fault:
-        code, text, *which = fault.args
-        rows = " and ".join(str(row_of(value)) for value in which)
-        place = f"Row{'s' * (len(which) > 1)} {rows} of column {quoted(name)}"
-        raise InvalidInput(code, f"{place} {text}") from None
+        code, text, which, *cures = fault.args
+        rows = [row_of(value) for value in which]
+        place = (
+            f"Row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))} of column {quoted(name)}"
+        )
+        raise InvalidInput(code, f"{place} {text}", *cures, row=rows[0], column=name) from None
 
     # Numbered by first appearance, the codes say nothing of the labels or of their order.
     seen = _by_first_appearance(index, present)
@@ -81,11 +84,7 @@ def code_member(
 
 
 def not_labels(name: str) -> InvalidInput:
-    return InvalidInput(
-        "not_labels",
-        f"Column {quoted(name)} looks like measurements or ids, not labels. Leave it out with "
-        "--exclude, or name it with --id-column (id_column); if it is a clustering, with --keep.",
-    )
+    return not_data("not_labels", name, "measurements or ids, not labels")
 
 
 def declared_missing(options: TableOptions) -> set[str]:
@@ -93,7 +92,7 @@ def declared_missing(options: TableOptions) -> set[str]:
 
 
 class _Fault(Exception):
-    """An error code, the end of a sentence, and the values to blame."""
+    """An error code, the end of a sentence, the values to blame, and any cures."""
 
 
 def _by_first_appearance(index: Codes, present: NDArray[np.intp]) -> list[int]:
@@ -105,7 +104,7 @@ def _by_first_appearance(index: Codes, present: NDArray[np.intp]) -> list[int]:
 
 
 def _labels(
-    texts: list[str], options: TableOptions, signed: bool | None, *, as_written: bool
+    texts: list[str], options: TableOptions, signed: bool | None, column: str
 ) -> list[str | None]:
     """The label that each distinct value stands for, or None."""
     blank, declared = NO_VALUE.difference(options.keep), declared_missing(options)
@@ -118,14 +117,10 @@ def _labels(
             continue
         if value is None:
             label = _word(text, which, options)
-        elif not is_whole(value) and not as_written:
-            raise _Fault(
-                "fractional_label",
-                "is a fractional number: a measurement, not a label. Leave the column out with "
-                "--exclude, or cluster features first with `comitia committee`; if these are "
-                "names such as 2.1, name the column with --keep.",
-                which,
-            )
+        elif not is_whole(value) and column not in options.keep:
+            cause = "is a fractional number: a measurement, not a label. Cluster features first."
+            cures = leave_out(column), Cure("If these are names such as 2.1", "keep", [column])
+            raise _Fault("fractional_label", cause, [which], *cures)
         elif value < 0:
             negative.append(which)
         labels.append(label)
@@ -142,14 +137,11 @@ def _labels(
 
 def _word(text: str, which: int, options: TableOptions) -> str:
     if "\n" in text or "\r" in text:
-        raise _Fault("bad_label", "runs over several lines. Look for a stray quote.", which)
+        raise _Fault("bad_label", "runs over several lines. Look for a stray quote.", [which])
     if _NO_CALL.fullmatch(text) and text.casefold() not in map(str.casefold, options.keep):
-        raise _Fault(
-            "no_call_label",
-            'holds a word that usually means "no call". Pass that word to --missing to leave '
-            "those objects unlabelled, or to --keep if it is a real group.",
-            which,
-        )
+        cause = 'holds a word that usually means "no call".'
+        cures = Cure("To leave it unlabelled", "missing"), Cure("If it is a real group", "keep")
+        raise _Fault("no_call_label", cause, [which], *cures)
     # Labels that look the same are the same, whatever spaces and accents they are made of.
     text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
     return text.casefold() if options.case == "fold" else text
@@ -162,10 +154,6 @@ def _check_case(labels: list[str | None]) -> None:
             label is not None
             and labels[other := first.setdefault(label.casefold(), which)] != label
         ):
-            raise _Fault(
-                "labels_differ_in_case",
-                "hold labels that differ only in case. Pass --case fold to make them one label, "
-                "or --case keep to keep them apart.",
-                other,
-                which,
-            )
+            cause = "hold labels that differ only in case."
+            cures = Cure("To make them one", "case", "fold"), Cure("If not", "case", "keep")
+            raise _Fault("labels_differ_in_case", cause, [other, which], *cures)

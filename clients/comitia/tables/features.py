@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
-from comitia.tables.grid import Column, Grid, as_text, listed, quoted
+from comitia.tables.grid import Column, Grid, as_text, leave_out, listed, quoted
 from comitia.tables.text import NO_VALUE, number
 
 Values = NDArray[np.floating[Any]]
@@ -66,26 +66,22 @@ def without_gaps(
     values = values.copy()
     for position in suspects:
         column = values[:, position]
-        gaps = np.isnan(column)
+        gaps, name, cures = np.isnan(column), names[position], []
         if np.isinf(column).any():
-            faults, fault, cure = np.isinf(column), "is infinite", "Correct it"
+            faults, fault = np.isinf(column), "is infinite"
         elif gaps.all():
-            faults, fault, cure = gaps, "and every other row is empty", "Fill it"
+            faults, fault = gaps, "and every other row is empty"
         elif gaps.any() and not options.impute:
             faults, fault = gaps, f"has no value ({gaps.sum():,} gap(s) in that column)"
-            cure = "Fill gaps with the column's median by --impute"
+            cures = [Cure("To fill gaps with the column's median", "impute", True)]
         else:
             column[gaps] = np.median(column[~gaps])
             continue
-        first = int(faults.argmax())
-        row = first + 1 if grid is None else grid.row_number(first)
-        raise InvalidInput(
-            "feature_gap",
-            f"In column {quoted(names[position])}, row {row} {fault}. {cure}, or leave the "
-            "column out with --exclude.",
-        )
+        row = int(faults.argmax()) + 1 if grid is None else grid.row_number(faults.argmax())
+        cause = f"In column {quoted(name)}, row {row} {fault}."
+        raise InvalidInput("feature_gap", cause, *cures, leave_out(name), row=row, column=name)
     message = f"Gaps were filled with the median in {listed([names[p] for p in suspects])}."
-    return values, [Notice(code="imputed", message=message)] if options.impute else []
+    return values, [Notice.of("imputed", message)] if options.impute else []
 
 
 def _any(text: Column, pattern: str) -> bool:
@@ -107,11 +103,10 @@ def _find_decimal_mark(grid: Grid, texts: dict[int, Column]) -> str:
     points = r"^[+-]?([\d,]*\.(\d{1,2}|\d{4,})|(0|[\d,]{4,})\.\d+|\d+,\d{3},[\d,]+)$"
     if doubtful is None or any(_any(text, points) for text in texts.values()):
         return "."
-    raise InvalidInput(
-        "ambiguous_decimal",
-        f"In column {quoted(grid.names[doubtful])}, a comma could mark decimals or thousands. "
-        "Name the decimal mark with --decimal , or --decimal .",
-    )
+    name = grid.names[doubtful]
+    cause = f"In column {quoted(name)}, a comma could mark decimals or thousands."
+    cures = Cure("For decimals", "decimal", ","), Cure("For thousands", "decimal", ".")
+    raise InvalidInput("ambiguous_decimal", cause, *cures, column=name)
 
 
 def _parsed(text: Column, mark: str, grid: Grid, position: int) -> Column:
@@ -126,11 +121,9 @@ def _parsed(text: Column, mark: str, grid: Grid, position: int) -> Column:
     text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{grouping}]", ""), text)
     valid = pc.match_substring_regex(text, _PLAIN.format(mark)).fill_null(True)
     if not pc.all(valid).as_py():
-        raise InvalidInput(
-            "text_feature",
-            f"Row {grid.row_number(np.argmin(valid))} of column {quoted(grid.names[position])} "
-            f"is not a number{' with a decimal comma' * (mark == ',')}. Leave the column out with "
-            "--exclude, or name it with --id-column; if that text marks a gap, pass it to "
-            "--missing and add --impute.",
-        )
+        row, name = grid.row_number(np.argmin(valid)), grid.names[position]
+        cause = f"Row {row} of column {quoted(name)} is not a number"
+        cause += " with a decimal comma." if mark == "," else "."
+        cures = Cure("If it holds the ids", "id_column", name), Cure("For a gap", "missing")
+        raise InvalidInput("text_feature", cause, leave_out(name), *cures, row=row, column=name)
     return pc.replace_substring(text, ",", ".").cast(pa.float64())

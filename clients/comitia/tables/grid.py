@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from comitia.protocol.answers import Notice
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure, Notice
 from comitia.tables.labels import code_type
 from comitia.tables.text import tidy
 
@@ -63,8 +64,8 @@ class Grid:
             indexed=self.indexed and 0 in wanted,
         )
 
-    def noting(self, code: str, message: str) -> Self:
-        return replace(self, notices=[*self.notices, Notice(code=code, message=message)])
+    def noting(self, code: str, cause: str, *cures: Cure) -> Self:
+        return replace(self, notices=[*self.notices, Notice.of(code, cause, *cures)])
 
 
 def encoded(column: Column) -> pa.DictionaryArray:
@@ -128,6 +129,16 @@ def listed(names: list[str], most: int = 6) -> str:
     """Column names for a message."""
     shown = ", ".join(quoted(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def leave_out(column: str) -> Cure:
+    return Cure("To leave the column out", "exclude", [column])
+
+
+def not_data(code: str, name: str, looks_like: str) -> InvalidInput:
+    cures = Cure("If it holds the ids", "id_column", name), Cure("If it is data", "keep", [name])
+    cause = f"Column {quoted(name)} looks like {looks_like}."
+    return InvalidInput(code, cause, leave_out(name), *cures, column=name)
 
 
 def quoted(name: str) -> str:

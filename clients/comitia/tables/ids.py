@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
 from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
 from comitia.tables.labels import Codes, positions
 from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, number
@@ -15,10 +16,7 @@ from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, num
 SAMPLE = 1000
 _ENDS_IN_ID = re.compile(r"[ _.-](?i:id)$|[a-z]I[Dd]$")
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
-_OTHER_IDS = (
-    "Give each object its own id, or name another column with --id-column (id_column), or pass "
-    "--no-ids (no_ids) if this one is data."
-)
+_OTHER_IDS = Cure("To use another column", "id_column"), Cure("If this one is data", "no_ids", True)
 
 
 def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
@@ -44,7 +42,7 @@ def could_be_data(grid: Grid, position: int) -> bool:
     return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
 
 
-def checked_ids(grid: Grid, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array:
+def checked_ids(grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_IDS) -> pa.Array:
     """The one column's ids as written, less any padding. None is blank, and none repeats."""
     (header,), (column,) = grid.names, grid.columns
     name = quoted(header) if header else "1"
@@ -53,26 +51,24 @@ def checked_ids(grid: Grid, keep: list[str], cure: str = _OTHER_IDS) -> pa.Array
     def rows_with(text: str) -> NDArray[np.intp]:
         return np.flatnonzero(index == values.index(text).as_py())
 
+    def refusal(code: str, fault: str, rows: NDArray[np.intp]) -> InvalidInput:
+        cause = f"Column {name} {fault} in {_rows(grid, rows)}. Give each object its own id."
+        return InvalidInput(code, cause, *cures, row=grid.row_number(rows[0]), column=header)
+
     if len(blank := rows_with("")):
-        raise InvalidInput(
-            "blank_id", f"Column {name} has a blank id in {_rows(grid, blank)}. {cure}"
-        )
+        raise refusal("blank_id", "has a blank id", blank)
     if grid.textual and is_word(header) and len(again := rows_with(header)):
-        raise InvalidInput(
-            "not_a_row", f"The header comes again in {_rows(grid, again)}. Remove it."
-        )
+        cause = f"The header comes again in {_rows(grid, again)}. Remove it."
+        raise InvalidInput("not_a_row", cause, row=grid.row_number(again[0]))
     if len(repeated := np.flatnonzero(np.bincount(index) > 1)):
-        rows = _rows(grid, np.flatnonzero(index == repeated[0]))
-        raise InvalidInput("repeated_id", f"Column {name} repeats an id in {rows}. {cure}")
+        raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]))
 
     ids = values.take(index)
     last = ids[-1].as_py()
     if grid.textual and last.casefold().rstrip(":") in _TOTALS and last not in keep:
-        raise InvalidInput(
-            "totals_row",
-            f"The last row ({grid.row_number(len(grid) - 1)}) looks like a row of totals. Remove "
-            "it, or name its id with --keep if it is an object.",
-        )
+        row = grid.row_number(len(grid) - 1)
+        cause = f"The last row ({row}) looks like a row of totals. Remove it."
+        raise InvalidInput("totals_row", cause, Cure("To name it as an object", "keep"), row=row)
     return ids
 
 

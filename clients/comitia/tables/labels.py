@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Notice
 
 Codes = NDArray[np.integer[Any]]
 Vocabulary = list[list[str] | None]

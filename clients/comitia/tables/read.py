@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.coding import SIGNS, CodedColumn, code_member
 from comitia.tables.features import FeatureTable, to_numbers, without_gaps
@@ -68,7 +69,8 @@ def read_new_labels(
         raise InvalidInput(
             "members_differ",
             f"The new rows must have the {len(members)} members of the earlier table, and no "
-            "others. Check the column names, or leave columns out with --exclude.",
+            "others. Check the column names.",
+            Cure("To leave columns out", "exclude"),
         )
     if table.members != members and sorted(table.members) == sorted(members):
         table = table.select([table.members.index(member) for member in members])
@@ -82,7 +84,7 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
             "bad_ids", f"There are {len(ids):,} ids for {objects:,} rows. Give one id a row."
         )
     grid = Grid(["ids"], [to_column(np.fromiter(ids, object, len(ids)), "ids")])
-    return checked_ids(grid, [], cure="Give each object its own id.")
+    return checked_ids(grid, [], cures=())
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
 from comitia.tables.coding import ENOUGH_TO_JUDGE, SIGNS, CodedColumn, not_labels
 from comitia.tables.grid import MOSTLY, Grid, listed
+from comitia.tables.shape import SKIP, TRANSPOSE
 from comitia.tables.text import is_word
 
 MANY_VALUES = 12
@@ -22,31 +23,20 @@ def review(members: list[CodedColumn], grid: Grid, options: TableOptions) -> lis
         notices += _stray_words(members, grid)
         unnamed = all(name.isdecimal() for name in grid.names)
         if unnamed and options.transpose is None and len(members) > max(2 * len(grid), 10):
-            message = (
-                "The file has more columns than rows, and each row was read as an object. If each "
-                "row is one clustering, pass --transpose."
-            )
-            notices.append(Notice(code="wide_table", message=message))
+            cause = "The file has more columns than rows, and each row was read as an object."
+            notices.append(Notice.of("wide_table", cause, TRANSPOSE))
     if not grid.bare and (twins := _twins(members)):
-        groups = "; ".join(listed(group) for group in twins[:3]) + "; and other groups" * (
-            len(twins) > 3
-        )
-        notices.append(
-            Notice(
-                code="duplicate_members",
-                message=f"Some columns are the same partition, and each of them votes: {groups}. "
-                "To count one once, leave the others out with --exclude.",
-            )
-        )
+        groups = "; ".join(map(listed, twins[:3])) + "; and other groups" * (len(twins) > 3)
+        cause = f"Some columns are the same partition, and each of them votes: {groups}."
+        cure = Cure("To count each partition once", "exclude")
+        notices.append(Notice.of("duplicate_members", cause, cure))
     return notices
 
 
 def signs_notice(names: list[str]) -> list[Notice]:
-    message = (
-        f"-1 and 1 were read as two groups in column {listed(names)}. If -1 means no label "
-        "there, pass --missing=-1."
-    )
-    return [Notice(code="signed_labels", message=message)] if names else []
+    cause = f"-1 and 1 were read as two groups in column {listed(names)}."
+    cure = Cure("If -1 means no label there", "missing", ["-1"])
+    return [Notice.of("signed_labels", cause, cure)] if names else []
 
 
 def _check_measurements(members: list[CodedColumn]) -> None:
@@ -82,18 +72,18 @@ def _stray_words(members: list[CodedColumn], grid: Grid) -> list[Notice]:
             if member.sizes[word] == 1 or member.labels[word] == member.name:
                 rows[int(np.argmax(member.codes == word))] += 1
     for row, count in rows.most_common(1):
+        number = grid.row_number(row)
         if count >= 2 and 2 * count > numeric:
-            raise InvalidInput(
-                "not_a_row",
-                f"Row {grid.row_number(row)} has words where the other rows have numbers, like a "
-                "second header or a row of units. Remove it, or skip lines above the header with "
-                "--skip-rows (skip_rows).",
+            cause = (
+                "words where the other rows have numbers, like a second header or a row of units"
             )
-        message = (
-            f"Row {grid.row_number(row)} has a word in a column of numbers, and it was read as a "
-            "cluster of its own. If it means no label, pass it to --missing."
-        )
-        return [Notice(code="stray_label", message=message)]
+            raise InvalidInput(
+                "not_a_row", f"Row {number} has {cause}. Remove it.", SKIP, row=number
+            )
+        cause = f"Row {number} has a word among numbers, which was read as a cluster of its own."
+        return [
+            Notice.of("stray_label", cause, Cure("If it means no label", "missing"), row=number)
+        ]
     return []
 
 

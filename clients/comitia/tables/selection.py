@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.memory import not_a_label
-from comitia.tables.grid import Grid, cells, encoded, listed, quoted
+from comitia.tables.grid import Grid, cells, encoded, listed, not_data, quoted
 from comitia.tables.ids import checked_ids, could_be_data, find_ids, id_like
 from comitia.tables.shape import check_not_empty
 from comitia.tables.text import canonical
@@ -34,8 +35,8 @@ class Selection:
 def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Selection:
     check_not_empty(len(grid), len(grid.names))
     grid = _filtered(grid, options.where)
-    unused = {p for name in options.exclude for p in _find(grid, name, "--exclude")}
-    named = [p for name in options.columns for p in _find(grid, name, "--columns")]
+    unused = {p for name in options.exclude for p in _find(grid, name, "exclude")}
+    named = [p for name in options.columns for p in _find(grid, name, "columns")]
     id_position = _id_position(grid, options, unused.union(named), features)
     if id_position is not None:
         unused.add(id_position)
@@ -48,20 +49,19 @@ def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Sele
     for position in used:
         _check_plain(grid, position)
     if not (named or options.no_ids):
-        _check_no_ids_among(grid, [p for p in used if grid.names[p] not in options.keep])
+        for position in id_like(grid, [p for p in used if grid.names[p] not in options.keep]):
+            raise not_data("second_id_column", grid.names[position], "ids")
     if id_position is None:
         return Selection(grid.with_columns(used), None)
     if options.id_column is None and could_be_data(grid, id_position):
-        name = quoted(grid.names[id_position])
-        grid = grid.noting(
-            "numeric_ids", f"Column {name} was taken for ids. If it is data, pass --no-ids."
-        )
+        cause = f"Column {quoted(grid.names[id_position])} was taken for ids."
+        grid = grid.noting("numeric_ids", cause, Cure("If it is data", "no_ids", True))
     return Selection(grid.with_columns(used), grid.with_columns([id_position]))
 
 
 def _id_position(grid: Grid, options: TableOptions, taken: set[int], features: bool) -> int | None:
     if options.id_column is not None:
-        position = _find(grid, options.id_column, "--id-column (id_column)")[0]
+        position = _find(grid, options.id_column, "id_column")[0]
         _check_plain(grid, position)
         return position
     if options.no_ids:
@@ -90,18 +90,8 @@ def _find(grid: Grid, name: str, option: str) -> list[int]:
         return [p for part in name.split(",") for p in _find(grid, part, option)]
     likely = difflib.get_close_matches(name[:100], [known[:100] for known in grid.names], 1)
     hint = f"Did you mean {quoted(likely[0])}?" if likely else f"It has {listed(grid.names)}."
-    raise InvalidInput(
-        "unknown_column", f"{option} names {quoted(name)}, but the table has no such column. {hint}"
-    )
-
-
-def _check_no_ids_among(grid: Grid, used: list[int]) -> None:
-    for position in id_like(grid, used):
-        raise InvalidInput(
-            "second_id_column",
-            f"Column {quoted(grid.names[position])} looks like ids. Leave it out with --exclude, "
-            "or name it with --id-column (id_column); if it is data, name it with --keep.",
-        )
+    cause = f"The table has no such column as {quoted(name)}. {hint}"
+    raise InvalidInput("unknown_column", cause, column=name, option=option)
 
 
 def _check_plain(grid: Grid, position: int) -> None:
@@ -127,18 +117,16 @@ def _filtered(grid: Grid, conditions: list[str]) -> Grid:
     wanted: dict[int, set[str]] = defaultdict(set)
     for condition in conditions:
         name, _, value = condition.partition("=")
-        wanted[_find(grid, name, "--where")[0]].add(canonical(value.strip()))
+        wanted[_find(grid, name, "where")[0]].add(canonical(value.strip()))
     for position, values in wanted.items():
         _check_plain(grid, position)
         column = encoded(grid.columns[position])
         hits = np.array([canonical(cell) in values for cell in cells(column.dictionary)])
         grid = grid.with_rows(hits[column.indices.to_numpy()])
         if not len(grid):
-            raise InvalidInput(
-                "no_rows",
-                f"No row matches --where on column {quoted(grid.names[position])}. Check the "
-                "value's spelling and case.",
-            )
+            name = grid.names[position]
+            cause = f"No row matches in column {quoted(name)}. Check the value's spelling and case."
+            raise InvalidInput("no_rows", cause, column=name, option="where")
     others = [position for position in range(len(grid.names)) if position not in wanted]
     check_not_empty(len(grid), len(others))
     return grid.with_columns(others)

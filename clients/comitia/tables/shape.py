@@ -2,11 +2,13 @@
 
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 
 SIDEWAYS_RATIO = 10
 SIDEWAYS_MEMBERS = 50
-_TRANSPOSE = "If each row is one clustering, pass --transpose (transpose=true)"
+TRANSPOSE = Cure("If each row is one clustering", "transpose", True)
+SKIP = Cure("To skip lines above the table", "skip_rows")
 
 
 def check_size(rows: int, columns: int, options: TableOptions, limits: Limits | None) -> None:
@@ -23,7 +25,8 @@ def check_not_empty(rows: int, columns: int) -> None:
     if not columns:
         raise InvalidInput(
             "no_columns",
-            "The table has no columns to use, apart from any ids. Check --exclude and --separator.",
+            "The table has no columns to use, apart from any ids and those left out.",
+            Cure("If the columns were not told apart", "separator"),
         )
 
 
@@ -38,8 +41,9 @@ def check_upright(objects: int, members: int, options: TableOptions) -> None:
         raise InvalidInput(
             "looks_transposed",
             f"The table has {members:,} columns and only {objects:,} row(s), but each row should "
-            f"be an object. {_TRANSPOSE}; "
-            "if it is right as it is, --no-transpose (transpose=false).",
+            "be an object.",
+            TRANSPOSE,
+            Cure("If it is right as it is", "transpose", False),
         )
 
 
@@ -48,5 +52,5 @@ def _check_limits(objects: int, members: int, options: TableOptions, limits: Lim
         limits.check_shape(objects, members)
     except LimitExceeded as error:
         if options.transpose is None and members > objects:
-            raise LimitExceeded(error.code, f"{error.detail} {_TRANSPOSE}.") from None
+            raise LimitExceeded(error.code, error.detail, TRANSPOSE) from None
         raise

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.tables import Format
 from comitia.tables.labels import LabelTable
 from comitia.tables.text import FORMULA_START
 
@@ -51,12 +50,12 @@ def committee_table(table: LabelTable) -> pa.Table:
     return pa.table([_ids(table.ids, len(table)), *columns], names=["id", *table.members])
 
 
-def write_table(table: pa.Table, file: IO[bytes], format: Format = "csv") -> None:
+def write_table(
+    table: pa.Table, file: IO[bytes], format: Literal["csv", "parquet"] = "csv"
+) -> None:
     """Write to an open binary file, which stays open."""
     if format == "parquet":
         pq.write_table(table, file)
-    elif format == "npy":
-        raise InvalidInput("bad_options", "A .npy file has no ids. Write CSV or Parquet.")
     else:
         _write_csv(table, file, ",")
 

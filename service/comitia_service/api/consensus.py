@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from comitia.protocol.methods import Methods
+from comitia.protocol.answers import Methods
 from comitia.protocol.requests import (
     JSON,
     ConsensusQuery,

@@ -38,10 +38,8 @@ async def receive_labels(
     if media_type in MATRIX_FORMATS:
         from_query(query_model, query)
     elif media_type != JSON:
-        raise UnsupportedFormat(
-            "unsupported_media_type",
-            f"Set Content-Type to one of {', '.join([JSON, *MATRIX_FORMATS])}.",
-        )
+        cause = f"Set Content-Type to one of {', '.join([JSON, *MATRIX_FORMATS])}."
+        raise UnsupportedFormat("unsupported_media_type", cause)
     elif query:
         raise InvalidInput(
             "invalid_request", "With a JSON body, the options go in the body and not in the query."

@@ -1,11 +1,12 @@
 """The whole computation, whether it came as a request, a job or a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.coding import Integers
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.jobs import Progress
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.answer.labelling import label_objects
@@ -23,7 +24,7 @@ def find_consensus(
     names: Sequence[str] | None = None,
     limits: Limits | None = None,
     scratch: Path | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
     keep_model: bool = False,
 ) -> Outcome:
     """The consensus of an integer matrix, objects x members, where negative means "no label".

@@ -47,10 +47,8 @@ def add(
     admit(connection, settings, submission, size)
     if earlier := _earlier(connection, submission):
         if earlier.request_digest != columns["request_digest"]:
-            raise Conflict(
-                "idempotency_key_reused",
-                "This Idempotency-Key came with another request before. Use a new one.",
-            )
+            cause = "This Idempotency-Key came with another request before. Use a new one."
+            raise Conflict("idempotency_key_reused", cause)
         return _job(earlier)
     ledger.charge(connection, settings, submission.key_id, columns["id"], size)
     values = asdict(submission) | columns | {"created_at": time.time()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from comitia.protocol.errors import ComitiaError, Unavailable
+from comitia.protocol.jobs import Progress
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
 from comitia_service.runtime import logs
@@ -66,7 +67,7 @@ class Runner:
             lambda: self.store.database.run(leases.renew, self.settings, attempt, **seen),
         )
 
-    async def _attempt(self, attempt: Attempt, progress: Callable[[str, float], None]) -> None:
+    async def _attempt(self, attempt: Attempt, progress: Progress) -> None:
         job = await self.store.database.run(leases.details, attempt)
         if job is None:
             return

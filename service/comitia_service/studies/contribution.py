@@ -66,6 +66,6 @@ def check_contribution(path: Path, members: int, terms: Terms, limits: Limits) -
         raise InvalidInput(
             "cell_too_small",
             f"Some rows of labels are shared by fewer than {terms.min_cell} objects (min_cell). "
-            "Fuse the cells first, as `comitia contribute` does.",
+            "Fuse the cells first, as the client does.",
         )
     return objects

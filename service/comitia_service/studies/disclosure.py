@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from comitia.protocol.answers import Answer, Notice, Summary
+from comitia.protocol.answers import Answer, Summary
 from comitia.protocol.encoding import read_arrow
+from comitia.protocol.messages import Notice
 from comitia.protocol.studies import CONFIDENCE_STEPS, Aggregates, OwnResult, Terms
 from comitia_service.store.blobs import erased
 from comitia_service.studies.run_inputs import RunInputs
@@ -27,7 +28,7 @@ def aggregates(result: Path, inputs: RunInputs, terms: Terms) -> Aggregates:
     warnings = _warnings(summary)
     if inputs.left_out:
         message = f"Left out, as constant or no better than chance: {', '.join(inputs.left_out)}."
-        warnings.append(Notice(code="owners_left_out", message=message))
+        warnings.append(Notice.of("owners_left_out", message))
     return Aggregates(
         k=summary.k,
         anmi=round(summary.anmi, 4),
@@ -90,4 +91,4 @@ def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:
 
 def _warnings(summary: Summary) -> list[Notice]:
     codes = [warning.code for warning in summary.warnings if warning.code in _WARNINGS]
-    return [Notice(code=code, message=_WARNINGS[code]) for code in codes]
+    return [Notice.of(code, _WARNINGS[code]) for code in codes]

@@ -138,10 +138,8 @@ def _check_parameters(asked: RunParameters, terms: Terms) -> None:
         )
     allowed = [name for name, method in METHODS.items() if method.takes_k]
     if asked.method not in allowed:
-        raise InvalidInput(
-            "method_not_allowed",
-            f"A study runs only methods that keep to a k: {', '.join(allowed)}.",
-        )
+        cause = f"A study runs only methods that keep to a k: {', '.join(allowed)}."
+        raise InvalidInput("method_not_allowed", cause)
     if not set(asked.weights) <= set(terms.owners):
         raise InvalidInput("unknown_owner", "`weights` must name owners of this study.")
 
@@ -165,7 +163,7 @@ def _check_secrets(stored: dict[str, Stored]) -> None:
             "secrets_differ",
             "The owners used different linking secrets, so their ids cannot be matched: "
             f"{' against '.join(', '.join(names) for names in alike.values())}. They must "
-            "contribute again with the same --secret-file, or all without one.",
+            "contribute again with the same secret, or all without one.",
         )
 
 

@@ -203,7 +203,7 @@ def no_such_run() -> NotFound:
     return NotFound(
         "no_such_run",
         "There is no such run. A run is erased when one of its owners withdraws; the coordinator "
-        "can start another with `comitia study run`.",
+        "can start another.",
     )
 
 

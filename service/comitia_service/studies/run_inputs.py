@@ -30,7 +30,7 @@ class Link(BaseModel):
                 "no_overlap",
                 f"There is no overlap between {who} and the other owners, and labels cannot link "
                 "owners who have no object in common. Check that they write their ids alike, or "
-                "create a study with a reference set (--reference).",
+                "create a study with a reference set.",
             )
         raise InvalidInput(
             "too_little_overlap",

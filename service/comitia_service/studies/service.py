@@ -21,6 +21,7 @@ from comitia.protocol.errors import (
     Unavailable,
 )
 from comitia.protocol.jobs import JobStatus, State
+from comitia.protocol.messages import Cure
 from comitia.protocol.requests import NPY, to_query
 from comitia.protocol.studies import (
     CODE_BYTES,
@@ -143,7 +144,8 @@ class StudyService:
             raise Forbidden(
                 "not_in_run",
                 f"You are not in run {row.number}: your labels {why or 'had not arrived'}. "
-                "Contribute and ask for another run, or name an earlier one with --run.",
+                "Contribute, and ask for another run.",
+                Cure("For an earlier one", "run"),
             )
         job = await self._job(owner, row.job_id, wait)
         if job.error:
@@ -204,7 +206,8 @@ class StudyService:
             raise records.no_such_run() from None
         if job.error and job.error.status == InvalidInput.status:
             # The job's own words would name rows and members of other owners.
-            job.error.detail = f"The joined labels were refused ({job.error.code})."
+            code = job.error.code
+            job.error = Problem.of(InvalidInput(code, f"The joined labels were refused ({code})."))
         return job
 
     async def _result(self, party: Access, job: JobStatus, scratch: Path) -> Path:

@@ -1,7 +1,7 @@
 """A body as label tables and parameters. Parsing happens in a worker, within its limits."""
 
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -24,17 +24,10 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
 from comitia.tables.read import read_ids, read_labels, read_new_labels
 from comitia.tables.sources import load
+from comitia_service.consensus.scores.scoring import ScoresInput
 from comitia_service.workers.body import Body
 
 Document = TypeVar("Document", bound=JsonTable)
-
-
-class ScoresInput(NamedTuple):
-    committee: LabelTable
-    partitions: Codes
-    partition_names: list[str]
-    truth: Codes | None
-    weights: list[float] | None
 
 
 def consensus_input(body: Body, limits: Limits) -> tuple[LabelTable, ConsensusParameters]:
@@ -87,8 +80,7 @@ def _json_scores(body: Body, limits: Limits) -> ScoresInput:
     vectors = request.partitions + ([] if request.truth is None else [request.truth])
     if any(len(vector) != len(committee) for vector in vectors):
         raise InvalidInput(
-            "bad_shape",
-            f"Each partition, and `truth`, needs {len(committee):,} labels: one a row.",
+            "bad_shape", f"Each partition, and `truth`, needs {len(committee):,} labels: one a row."
         )
     codes: Codes = committee.codes[:, :0]
     if vectors:

@@ -1,14 +1,15 @@
 """What the workers do. Large inputs and outputs are files, so only their paths are sent."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from comitia.protocol.answers import Summary
 from comitia.protocol.encoding import Payload, read_arrow, write_arrow, write_json
+from comitia.protocol.jobs import Progress
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV
 from comitia.tables.labels import LabelTable
@@ -38,18 +39,9 @@ def consensus(body: Body, limits: Limits, media_type: str, out: Path) -> None:
 
 
 def scores(body: Body, limits: Limits, out: Path) -> None:
-    committee, partitions, names, truth, weights = scores_input(body, limits)
-    found = score(
-        committee.codes,
-        partitions,
-        names=committee.members,
-        partition_names=names,
-        weights=weights,
-        truth=truth,
-        limits=limits,
-        scratch=out.parent,
-    )
-    found.warnings[:0] = committee.notices
+    given = scores_input(body, limits)
+    found, committee = score(given, limits, out.parent), given.committee
+    found.warnings = [each.worded(for_http) for each in committee.notices + found.warnings]
     out.write_bytes(found.model_dump_json().encode())
 
 
@@ -63,7 +55,7 @@ def check(body: Body, limits: Limits) -> None:
     check_request(parameters, objects, members, limits)
 
 
-def job(body: Body, limits: Limits, out: Path, progress: Callable[[str, float], None]) -> None:
+def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     """Fill the folder `out` with the result, and with what its report and `assign` need."""
     progress("reading", 0)
     table, parameters = consensus_input(body, limits)
@@ -106,7 +98,7 @@ def _compute(
     parameters: ConsensusParameters,
     limits: Limits,
     scratch: Path,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> tuple[Payload, Model | None]:
     outcome = find_consensus(
         table.codes,
@@ -118,7 +110,7 @@ def _compute(
         keep_model=progress is not None,
     )
     summary = outcome.answer.summary
-    summary.warnings[:0] = table.notices
+    summary.warnings = [each.worded(for_http) for each in table.notices + summary.warnings]
     return Payload(outcome.answer.objects, summary, table.ids), outcome.model
 
 

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from comitia.protocol.errors import ComitiaError, LimitExceeded
+from comitia.protocol.jobs import Progress
 from comitia_service.runtime.logs import fields
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.launch import LENGTH, Child, frame
 
 log = logging.getLogger(__name__)
-
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import pyarrow.csv
 
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.layout import Layout, decide_header, find_layout, ragged, records
 from comitia.tables.grid import Column, Grid, cells, encoded, joined, matches
@@ -68,11 +69,8 @@ def _is_blank(column: Column) -> bool:
 
 
 def _not_text(options: TableOptions) -> InvalidInput:
-    return InvalidInput(
-        "bad_encoding",
-        f"The file is not {options.encoding.upper()} text. Name its character set with --encoding "
-        "(such as cp1252 or utf-16), or save it as UTF-8.",
-    )
+    cure = Cure("To name its character set, such as cp1252 or utf-16", "encoding")
+    return InvalidInput("bad_encoding", f"The file is not {options.encoding.upper()} text.", cure)
 
 
 def _open_quote() -> InvalidInput:

@@ -27,19 +27,19 @@ class Top:
         return set(self.below) - NO_VALUE
 
     @property
-    def varied(self) -> bool:
+    def mostly_distinct(self) -> bool:
         return len(self.values) > MOSTLY * sum(cell not in NO_VALUE for cell in self.below)
 
     @property
-    def new(self) -> bool:
+    def never_recurs(self) -> bool:
         return self.cell not in NO_VALUE and canonical(self.cell) not in map(canonical, self.values)
 
     @property
-    def fits(self) -> bool:
+    def looks_like_rest(self) -> bool:
         return _shape(self.cell) in map(_shape, self.values)
 
     @property
-    def over_numbers(self) -> bool:
+    def word_over_numbers(self) -> bool:
         # Files joined end to end repeat their header, but far less often than a label recurs.
         rare = 10 * self.below.count(self.cell) <= max(len(self.below), 10)
         others = self.values - {self.cell}
@@ -49,32 +49,34 @@ class Top:
 def is_header(tops: list[Top]) -> bool | None:
     """True or False where the cells show it; None where they could be names or data."""
     corner = tops[0]
-    has_ids = len(tops) > 1 and corner.varied
+    has_ids = len(tops) > 1 and corner.mostly_distinct
     rest = tops[1:] if has_ids else tops
     names = [top.cell for top in rest]
     distinct = len(set(names)) == len(names)
 
-    if corner.cell and names_ids(corner.cell) and (corner.new or len(corner.values) > 2):
+    # The corner names the ids (`sample,...`), or is blank above them (`,a,b`).
+    if corner.cell and names_ids(corner.cell) and (corner.never_recurs or len(corner.values) > 2):
         return True
     if has_ids and distinct and not corner.cell and all(names):
         return True
+    # Only numbers follow the corner: `gene,2,3` above numeric ids is a header, `s1,2,3` is not.
     if not any(map(is_word, names)):
-        if has_ids and corner.over_numbers:
+        if has_ids and corner.word_over_numbers:
             return True if distinct else None
-        if has_ids and is_word(corner.cell) and corner.fits:
+        if has_ids and is_word(corner.cell) and corner.looks_like_rest:
             return False
         return None if _numbers_could_be_names(tops) or _numbers_could_be_names(rest) else False
-
+    # Words are names if they stand above numbers, or neither recur nor look like the cells below.
     words = [top for top in rest if is_word(top.cell)]
-    if all(is_word(top.cell) or not top.cell or top.new for top in rest):
-        if any(top.over_numbers for top in words):
-            return True if 2 * len(words) >= len(rest) and (distinct or corner.new) else None
-        if all(top.new for top in words):
-            return None if all(top.fits for top in tops) else True
-    if any(top.over_numbers for top in tops):
-        return None
-    doubtful = sum(top.new and not top.fits and not top.varied for top in words)
-    return None if 2 * doubtful >= len(rest) else False
+    if all(is_word(top.cell) or not top.cell or top.never_recurs for top in rest):
+        if any(top.word_over_numbers for top in words):
+            mostly_words = 2 * len(words) >= len(rest)
+            return True if mostly_words and (distinct or corner.never_recurs) else None
+        if all(top.never_recurs for top in words):
+            return None if all(top.looks_like_rest for top in tops) else True
+    # Some cells recur below, as labels do. The row is data unless half of them look like names.
+    odd = sum(t.never_recurs and not (t.looks_like_rest or t.mostly_distinct) for t in words)
+    return None if 2 * odd >= len(rest) or any(top.word_over_numbers for top in tops) else False
 
 
 def _numbers_could_be_names(tops: list[Top]) -> bool:
@@ -84,7 +86,7 @@ def _numbers_could_be_names(tops: list[Top]) -> bool:
         return False
     if values == list(range(len(values))):
         return True
-    if all(top.new and not top.varied for top in tops):
+    if all(top.never_recurs and not top.mostly_distinct for top in tops):
         return True
     if not all(map(is_whole, values)):
         return False

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.header import Top, is_header
+from comitia.tables.shape import SKIP
 from comitia.tables.text import is_word, tidy
 
 # In order of preference: a file with semicolons may have decimal commas on every line too.
@@ -66,7 +68,7 @@ def find_layout(head: list[str], options: TableOptions) -> Layout:
         return Layout(separator, width, titles, first.first_line - 1)
     header = _header(first, others, width, options.header)
     data_line = first.first_line - 1 if header is None else first.last_line
-    first_varies = Top("", [row.cells[0] for row in others]).varied
+    first_varies = Top("", [row.cells[0] for row in others]).mostly_distinct
     return Layout(separator, width, titles, data_line, header, first_varies)
 
 
@@ -75,18 +77,17 @@ def ragged(row: Record, width: int) -> InvalidInput:
         "ragged_rows",
         f"Line {row.first_line} has {len(row.cells):,} cell(s) where other rows have {width:,}. "
         "Give every row a cell for each column, blank where there is no value; remove notes below "
-        "the table, and skip those above it with --skip-rows (skip_rows).",
+        "the table.",
+        SKIP,
     )
 
 
 def decide_header(rows: list[list[str]], asked: bool | None) -> bool:
     verdict = _judge(rows) if asked is None else asked
     if verdict is None:
-        raise InvalidInput(
-            "ambiguous_header",
-            "The first row could be column names or data. Say which with --header or --no-header "
-            "(header=true or false); if it is a title, pass --skip-rows (skip_rows).",
-        )
+        cause = "The first row could be column names or data."
+        cures = Cure("If it is names", "header", True), Cure("If it is data", "header", False)
+        raise InvalidInput("ambiguous_header", cause, *cures, SKIP)
     return verdict
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.grid import Column, Grid, quoted
+from comitia.tables.grid import Column, Grid, leave_out, quoted
 from comitia.tables.labels import positions
 
 _EXACT_IN_FLOAT = 2**53
@@ -107,8 +107,5 @@ def to_column(values: NDArray[Any], name: str) -> Column:
 
 
 def not_a_label(row: int, column: str, what: str) -> InvalidInput:
-    return InvalidInput(
-        "bad_label",
-        f"Row {row} of column {quoted(column)} is {what}. Give integers or text, or leave the "
-        "column out with --exclude.",
-    )
+    cause = f"Row {row} of column {quoted(column)} is {what}. Give integers or text."
+    return InvalidInput("bad_label", cause, leave_out(column), row=row, column=column)

@@ -3,7 +3,6 @@
 import io
 import math
 import sys
-import tokenize
 import warnings
 from typing import Any
 
@@ -24,15 +23,7 @@ def read_npy(data: NDArray[np.uint8]) -> NDArray[Any]:
         with warnings.catch_warnings(action="ignore"):
             shape, fortran, dtype = _HEADERS[npy.read_magic(start)](start)
     # The header is a Python literal, so it can fail in every way that Python's parser can.
-    except (
-        LookupError,
-        MemoryError,
-        RecursionError,
-        SyntaxError,
-        TypeError,
-        ValueError,
-        tokenize.TokenError,
-    ):
+    except Exception:
         raise _bad("has no readable header") from None
     if dtype.kind not in "biufUS" or not dtype.itemsize:
         raise _bad("holds objects, records or dates rather than numbers or text")

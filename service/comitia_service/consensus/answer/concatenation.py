@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from comitia.labelspace import blocks
-from comitia.labelspace.cells import group, row_hashes
+from comitia.labelspace.cells import find_cells, group, row_hashes
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 from comitia_service.consensus.answer.confidence import halves
 from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.answer.solution import Solution
-from comitia_service.consensus.methods.cells import cells
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.completion import complete
 from comitia_service.consensus.prepare.prepared import Prepared
@@ -33,7 +32,7 @@ def concatenate(fit: Fit) -> Solution:
         if gaps or prepared.pruned.any()
         else rows
     )
-    labels = cells(filled.select(rows.weights > 0))
+    labels = find_cells(filled.select(rows.weights > 0)).of_row
     shares = (
         _kept_share(prepared, rows, filled, labels, sample)
         if prepared.can_redraw(screened=False)

@@ -57,7 +57,7 @@ def memberships(call: MethodCall, sample: Sample, labels: Labels, k: int, rng: G
 
 
 def _smoothed(sample: Committee, shares: Floats) -> Floats:
-    """Mix in the neighbours' shares: a few draws miss a risk that the next cell's draws show."""
+    """`0.75 shares + 0.25 neighbours' shares`, n x k, since 20 draws are noisy for one cell."""
     table = sample.soft_counts(shares * sample.sizes[:, None], or_sparse=True)
     nearby = sample.look_up(scale_rows(table, fine_steps(sample)))
     # Squared, since even a sure cell has some neighbours elsewhere when members are noisy.

@@ -1,7 +1,7 @@
 """From the fitted cells to any row of labels, as tables that one look-up pass applies."""
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, issparse
+from scipy.sparse import csr_array, issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Table, scale_rows
@@ -11,7 +11,7 @@ ROUNDS = 20
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
-    """Each base cluster votes as its objects are divided, and counts for more the purer it is."""
+    """M x k: `w p (sum_c p_c^2)^2`, where p is a base cluster's share in each cluster."""
     counts = sample.counts(labels, k, or_sparse=True)
     totals = np.maximum(counts.sum(axis=1), 1e-30)
     purity = (counts**2).sum(axis=1) / totals**2
@@ -52,7 +52,3 @@ def to_shares(sums: Floats, table: Table) -> Floats:
         peak = np.ascontiguousarray(sums.T).max(axis=0)
         odds = np.exp(np.maximum(sums - peak[:, None], -30))
     return np.asarray(odds / (odds @ np.ones(sums.shape[1], np.float32))[:, None])
-
-
-def side_by_side(left: Table, right: Table) -> Table:
-    return hstack([left, right], format="csr") if issparse(left) else np.hstack([left, right])

@@ -1,15 +1,15 @@
 """From a fitted method to a label and a confidence for every object."""
 
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
+from scipy.sparse import hstack, issparse
 
 from comitia.labelspace import blocks
 from comitia.protocol.answers import Candidate
 from comitia_service.consensus.answer.concatenation import concatenate
 from comitia_service.consensus.answer.confidence import memberships
-from comitia_service.consensus.answer.extension import regression_table, side_by_side
+from comitia_service.consensus.answer.extension import regression_table
 from comitia_service.consensus.answer.k_choice import choose_k
 from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.answer.solution import Solution
@@ -49,7 +49,9 @@ def _solve(fit: Fit, k: int, *, confidence: bool) -> Solution:
     if prepared.request.keep_model or extras or len(labels) < population.labelled.sum():
         targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
         tables = blocks.run(lambda target: regression_table(sample.given, target), targets)
-        placing = Placing(k, labels, shares, reduce(side_by_side, tables))
+        placing = Placing(
+            k, labels, shares, (hstack(tables, "csr") if issparse(tables[0]) else np.hstack(tables))
+        )
     else:
         own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
         placing = Placing(k, labels, own, None)

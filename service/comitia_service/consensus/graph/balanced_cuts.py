@@ -1,7 +1,6 @@
 """Balanced cuts of graphs and hypergraphs, by Mt-KaHyPar."""
 
 import threading
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -18,35 +17,15 @@ WEIGHT_BUDGET = 2**24
 _seeded = threading.Lock()
 
 
-def cut_graph(
-    edges: Integers, strengths: Floats, sizes: Floats, k: int, rng: Generator, slack: float
+def balanced_cut(
+    edges: Any, strengths: Floats, sizes: Floats, k: int, rng: Generator, slack: float
 ) -> Labels:
-    """k parts, none over `1 + slack` times the mean size, with the least strength between them."""
-    return _cut("create_graph", edges.tolist(), strengths, sizes, k, rng, slack)
+    """k parts, none over `1 + slack` times the mean size, that split the least strength of edges.
 
-
-def cut_hypergraph(
-    edges: Sequence[Integers],
-    strengths: Floats,
-    sizes: Floats,
-    k: int,
-    rng: Generator,
-    slack: float,
-) -> Labels:
-    """k parts of about equal size that split the least strength of hyperedges."""
-    pins = [edge.tolist() for edge in edges]
-    return _cut("create_hypergraph", pins, strengths, sizes, k, rng, slack)
-
-
-def _cut(
-    create: str,
-    edges: list[list[int]],
-    strengths: Floats,
-    sizes: Floats,
-    k: int,
-    rng: Generator,
-    slack: float,
-) -> Labels:
+    `edges` is an E x 2 array for a graph, or a list of arrays of nodes for a hypergraph.
+    """
+    is_graph = isinstance(edges, np.ndarray)
+    edges = edges.tolist() if is_graph else [edge.tolist() for edge in edges]
     if k >= len(sizes) or not edges:
         return np.arange(len(sizes), dtype=np.int32) % k
     # A node heavier than a whole part would leave no balanced cut at all.
@@ -62,7 +41,8 @@ def _cut(
         context.set_partitioning_parameters(k, slack, mtkahypar.Objective.KM1)
         context.logging = False
         weights = nodes.astype(int).tolist(), _scaled(strengths).tolist()
-        graph = getattr(library, create)(context, len(sizes), len(edges), edges, *weights)
+        create = library.create_graph if is_graph else library.create_hypergraph
+        graph = create(context, len(sizes), len(edges), edges, *weights)
         return np.array(graph.partition(context).get_partition(), np.int32)
 
 

@@ -8,17 +8,17 @@ from comitia.labelspace.compiled import kernel
 
 
 def steps(committee: Committee) -> Floats:
-    """Each base cluster's weight, spread over its objects: a small one is stronger evidence."""
+    """`w / size` for each of the M base clusters: sharing a small one says more."""
     return committee.cluster_weights / np.maximum(committee.cluster_sizes, 1)
 
 
 def fine_steps(committee: Committee) -> Floats:
-    """The same, led by the finest members, which see borders best."""
+    """`steps` times the square of the member's number of clusters."""
     return np.asarray(steps(committee) * committee.widths[committee.member_of] ** 2)
 
 
 def sharpened(committee: Committee, graph: Floats | None = None) -> Floats:
-    """`graph` (or the shared steps) times the squared cosine of two cells' steps, in place.
+    """`graph * S^2 / (S[i, i] S[j, j])`, in place, for the n x n `S = H diag(steps) H'`.
 
     The cosine is high only for neighbours, so that clusters can follow their own shape.
     """

@@ -87,7 +87,7 @@ def _polish(committee: Committee, labels: Labels, k: int) -> Labels:
         home = links[each, labels]
         volume = np.bincount(labels, committee.sizes * degree, k) + 1e-30
         inside = np.bincount(labels, committee.sizes * home, k)
-        # A cell is no witness for itself, unless it is most of its cluster.
+        # Subtract each cell's similarity to itself, K[i, i] * size, which would hold it in place.
         links[each, labels] -= own * (2 * own < home)
         moved = ((2 * links - np.outer(degree, inside / volume)) / volume).argmax(axis=1)
         if not np.bincount(moved, minlength=k).all():

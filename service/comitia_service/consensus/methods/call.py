@@ -56,7 +56,7 @@ class MethodCall:
             return f"{method.name} builds no dendrogram. These do: {trees}."
         if not method.takes_k and include & {"runner_up", "memberships"}:
             return f"{method.name} gives no runner_up or memberships. Use a method that takes a k."
-        allowed = [name for name, other in METHODS.items() if other.fit and other.takes_k]
+        allowed = [name for name, other in METHODS.items() if other.fit]
         if not set(self.options.candidates()) <= set(allowed):
             return f"Option methods must be chosen from: {', '.join(allowed)}."
         return self.options.conflict(members)

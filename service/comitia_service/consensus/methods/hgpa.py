@@ -5,7 +5,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from comitia.labelspace.committee import Committee, Labels, scale_rows
-from comitia_service.consensus.graph.balanced_cuts import cut_hypergraph
+from comitia_service.consensus.graph.balanced_cuts import balanced_cut
 from comitia_service.consensus.methods.options import Balance
 
 
@@ -23,7 +23,7 @@ def hgpa(committee: Committee, k: int, rng: Generator, options: Hypergraph) -> L
     edges = np.split(incidence.indices, incidence.indptr[1:-1])
     cuttable = np.flatnonzero(np.diff(incidence.indptr) > 1)
     strengths = weights[cuttable]
-    parts = cut_hypergraph(
+    parts = balanced_cut(
         [edges[c] for c in cuttable], strengths, committee.sizes, k, rng, options.imbalance
     )
     if not options.vote:

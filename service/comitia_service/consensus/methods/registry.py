@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from comitia.protocol.methods import MethodInfo, Methods
+from comitia.protocol.answers import MethodInfo, Methods
 from comitia_service.consensus.methods import (
     auto,
-    cells,
     cspa,
     em,
     greedy,
@@ -54,7 +53,7 @@ EDGES = Reach(sample=1_000, exact=1_000, most=3_000, redrawn=300)
 class Method:
     name: str
     fit: Callable[..., Any] | None
-    """`fit(committee, k, rng, options)` gives labels, or a `Dendrogram`. None: it runs others."""
+    """`fit(committee, k, rng, options)` gives labels, or a `Dendrogram`. None: it fits nothing."""
     reach: Reach
     about: tuple[str, str, str]
     """What it does, its paper and its cost."""
@@ -107,7 +106,7 @@ METHODS = {method.name: method for method in (
     Method("greedy", greedy.greedy, MOVES, options=greedy.Greedy, tables=True, about=(
         "Move one cell at a time while that raises f + lambda g; at lambda = 1 this is log ANMI.",
         f"{_STREHL}; Montalvão and Canuto 2010, equation 5", _ROUNDS)),
-    Method("cells", cells.cells, PAIRS, takes_k=False, about=(
+    Method("cells", None, PAIRS, takes_k=False, about=(
         "One cluster for each distinct row of labels, which maximises the mean mutual information.",
         "Montalvão and Canuto 2010, Theorem 3.1", "O(n B)")),
     Method("em", em.em, PASSES, options=Restarts, tables=True, about=(

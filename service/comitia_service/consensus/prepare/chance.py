@@ -60,7 +60,11 @@ class PairCounts:
         return cls(sums.transpose(3, 2, 0, 1), partners, sample.weights)
 
     def at_chance(self) -> NDArray[np.bool_]:
-        """Members whose pairs of objects the others join no more often than chance would."""
+        """Members whose pairs of objects the others join no more often than chance would.
+
+        With p, q and r the shares of pairs that a member, a partner and both join, their
+        correlation is `(r - p q) / sqrt(p (1 - p) q (1 - q))`, which is 0 under independence.
+        """
         objects = self.sums[0, 0]
         pairs = np.maximum(objects * (objects - 1), 1)
         own, other, both = (self.sums[1] - objects) / pairs
@@ -73,7 +77,7 @@ class PairCounts:
         unequal = np.maximum(self.sums[2, :2] / n**3 - (self.sums[1, :2] / n**2) ** 2, 0)
         deviation = np.sqrt(2 / pairs + 4 * unequal[0] * unequal[1] / (n * spread**2))
         partners = compared.sum(axis=1)
-        # Partners that agree with each other are not independent witnesses.
+        # The variance of a sum of P z-scores is P plus their correlations with each other.
         alike = np.maximum(correlation[self.partners], 0)
         witnesses = partners + ((compared @ alike) * compared).sum(axis=1)
         z = (correlation / deviation).sum(axis=1) / np.sqrt(np.maximum(witnesses, 1))

@@ -3,7 +3,6 @@
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
-from comitia_service.consensus.prepare.weights import check_weights
 
 MOST_MEMBERSHIPS = 50_000_000
 
@@ -14,7 +13,11 @@ def check_sizes(
     if not objects or not members:
         raise InvalidInput("no_labels", "There are no labels. Send one row an object.")
     limits.check_shape(objects, members)
-    check_weights(parameters.weights, members)
+    if (weights := parameters.weights) is not None and not (
+        len(weights) == members and any(weights)
+    ):
+        cause = f"There are {len(weights)} weights for {members} members. Give one each, not all 0."
+        raise InvalidInput("invalid_weights", cause, option="weights")
     limits.check("max_k", parameters.k or parameters.k_max or parameters.k_min or 1, "clusters")
     if (parameters.k or parameters.k_min or 1) > objects:
         raise InvalidInput(

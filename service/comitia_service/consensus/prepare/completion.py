@@ -47,7 +47,7 @@ def _fill_once(sample: Committee) -> Committee:
         coverage = (labelled[rows] @ weights)[:, None]
         # The added term favours donors that were compared on more members.
         similarity = shared / (compared + 0.2 * coverage + 1e-30)
-        # A donor has something to give; and the less a row lacks, the closer its donors must be.
+        # A donor must have a label that the row lacks, and a similarity above 0.6 coverage^2.
         similarity *= ((1 - labelled[rows]) @ labelled.T > 0) & (similarity > 0.6 * coverage**2)
         own = codes[rows]
         rank = max(0, len(sample) - SHORTLIST)

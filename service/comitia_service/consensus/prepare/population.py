@@ -74,7 +74,7 @@ class Population:
         return chosen[order], sizes[order]
 
     def _importance(self) -> Floats:
-        """Half by objects and half by base clusters, so that rare groups are seen.
+        """`size * (1 / N + mean_j 1 / (k_j * its base cluster's size in j))`: rare groups show.
 
         With missing labels a third part goes evenly to each number of labels: the few objects that
         link two owners must be in the sample.

@@ -1,33 +1,21 @@
 """Which members vote, and whether their votes can be joined at all."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Mask
-from comitia.protocol.answers import Notice
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Notice
 
-NAMED = 10
 NO_VOTE = 1e-5
 """Under this share of the greatest weight, a member only places what no other labels."""
 
 
 def voters(weights: Floats) -> Integers:
     return np.flatnonzero(weights > NO_VOTE * weights.max())
-
-
-def check_weights(weights: Sequence[float] | None, members: int) -> None:
-    if weights is None:
-        return
-    if len(weights) != members:
-        raise InvalidInput(
-            "invalid_weights",
-            f"There are {len(weights)} weights for {members} members. Give one a member.",
-        )
-    if not any(weights):
-        raise InvalidInput("invalid_weights", "All weights are zero. Give some member a vote.")
 
 
 def voting_weights(committee: Committee, weights: Sequence[float] | None) -> Floats:
@@ -57,9 +45,9 @@ def check_linked(committee: Committee, names: Sequence[str]) -> None:
             other = int((voting & ~reached).argmax())
             raise InvalidInput(
                 "unlinked_objects",
-                "The objects fall into sets that share no member: no chain of common objects "
-                f"leads from member '{names[first]}' to member '{names[other]}'. Have some "
-                "objects labelled by both sides, or find a consensus for each set.",
+                "The objects fall into sets that share no member: no chain of common objects joins "
+                "{members}. Have some objects labelled by both, or find a consensus for each set.",
+                members=[names[first], names[other]],
             )
         reached = met & voting
 
@@ -67,24 +55,20 @@ def check_linked(committee: Committee, names: Sequence[str]) -> None:
 def about_members(committee: Committee, chance: Mask, names: Sequence[str]) -> Iterator[Notice]:
     voting = committee.weights > 0
     if (ignored := ~voting & (committee.widths < 2)).any():
-        yield Notice(
-            code="ignored_members",
-            message=f"Left out for having no label, or only one: {_listed(ignored, names)}.",
+        yield Notice.of(
+            "ignored_members",
+            "Left out for having no label, or only one: {members}.",
+            members=list(compress(names, ignored)),
         )
     if chance[voting].all():
-        yield Notice(
-            code="chance_agreement",
-            message="The members agree no more than chance would have them. "
+        yield Notice.of(
+            "chance_agreement",
+            "The members agree no more than chance would have them. "
             "The consensus may mean nothing.",
         )
     elif chance.any():
-        yield Notice(
-            code="chance_members",
-            message=f"No better than chance at agreeing with the rest: {_listed(chance, names)}.",
+        yield Notice.of(
+            "chance_members",
+            "No better than chance at agreeing with the rest: {members}.",
+            members=list(compress(names, chance)),
         )
-
-
-def _listed(members: Mask, names: Sequence[str]) -> str:
-    listed = [f"member '{names[member]}'" for member in np.flatnonzero(members).tolist()]
-    more = f" and {len(listed) - NAMED} more" if len(listed) > NAMED else ""
-    return ", ".join(listed[:NAMED]) + more

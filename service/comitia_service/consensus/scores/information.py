@@ -61,16 +61,8 @@ def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) 
     if committee.fits_densely(k):
         joint = committee.counts(labels, k)
         own, other = committee.per_member(joint), joint.sum(axis=1)
-        return np.array(
-            [
-                [
-                    term(own).sum(axis=1),
-                    committee.per_member(term(other)),
-                    committee.per_member(term(joint).sum(axis=1)),
-                ]
-                for term in terms
-            ]
-        )
+        sums = [(term(own).sum(axis=1), term(other), term(joint).sum(axis=1)) for term in terms]
+        return np.array([[a, committee.per_member(b), committee.per_member(c)] for a, b, c in sums])
 
     def sparse(member: int) -> list[list[float]]:
         """For a committee whose rows are single objects."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, eye_array, hstack
@@ -10,7 +11,6 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
-from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import (
@@ -20,6 +20,7 @@ from comitia.protocol.scores import (
     PartitionScores,
     Scores,
 )
+from comitia.tables.labels import Codes, LabelTable
 from comitia_service.consensus.prepare.chance import COMPARED_CELLS, compare_members
 from comitia_service.consensus.prepare.checks import check_sizes
 from comitia_service.consensus.prepare.population import Population
@@ -27,29 +28,21 @@ from comitia_service.consensus.prepare.weights import about_members, voting_weig
 from comitia_service.consensus.scores.information import Information, entropy, plogp, summed_tables
 
 
-def score(
-    labels: Integers,
-    partitions: Integers,
-    *,
-    names: Sequence[str] | None = None,
-    partition_names: Sequence[str] | None = None,
-    weights: Sequence[float] | None = None,
-    truth: Integers | None = None,
-    limits: Limits | None = None,
-    scratch: Path | None = None,
-) -> Scores:
+class ScoresInput(NamedTuple):
+    committee: LabelTable
+    partitions: Codes
+    partition_names: list[str]
+    truth: Codes | None
+    weights: list[float] | None
+
+
+def score(given: ScoresInput, limits: Limits, scratch: Path | None = None) -> Scores:
     """`partitions` has one column each. Everywhere, a negative number means "no label"."""
-    limits = limits or Limits()
-    asked = ConsensusParameters(weights=None if weights is None else list(weights))
+    table, partitions, partition_names, truth, weights = given
+    labels, names = table.codes, table.members
+    asked = ConsensusParameters(weights=weights)
     check_sizes(asked, len(labels), labels.shape[1], limits)
     limits.check("max_members", partitions.shape[1], "partitions")
-    if len(partitions) != len(labels) or (truth is not None and len(truth) != len(labels)):
-        raise InvalidInput(
-            "wrong_length",
-            f"Each partition, and truth, needs one label an object: {len(labels):,}.",
-        )
-    names = names or [str(member) for member in range(labels.shape[1])]
-    partition_names = partition_names or [str(column) for column in range(partitions.shape[1])]
     classes = None if truth is None else _numbered(truth)
     with single_threaded():
         committee = Committee.from_labels(labels, max_clusters=limits.max_clusters, scratch=scratch)

@@ -7,11 +7,9 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from comitia.protocol.errors import InvalidInput
-from comitia_service.consensus import products
+from comitia.labelspace import committee as passes
 from comitia_service.consensus.prepare.chance import informative_members
-from comitia_service.consensus.scores.scoring import score
-from tests.consensus.committees import STREHL_GHOSH, P, ask, members, noisy
+from tests.consensus.committees import STREHL_GHOSH, P, ask, members, noisy, score
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -66,9 +64,9 @@ def test_no_partition_of_strehl_and_ghosh_beats_the_known_one():
 
 
 @seeds
-@pytest.mark.parametrize("dense_entries", [0, products.DENSE_ENTRIES])
+@pytest.mark.parametrize("dense_entries", [0, passes.DENSE_ENTRIES])
 def test_scores_agree_with_plain_references(seed, dense_entries, monkeypatch):
-    monkeypatch.setattr(products, "DENSE_ENTRIES", dense_entries)
+    monkeypatch.setattr(passes, "DENSE_ENTRIES", dense_entries)
     labels, truth = noisy([25, 20, 15], 6, flip=0.5, seed=seed)
     partition = np.where(np.arange(60) % 7, truth, 3 + seed % 2) * 10**6
     scores = score(labels, partition[:, None], truth=truth)
@@ -102,11 +100,6 @@ def test_diversity_compares_members_on_the_objects_that_both_label(seed):
 def test_zero_entropy_scores_zero_against_a_real_partition():
     found = score(members(P, P), members([0] * 6, [-1] * 6)).partitions
     assert [(p.anmi, p.lagrangian_f) for p in found] == [(0, None)] * 2
-
-
-def test_refuses_a_partition_of_another_length():
-    with pytest.raises(InvalidInput, match="one label an object"):
-        score(members(P, P), members(P[1:]))
 
 
 def test_constant_and_random_members_are_not_informative():

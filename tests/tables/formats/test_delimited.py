@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from comitia.cli.terminal import as_flag
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
@@ -40,7 +41,7 @@ def test_a_doubtful_table_is_refused_with_the_cure_and_no_value(case):
     text, code, mentions = REFUSED[case]
     error = refusal(text)
     assert error.code == code
-    assert all(mention in error.detail for mention in mentions)
+    assert all(mention in error.message.words(as_flag) for mention in mentions)
     assert "SECRET" not in error.detail.upper()
 
 
@@ -183,7 +184,7 @@ def test_a_somewhat_wide_file_without_names_is_pointed_out():
 
 
 def test_a_very_wide_table_is_refused_without_parsing_it():
-    with pytest.raises(InvalidInput, match="--transpose"):
+    with pytest.raises(InvalidInput, match="transpose=True"):
         read_labels((b"0,1," * 250_000 + b"0\n") * 3, limits=ANY_SIZE)
 
 
@@ -196,7 +197,7 @@ def test_numpy_savetxt_is_read():
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_character_set_is_read_once_named(encoding):
     data = "id,é\nZoë,1\nJosé,2\n".encode(encoding)
-    assert "--encoding" in refusal(data).detail
+    assert "encoding=" in refusal(data).detail
     assert read(data, encoding=encoding).ids.to_pylist() == ["Zoë", "José"]
 
 
