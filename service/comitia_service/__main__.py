@@ -1,3 +1,3 @@
-from comitia_service.cli import main
+from comitia_service.cli.main import main
 
 main()

@@ -7,21 +7,19 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from comitia_service.cli import store
+from comitia_service.cli.options import DataDir, load_settings, without_absent
 from comitia_service.workers.launch import launch
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from comitia_service.settings import Settings
+    pass
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +29,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
-app.add_typer(keys_app, name="keys")
+app.add_typer(store.app)
 
-DataDir = Annotated[Path | None, Option(help="The folder for this process's data.")]
 Workers = Annotated[int | None, Option(help="How many large tasks may run at once.")]
 
 # Nothing that the environment says of a shared service applies to a private one.
@@ -71,7 +67,7 @@ def serve(
     private: Annotated[bool, Option("--private", hidden=True)] = False,
 ) -> None:
     """Run the service."""
-    given = _given(**locals())
+    given = without_absent(**locals())
     del given["private"]
     with ExitStack() as stack:
         first = launch()
@@ -83,7 +79,7 @@ def serve(
         from comitia_service.runtime.sockets import listen, own_urls
         from comitia_service.settings import CannotStart
 
-        settings = _settings(**given | (_PRIVATE if private else {}))
+        settings = load_settings(**given | (_PRIVATE if private else {}))
         settings.check_shared_storage()
         sockets = listen(settings)
         urls = own_urls(settings, sockets)
@@ -130,9 +126,9 @@ def scheduler(
     tls_dir: Annotated[Path | None, Option(help="What `certificates` wrote.")] = None,
 ) -> None:
     """Run the Dask scheduler of a cluster."""
-    tls_dir = tls_dir or _settings(dask_scheduler=None).dask_tls_dir
+    tls_dir = tls_dir or load_settings(dask_scheduler=None).dask_tls_dir
     address = f"{'tls' if tls_dir else 'tcp'}://{f'[{host}]' if ':' in host else host}:{port}"
-    settings = _settings(dask_scheduler=address, dask_tls_dir=tls_dir)
+    settings = load_settings(dask_scheduler=address, dask_tls_dir=tls_dir)
     import asyncio
 
     from comitia_service.workers.cluster import run_scheduler
@@ -146,7 +142,9 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     from comitia_service.runtime.folder import occupy
     from comitia_service.settings import CannotStart
 
-    settings = _settings(**_given(data_dir=data_dir, workers=workers), reserve_worker=False)
+    settings = load_settings(
+        **without_absent(data_dir=data_dir, workers=workers), reserve_worker=False
+    )
     if not settings.dask_scheduler:
         raise CannotStart("Set COMITIA_DASK_SCHEDULER to the scheduler's address.")
     settings.check_shared_storage()
@@ -172,56 +170,6 @@ def certificates(
         print(path)
 
 
-@keys_app.command("create")
-def create_key(
-    name: Annotated[str, Argument(help="Whose it is.")],
-    max_queued_jobs: Annotated[int | None, Option(min=1, max=2**31 - 1)] = None,
-    max_stored_bytes: Annotated[int | None, Option(min=1, max=2**63 - 1)] = None,
-    data_dir: DataDir = None,
-) -> None:
-    """Print a new key. Only its hash is stored, so it cannot be shown again."""
-    from comitia_service.store import keys
-
-    with _transaction(data_dir) as connection:
-        key_id, token = keys.create(connection, name, max_queued_jobs, max_stored_bytes)
-        print(f"The key's id is {key_id}, in {connection.engine.url.database}.", file=sys.stderr)
-    print(token)
-
-
-@keys_app.command("list")
-def list_keys(data_dir: DataDir = None) -> None:
-    """Show each key's id, limits and use."""
-    from rich.console import Console
-    from rich.table import Table
-
-    from comitia_service.store import keys, ledger
-
-    table = Table("id", "name", "created", "state", "max jobs", "max bytes", "bytes", box=None)
-    with _transaction(data_dir) as connection:
-        for key in keys.listing(connection):
-            table.add_row(
-                key.id,
-                key.name,
-                datetime.fromtimestamp(key.created_at, UTC).date().isoformat(),
-                "revoked" if key.revoked_at else "active",
-                str(key.max_queued_jobs or "default"),
-                str(key.max_stored_bytes or "default"),
-                str(ledger.stored_bytes(connection, key.id)),
-            )
-    Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 500).print(table)
-
-
-@keys_app.command("revoke")
-def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir = None) -> None:
-    """Refuse the key from now on. Its jobs stay until they expire."""
-    from comitia_service.settings import CannotStart
-    from comitia_service.store import keys
-
-    with _transaction(data_dir) as connection:
-        if not keys.revoke(connection, key_id):
-            raise CannotStart("No key has that id. `comitia-service keys list` shows the ids.")
-
-
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
@@ -232,39 +180,6 @@ def main() -> None:
         if not isinstance(error, ComitiaError):
             raise
         sys.exit(f"Error: {error}")
-
-
-def _given(**options: object) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _settings(**given: Any) -> "Settings":
-    from pydantic import ValidationError
-
-    from comitia_service.runtime import logs
-    from comitia_service.settings import CannotStart, Settings
-
-    try:
-        settings = Settings(**given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = f"COMITIA_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
-        raise CannotStart(f"{name}{first['msg'].removeprefix('Value error, ')}.") from None
-    logs.configure(settings.log_format, settings.log_level)
-    return settings
-
-
-@contextmanager
-def _transaction(data_dir: Path | None) -> Iterator["Connection"]:
-    from comitia_service.runtime.folder import keep_private
-    from comitia_service.store.database import Database, upgrade
-
-    settings = _settings(**_given(data_dir=data_dir))
-    if not settings.database_url:
-        keep_private(settings.data_dir)
-    with Database(settings).transaction() as connection:
-        upgrade(connection)
-        yield connection
 
 
 def _stop_when_stdin_closes() -> None:

@@ -1,0 +1,1 @@
+"""The `comitia-service` command."""
