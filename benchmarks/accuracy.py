@@ -1,27 +1,28 @@
 """Accuracy, the choice of k and the calibration of confidence, on public committees.
 
-    python -m benchmarks.accuracy DATA [default|methods|kinds|confidence]
+    python -m benchmarks.accuracy DATA [default|rivals|methods|confidence] [--design-only]
 
-DATA holds pools/*.npz and shapes/*.npz (arrays `members` and `truth`), published_scores.csv, and
-files/dlpfc_cluster_labels_151673.csv; docs/benchmarks.md names their sources.
+docs/benchmarks.md says what DATA holds. Every third set of a family, from the second, was kept out
+of the design of `auto`; `--design-only` leaves those unread.
 """
 
 import argparse
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, roc_auc_score
-from sklearn.metrics.cluster import contingency_matrix
 
 import comitia
 from benchmarks import peers
-from benchmarks.datasets import BUNDLED
 from comitia.protocol.parameters import ConsensusParameters
-from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import find_consensus
 
+PARTS = ["design", "held out"]
+RIVALS = ["average", "lwea", "lwgp", "hbgf", "em"]
 PUBLISHED = {"average": "EAC"} | {
     m: m.upper() for m in ("mcla", "cspa", "hgpa", "hbgf", "lwea", "lwgp")
 }
@@ -40,30 +41,72 @@ def classes(truth):
     return int(truth.max()) + 1
 
 
-def load(folder):
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as arrays:
-            yield arrays["members"], np.unique(arrays["truth"], return_inverse=True)[1]
+def load(folder, pattern="*.npz"):
+    """Each set's part, its members or features, and its classes."""
+    for position, path in enumerate(sorted(folder.glob(pattern))):
+        part = "held out" if position % 3 == 1 else "design"
+        if part in PARTS:
+            with np.load(path) as arrays:
+                data, truth = arrays["X" if "X" in arrays else "members"], arrays["truth"]
+            yield part, data, np.searchsorted(np.unique(truth[truth >= 0]), truth, "right") - 1
 
 
 def pool_draws(data):
     """The protocol of Huang et al.: 10 of a pool's 100 members, 20 times."""
-    for members, truth in load(data / "pools"):
+    for part, members, truth in load(data / "pools"):
         for seed in range(20):
-            yield members[:, np.random.default_rng(seed).choice(100, 10, replace=False)], truth
+            yield (
+                part,
+                members[:, np.random.default_rng(seed).choice(100, 10, replace=False)],
+                truth,
+            )
+
+
+def real(data):
+    for folder in sorted((data / "committees").iterdir()):
+        yield from ((folder.name, *case) for case in load(folder))
+
+
+def committees(data):
+    yield from real(data)
+    yield from (("pools", *case) for case in pool_draws(data))
+    for kind in ("fine", "mixed"):
+        yield from (("shapes", *case) for case in load(data / "shapes", f"*-{kind}.npz"))
+    for folder in sorted((data / "tables").iterdir()):
+        for part, features, truth in load(folder):
+            yield "tables", part, comitia.make_committee(features, "kmeans").codes, truth
+
+
+def by_family(rows):
+    """Means for each family and part, and for the mean of the real families."""
+    table = pd.DataFrame(rows)
+    table = pd.concat([table, table.assign(part="all")]).groupby(["part", "family"]).mean()
+    others = table.index.get_level_values("family").isin(["pools", "shapes", "tables"])
+    for part, means in table[~others].groupby("part").mean().iterrows():
+        table.loc[(part, "real families"), :] = means
+    return ((" ".join(name), row) for name, row in table.sort_index().iterrows())
 
 
 def default(data):
-    for name, cases in (("pools", pool_draws(data)), ("shapes", load(data / "shapes"))):
-        rows = [
-            {
-                "auto, true k": ari(labels, truth, k=classes(truth)),
-                "auto, k chosen": ari(labels, truth),
-                "ccHBGF, true k": adjusted_rand_score(truth, peers.cchbgf(labels, classes(truth))),
-            }
-            for labels, truth in cases
-        ]
-        yield name, pd.DataFrame(rows).mean()
+    return by_family(
+        {"family": family, "part": part}
+        | {"true k": ari(labels, truth, k=classes(truth)), "k chosen": ari(labels, truth)}
+        for family, part, labels, truth in committees(data)
+    )
+
+
+def rivals(data):
+    """At the true k."""
+
+    def peer(labels, truth):
+        found = peers.cchbgf(labels, classes(truth))
+        return adjusted_rand_score(truth[truth >= 0], found[truth >= 0])
+
+    return by_family(
+        {"family": family, "part": part, "ccHBGF": peer(labels, truth)}
+        | {name: ari(labels, truth, k=classes(truth), method=name) for name in RIVALS}
+        for family, part, labels, truth in committees(data)
+    )
 
 
 def methods(data):
@@ -74,7 +117,7 @@ def methods(data):
                 normalized_mutual_info_score(truth, found, average_method="max"),
                 adjusted_rand_score(truth, found),
             )
-            for labels, truth in pool_draws(data)
+            for _, labels, truth in pool_draws(data)
             for found in [consensus(labels, k=classes(truth), method=method).objects.labels]
         ]
         nmi, rand = np.mean(scores, axis=0)
@@ -82,74 +125,52 @@ def methods(data):
         yield method, {"NMI": nmi, "published NMI": reference, "ARI": rand}
 
 
-def split_features(seeds=5):
-    """Four owners, each with a random half of the features and ten members of k to 2k clusters."""
-    for loader in BUNDLED.values():
-        points, truth = loader(return_X_y=True)
-        for seed in range(seeds):
-            rng, k = np.random.default_rng(seed), classes(truth)
-            halves = [rng.permutation(points.shape[1])[::2] for _ in range(4)]
-            owners = [
-                comitia.make_committee(
-                    points[:, half], members=10, k=(k, 2 * k), seed=4 * seed + owner
-                )
-                for owner, half in enumerate(halves)
-            ]
-            yield np.hstack([np.asarray(owner) for owner in owners]), truth
-
-
-def kinds(data):
-    table = pd.read_csv(data / "files" / "dlpfc_cluster_labels_151673.csv", index_col=0)
-    layers = pd.factorize(table.pop("ground_truth"))[0]
-    owners = list(split_features())
-    for method in (info.name for info in describe().methods if info.takes_k):
-        split = np.mean(
-            [ari(labels, truth, k=classes(truth), method=method) for labels, truth in owners]
-        )
+def stays(members, first, others, k):
+    """Each object's confidence from some members, and whether it stays under each other set."""
+    answer = consensus(members[:, first], k=k, confidence=True)
+    for draw in others:
+        again = consensus(members[:, draw], k=k).objects.labels
+        both = (again >= 0) & (answer.objects.labels >= 0)
+        labels, again = answer.objects.labels[both], again[both]
+        overlap = np.bincount(again * k + labels, minlength=k * k).reshape(k, k)
         yield (
-            method,
-            {
-                "DLPFC, k = 7": ari(table.to_numpy(), layers, k=7, method=method),
-                "split features": split,
-            },
+            answer.objects.confidence[both],
+            linear_sum_assignment(overlap, True)[1][again] == labels,
         )
-    yield "k chosen", {"DLPFC, k = 7": consensus(table.to_numpy()).summary.k}
 
 
 def confidence(data):
-    """Confidence from 20 members of a pool, against who stays under each of four other twenties."""
-    found = {True: [], False: []}
-    for members, truth in load(data / "pools"):
+    """A pool's members are dealt into five sets, and a real committee's into two."""
+    found = defaultdict(list)
+    for family, _, members, truth in [*(("pools", *c) for c in load(data / "pools")), *real(data)]:
         for seed in range(3):
-            first, *others = np.random.default_rng(seed).permutation(100).reshape(5, 20)
-            answer = consensus(members[:, first], k=classes(truth), confidence=True)
-            for draw in others:
-                again = consensus(members[:, draw], k=classes(truth)).objects.labels
-                match = linear_sum_assignment(
-                    contingency_matrix(again, answer.objects.labels), True
-                )[1]
-                stayed = match[again] == answer.objects.labels
-                found[answer.summary.exact].append((answer.objects.confidence, stayed))
-    for name, runs in (
-        ("all", found[True] + found[False]),
-        ("exact", found[True]),
-        ("sampled", found[False]),
-    ):
+            order = np.random.default_rng(seed).permutation(members.shape[1])
+            first, *others = np.array_split(order, 5 if family == "pools" else 2)
+            with suppress(comitia.InvalidInput):  # Half of a crowd may not be linked.
+                runs = list(stays(members, first, others, classes(truth)))
+                for name in {family, "pools" if family == "pools" else "real families"}:
+                    found[name] += runs
+    for name, runs in sorted(found.items()):
         claimed, stayed = (np.concatenate(column) for column in zip(*runs, strict=True))
         bins = np.minimum(claimed * 10, 9).astype(int)
         error = np.abs(np.bincount(bins, claimed - stayed)).sum() / len(bins)
-        yield name, {"calibration error": error, "AUROC": roc_auc_score(stayed, claimed)}
+        means = {"claimed": claimed.mean(), "stayed": stayed.mean()}
+        yield name, {"calibration error": error, "AUROC": roc_auc_score(stayed, claimed)} | means
 
 
-def main():
-    parts = {part.__name__: part for part in (default, methods, kinds, confidence)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def run(description, *parts):
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", nargs="?", choices=parts)
+    parser.add_argument("part", nargs="?", choices=named)
+    parser.add_argument("--design-only", action="store_true")
     arguments = parser.parse_args()
-    for name in [arguments.part] if arguments.part else parts:
-        print(pd.DataFrame(dict(parts[name](arguments.data))).T.round(3), end="\n\n", flush=True)
+    if arguments.design_only:
+        PARTS.remove("held out")
+    for name in [arguments.part] if arguments.part else named:
+        table = pd.DataFrame(dict(named[name](arguments.data))).T
+        print(table.round(3).to_string(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, default, rivals, methods, confidence)

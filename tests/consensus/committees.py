@@ -47,6 +47,24 @@ def noisy(sizes, count, flip=0.2, seed=0):
     return np.where(rng.random(shape) < flip, guesses, truth[:, None]), truth
 
 
+def pieces(objects, size, count, groups=5, seed=0):
+    """Members that each cut every group at random into pure pieces of `size`."""
+    rng, truth = np.random.default_rng(seed), np.arange(objects) % groups
+    orders = (np.lexsort((rng.random(objects), truth)) for _ in range(count))
+    return members(*(np.argsort(order) // size for order in orders)), truth
+
+
+def windows(objects, count, width, groups=6, flip=0.02, seed=0):
+    """Members that each label a run of `width` objects, under names of their own."""
+    rng = np.random.default_rng(seed)
+    truth, labels = rng.integers(groups, size=objects), np.full((objects, count), -1)
+    for member, start in enumerate(np.linspace(0, objects - width, count).astype(int)):
+        seen, guesses = truth[start : start + width], rng.integers(groups, size=width)
+        called = np.where(rng.random(width) < flip, guesses, seen)
+        labels[start : start + width, member] = rng.permutation(groups)[called]
+    return labels, truth
+
+
 def blobs(sizes, apart=8.0, seed=0):
     truth = np.repeat(np.arange(len(sizes)), sizes)
     centres = apart * np.eye(len(sizes), max(len(sizes), 4))

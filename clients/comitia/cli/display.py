@@ -143,4 +143,9 @@ def _summarise(result: "Result") -> None:
     if confidence is not None and not np.isnan(confidence).all():
         unsure = count(int((confidence < UNSURE).sum()), "object")
         say(f"  confidence: mean {np.nanmean(confidence):.2f}; {unsure} below {UNSURE}")
+    for step in summary.sweep or []:
+        redrawn = (
+            "" if step.pac is None else f", stability {step.stability:.2f}, PAC {step.pac:.2f}"
+        )
+        say(f"  k = {step.k}: ANMI {step.anmi:.4f}{redrawn}")
     show_notices(summary.warnings)

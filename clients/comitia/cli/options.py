@@ -81,6 +81,10 @@ class ConsensusFlags:
     k: Annotated[int | None, _flag("K", "How many clusters. Default: chosen.", "-k", "--k")] = None
     k_min: Annotated[int | None, _flag("K", "The least k to try.")] = None
     k_max: Annotated[int | None, _flag("K", "The greatest k to try.")] = None
+    sweep: Annotated[str | None, _flag("2-8", "Also give the consensus at each of these k.")] = None
+    align: Annotated[
+        str | None, _flag("FILE", "An earlier result, whose clusters' numbers are to be kept.")
+    ] = None
     method: Annotated[str, Option(metavar="NAME", help="See `comitia methods`.")] = "auto"
     option: Annotated[Names, _flag("NAME=VALUE", "One of the method's own options.")] = None
     weights: Weights = None
@@ -89,13 +93,14 @@ class ConsensusFlags:
     exact: Annotated[bool | None, Option(help="Fit on every object, or on a sample.")] = None
     prune: Annotated[float, _flag("SHARE", "Set the sparsest cells aside while fitting.")] = 0
     include: Annotated[
-        Names, _flag("EXTRA", "runner_up, memberships, tree or diagnostics; repeatable.")
+        Names, _flag("EXTRA", "runner_up, memberships, tree, diagnostics or coassociation.")
     ] = None
 
     def parameters(self, *, diagnostics: bool) -> dict[str, Any]:
         extras = [extra for extras in self.include or [] for extra in extras.split(",")]
         given = asdict(self) | {
             "option": None,
+            "sweep": parse_sweep(self.sweep),
             "options": dict(map(_method_option, self.option or [])),
             "weights": parse_weights(self.weights),
             "include": extras + ["diagnostics"] * diagnostics,
@@ -154,7 +159,7 @@ class CommitteeFlags:
 
         given = asdict(self)
         given["generator"] = [name for names in self.generator or [] for name in names.split(",")]
-        given["k"] = _k_range(given.pop("member_k"))
+        given["k"] = (text := given.pop("member_k")) and _k_range(text, "--member-k")
         given["features"] = given.pop("feature_share")
         return make_committee(features, **_given(given))
 
@@ -164,6 +169,13 @@ def parse_weights(text: str | None) -> list[float] | None:
         return None if text is None else [float(weight) for weight in text.split(",")]
     except ValueError:
         raise BadParameter("give numbers joined by commas", param_hint="--weights") from None
+
+
+def parse_sweep(text: str | None) -> list[int]:
+    """`2-8`, `2,4,8` or a mixture."""
+    ranges = [_k_range(part, "--sweep") for part in text.split(",")] if text else []
+    # One more than the limit is enough to be refused.
+    return [k for low, high in ranges for k in range(low, min(high, low + 50) + 1)]
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -180,10 +192,8 @@ def _method_option(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _k_range(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    low, _, high = text.replace("..", "-").partition("-")
-    if not (low.isdecimal() and (high or low).isdecimal()):
-        raise BadParameter("give a number, or a range such as 10-20", param_hint="--member-k")
+def _k_range(text: str, flag: str) -> tuple[int, int]:
+    low, _, high = text.strip().replace("..", "-").partition("-")
+    if not (low.isdecimal() and (high or low).isdecimal() and int(low) <= int(high or low)):
+        raise BadParameter("give a number, or a range such as 10-20", param_hint=flag)
     return int(low), int(high or low)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from comitia.client.connection import RETRY_SECONDS, Connected, Connection
 from comitia.client.jobs import Job
-from comitia.client.matrices import checked, result_of, send_codes
+from comitia.client.matrices import aligned, checked, result_of, send_codes
 from comitia.client.receipts import Receipt
 from comitia.client.result import Result
 from comitia.client.scoring import request_scores
@@ -59,17 +59,21 @@ class Client(Connected):
         labels: Source,
         *,
         table: TableOptions | None = None,
+        align: Source = None,
         **parameters: Unpack[ConsensusKeywords],
     ) -> Result:
         """One partition from many. The service keeps nothing.
 
         `labels` has one row an object: an array, a list of rows, a data frame or a path, read as
         `table` says. `parameters` are those of `ConsensusParameters`: k, method, weights, seed...
+        `align` is an earlier result, its file or its labels: its clusters keep their numbers.
         """
         asked, committee = checked(ConsensusParameters, parameters), _read(labels, table)
         receipt = Receipt.of(committee)
         with receipt.names.in_errors():
-            answer = send_codes(self._connection, "/v1/consensus", committee.codes, asked)
+            answer = send_codes(
+                self._connection, "/v1/consensus", *aligned(committee, asked, align)
+            )
         return result_of(answer, receipt)
 
     def scores(
@@ -96,6 +100,7 @@ class Client(Connected):
         labels: Source,
         *,
         table: TableOptions | None = None,
+        align: Source = None,
         idempotency_key: str | None = None,
         **parameters: Unpack[ConsensusKeywords],
     ) -> Job:
@@ -104,7 +109,10 @@ class Client(Connected):
         receipt, once = Receipt.of(committee), idempotency_key or uuid.uuid4().hex
         with receipt.names.in_errors():
             answer = send_codes(
-                self._connection, "/v1/jobs", committee.codes, asked, idempotency_key=once
+                self._connection,
+                "/v1/jobs",
+                *aligned(committee, asked, align),
+                idempotency_key=once,
             )
         return Job(self._connection, JobStatus.model_validate_json(answer.content).id, receipt)
 

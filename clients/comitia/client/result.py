@@ -54,6 +54,17 @@ class Labelled:
         return f"<{type(self).__name__}: {len(self.labels):,} objects>"
 
 
+@dataclass(frozen=True, eq=False)
+class Swept:
+    """The consensus at one k of a sweep."""
+
+    k: int
+    labels: NDArray[np.int32]
+    anmi: float
+    stability: float | None
+    pac: float | None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Labelled):
     """A consensus. `summary` has the clusters, the members and the choice of k."""
@@ -71,6 +82,16 @@ class Result(Labelled):
     @property
     def warnings(self) -> list[Notice]:
         return self.summary.warnings
+
+    @property
+    def sweep(self) -> list[Swept]:
+        labels = self.objects.sweep or {}
+        return [Swept(labels=labels[step.k], **dict(step)) for step in self.summary.sweep or []]
+
+    @property
+    def coassociation(self) -> NDArray[np.float32] | None:
+        """Objects x objects, if it was included."""
+        return self.objects.coassociation
 
     def report(self) -> str:
         """A self-contained HTML page. Ask with `include=["diagnostics"]` for all of its plots."""

@@ -39,6 +39,8 @@ class Committee:
     """How many objects each row stands for."""
     places: Integers
     """For each column of the caller's matrix, the member that it is now, or -1."""
+    repeats: Integers | None = None
+    """In a sample, how many objects really have each row. `sizes` also counts those not drawn."""
 
     @classmethod
     def from_labels(
@@ -103,16 +105,17 @@ class Committee:
 
     def take(self, rows: Integers | NDArray[np.bool_], sizes: Floats | None = None) -> Self:
         """Some rows, with the same codes; base clusters may end up empty."""
-        return replace(
-            self, codes=self.codes[rows], sizes=self.sizes[rows] if sizes is None else sizes
-        )
+        sizes = self.sizes[rows] if sizes is None else sizes
+        repeats = None if self.repeats is None else self.repeats[rows]
+        return replace(self, codes=self.codes[rows], sizes=sizes, repeats=repeats)
 
     def select(self, members: Integers | NDArray[np.bool_]) -> Self:
         """Some members."""
         widths, moved = self.widths[members], np.full(self.n_members + 1, -1)
         moved[:-1][members] = np.arange(len(widths))
         codes = np.ascontiguousarray(self.codes[:, members])
-        return type(self)(codes, widths, self.weights[members], self.sizes, moved[self.places])
+        weights, places = self.weights[members], moved[self.places]
+        return replace(self, codes=codes, widths=widths, weights=weights, places=places)
 
     def weighted(self, weights: Floats) -> Self:
         committee = replace(self, weights=weights)
@@ -153,10 +156,8 @@ class Committee:
         blocks.run(count, blocks.shares(self.n_members, self.codes.size))
         return table.T[self._slots]
 
-    def soft_counts(self, shares: Floats, *, or_sparse: bool = False) -> Table:
+    def soft_counts(self, shares: Floats) -> Floats:
         """`H' @ shares`, the count table of a soft partition, without row sizes. O(n B k)."""
-        if or_sparse and not self.fits_densely(shares.shape[1]):
-            return self.one_hot().T @ _csr(shares)
         table = np.zeros((self._n_slots, _padded(shares.shape[1])), np.float32)
         rows = np.zeros((len(self), table.shape[1]), np.float32)
         rows[:, : shares.shape[1]] = shares
@@ -217,6 +218,15 @@ class Committee:
             blocks.row_blocks(len(self), others.codes.size // 8),
         )
         return out
+
+    @cached_property
+    def cluster_rows(self) -> tuple[Integers, Integers]:
+        """`ends` and `rows`: base cluster c holds `rows[ends[c] : ends[c + 1]]`, in order."""
+        ends, rows = self._holders
+        lengths = np.diff(ends[:-1]).astype(np.intp)
+        real = np.zeros(self._n_slots, np.bool_)
+        real[self._slots] = True
+        return np.append(0, lengths[real].cumsum()).astype(np.uint64), rows[real.repeat(lengths)]
 
     @cached_property
     def _holders(self) -> tuple[Integers, Integers]:

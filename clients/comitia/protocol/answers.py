@@ -14,11 +14,15 @@ if TYPE_CHECKING:  # The API process uses these models, and starts faster withou
     from numpy.typing import NDArray
 
 
+_ALIGNED = Field(description="Only after `align`.", exclude_if=lambda label: label is None)
+
+
 # Not a model, which is slower to make: `cells` can give a million of these.
 @dataclass(frozen=True, slots=True)
 class Cluster:
     size: int
     stability: Annotated[float | None, Field(description="Its objects' mean confidence.")] = None
+    label: Annotated[int | None, _ALIGNED] = None
 
 
 class Member(BaseModel):
@@ -39,13 +43,24 @@ class Provenance(BaseModel):
 
 class KScore(BaseModel):
     k: int
-    score: float = Field(description="Its expected nearness to the right k, from 0 to 1.")
-    evidence: float = Field(description="How well the spectrum supports exactly this k.")
+    score: float = Field(description="Its cut's expected adjusted Rand index with the right one.")
+    evidence: float = Field(description="The share of the evidence that is for exactly this k.")
 
 
 class KChoice(BaseModel):
     scores: list[KScore] = Field(description="Every k tried; the highest score wins.")
     near_ties: list[int] = Field(description="Other values of k with almost as much evidence.")
+    favoured: int | None = Field(None, description="What would win without `k_min` and `k_max`.")
+
+    def evidence(self, k: int) -> float:
+        return next(tried.evidence for tried in self.scores if tried.k == k)
+
+
+class SweepStep(BaseModel):
+    k: int
+    anmi: float
+    stability: float | None = Field(description="The mean confidence of the fitted objects.")
+    pac: float | None = Field(description="As for the whole answer.")
 
 
 class Candidate(BaseModel):
@@ -54,7 +69,7 @@ class Candidate(BaseModel):
 
 
 class Tree(BaseModel):
-    """A dendrogram whose leaves are the fitted cells."""
+    """A dendrogram on the fitted cells. The answer's `leaves` gives each object's leaf."""
 
     merges: list[tuple[int, int, float, int]] = Field(description="SciPy's linkage matrix.")
     rows: list[int] = Field(description="The first object of each leaf.")
@@ -87,10 +102,19 @@ class Summary(BaseModel):
     members: list[Member]
     warnings: list[Notice]
     provenance: Provenance
+    pac: float | None = Field(
+        None, description="The share of pairs that 10% to 90% of redrawn committees put together."
+    )
+    sweep: list[SweepStep] | None = None
     k_choice: KChoice | None = None
     candidates: list[Candidate] | None = Field(None, description="What `best` tried.")
     tree: Tree | None = None
     diagnostics: Diagnostics | None = None
+
+    @property
+    def numbers(self) -> list[int]:
+        """The number of each of `clusters`."""
+        return [at if each.label is None else each.label for at, each in enumerate(self.clusters)]
 
 
 @dataclass(frozen=True)
@@ -103,6 +127,10 @@ class Assignment:
     runner_up: NDArray[np.int32] | None = None
     memberships: NDArray[np.float32] | None = None
     pruned: NDArray[np.bool_] | None = None
+    leaves: NDArray[np.int32] | None = None
+    coassociation: NDArray[np.float32] | None = None
+    sweep: dict[int, NDArray[np.int32]] | None = None
+    """The labels at each k."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Payload(NamedTuple):
 def write_arrow(result: Payload, file: IO[bytes]) -> None:
     """One column for each array of the assignment, with -1 and NaN for "none", and `ids`."""
     columns = {name: _to_column(array) for name, array in _arrays(result.objects).items()}
+    columns |= {f"k{k}": pa.array(labels) for k, labels in (result.objects.sweep or {}).items()}
     if result.ids is not None:
         columns["ids"] = result.ids
     metadata = {b"comitia.format": FORMAT_VERSION}
@@ -59,6 +60,8 @@ def read_arrow(source: bytes | Path) -> Payload:
         field.name: _to_array(columns[field.name]) if field.name in columns else None
         for field in fields(Assignment)
     }
+    swept = {int(name[1:]): _to_array(columns[name]) for name in columns if name[1:].isdecimal()}
+    arrays["sweep"] = swept or None
     summary = metadata.get(b"comitia.summary")
     return Payload(
         Assignment(**arrays), summary and Summary.model_validate_json(summary), columns.get("ids")
@@ -70,20 +73,31 @@ def write_json(result: Payload, file: IO[bytes]) -> None:
     arrays = _arrays(result.objects)
     if result.ids is not None:
         arrays["ids"] = result.ids
-    file.write(b"{")
     for position, (name, array) in enumerate(arrays.items()):
-        file.write(b'%s"%s":[' % (b"," if position else b"", name.encode()))
-        step = max(1, _BLOCK_VALUES // (array.shape[1] if name == "memberships" else 1))
-        for start in range(0, len(array), step):
-            file.write((b"," if start else b"") + _to_json(array[start : start + step])[1:-1])
-        file.write(b"]")
+        file.write(b'%s"%s":' % (b"," if position else b"{", name.encode()))
+        _write_array(array, file)
     if "confidence" not in arrays:
         file.write(b',"confidence":null')
-    file.write(b"," + to_json(result.summary)[1:] if result.summary else b"}")
+    summary, swept = result.summary, result.objects.sweep or {}
+    for position, step in enumerate(summary.sweep or [] if summary else []):
+        file.write((b"," if position else b',"sweep":[') + to_json(step)[:-1] + b',"labels":')
+        _write_array(swept[step.k], file)
+        file.write(b"}]" if position == len(swept) - 1 else b"}")
+    file.write(
+        b"," + to_json(summary, exclude={"sweep"} if swept else None)[1:] if summary else b"}"
+    )
+
+
+def _write_array(array: Any, file: IO[bytes]) -> None:
+    file.write(b"[")
+    step = max(1, _BLOCK_VALUES // (array.shape[1] if getattr(array, "ndim", 1) == 2 else 1))
+    for start in range(0, len(array), step):
+        file.write((b"," if start else b"") + _to_json(array[start : start + step])[1:-1])
+    file.write(b"]")
 
 
 def _arrays(objects: Assignment) -> dict[str, Any]:
-    return {name: array for name, array in vars(objects).items() if array is not None}
+    return {name: array for name, array in vars(objects).items() if isinstance(array, np.ndarray)}
 
 
 def _to_json(values: Any) -> bytes:

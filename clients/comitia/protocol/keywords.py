@@ -15,6 +15,7 @@ class FitKeywords(TypedDict, total=False):
 
 
 class ConsensusKeywords(FitKeywords, total=False):
+    sweep: Sequence[int]
     options: Mapping[str, Any]
     weights: Sequence[float] | None
     confidence: bool

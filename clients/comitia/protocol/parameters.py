@@ -2,12 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-Extra = Literal["runner_up", "memberships", "tree", "diagnostics"]
+MOST_PAIRED = 5_000
+"""The most objects of which the co-association matrix is given."""
+
+Extra = Literal["runner_up", "memberships", "tree", "diagnostics", "coassociation"]
 Weights = Annotated[
     list[Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]],
     Field(fail_fast=True, description="One a member. A weight of 2 counts that member twice."),
+]
+Sweep = Annotated[
+    list[Annotated[int, Field(ge=1)]],
+    Field(max_length=50, fail_fast=True, description="More values of k to give the consensus at."),
+    AfterValidator(lambda ks: sorted(set(ks))),
 ]
 
 
@@ -20,7 +28,9 @@ class Strict(BaseModel):
 class KRange(Strict):
     k: int | None = Field(None, ge=1, description="The number of clusters. Absent: chosen.")
     k_min: int | None = Field(None, ge=1, description="The least k to try. Absent: 2.")
-    k_max: int | None = Field(None, ge=1, description="The greatest k to try. Absent: 40.")
+    k_max: int | None = Field(
+        None, ge=1, description="The greatest k to try. Absent: by the evidence."
+    )
 
     @model_validator(mode="after")
     def _check_k(self) -> Self:
@@ -32,6 +42,7 @@ class KRange(Strict):
 
 
 class ConsensusParameters(KRange):
+    sweep: Sweep = []
     method: str = Field("auto", max_length=40, description="A name from `GET /v1/methods`.")
     options: dict[str, JsonValue] = Field(
         default_factory=dict, description="The method's own options."

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError, WithJsonSchema
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.parameters import ConsensusParameters, Strict, Weights
 from comitia.protocol.tables import Format, TableOptions
 
@@ -19,6 +20,9 @@ NPY = "application/x-npy"
 ARROW = "application/vnd.apache.arrow.stream"
 
 MATRIX_FORMATS: dict[str, Format] = {CSV: "csv", PARQUET: "parquet", NPY: "npy"}
+
+_JOINED = ("weights", "include", "sweep")
+"""Lists that a query may give in one parameter, with commas."""
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -44,10 +48,20 @@ class JsonTable(Strict):
 
 
 class ConsensusRequest(ConsensusParameters, JsonTable):
-    pass
+    align: list[Annotated[int, Field(ge=-1, lt=MOST_CLUSTERS)] | None] | None = Field(
+        None,
+        fail_fast=True,
+        description="Each object's earlier label: clusters keep their numbers.",
+    )
 
 
-class ConsensusQuery(TableOptions, ConsensusParameters):
+class Alignment(Strict):
+    align: str | None = Field(
+        None, description="A column of earlier labels, not a member: clusters keep their numbers."
+    )
+
+
+class ConsensusQuery(TableOptions, ConsensusParameters, Alignment):
     pass
 
 
@@ -94,7 +108,7 @@ def from_query(model: type[Model], pairs: Iterable[tuple[str, str]]) -> Model:
     for name, text in pairs:
         kind = _json_types(model).get(name)
         if kind == "array":
-            items = text.replace(",", " ").split() if name in ("weights", "include") else [text]
+            items = text.replace(",", " ").split() if name in _JOINED else [text]
             values.setdefault(name, []).extend(filter(None, items))
         elif kind and name in values:
             raise InvalidInput("invalid_request", f"The query gives `{name}` twice. Give it once.")

@@ -24,6 +24,7 @@ def render_report(summary: Summary, ids: Sequence[str] | None = None) -> str:
         heat_map=figures.heat_map(diagnostics) if diagnostics else None,
         curve=figures.k_curve(summary.k_choice, summary.k) if summary.k_choice else None,
         clusters=summary.clusters[:LISTED_CLUSTERS],
+        numbers=summary.numbers,
         histograms=diagnostics.confidence_histograms if diagnostics else [],
         members=sorted(summary.members, key=lambda member: member.nmi)[:LISTED_MEMBERS],
         uncertain=[

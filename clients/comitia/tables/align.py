@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import Codes, LabelTable
@@ -14,8 +15,11 @@ from comitia.tables.sources import Source
 _RESULT = TableOptions(id_column="id", columns=["label"], keep=["label"], missing=[])
 
 
-def read_partition(source: Source, table: LabelTable) -> Codes:
-    """The `label` column of `source`, by id. Objects that it lacks get no label."""
+def read_partition(source: Source, table: LabelTable, *, numbered: bool = False) -> Codes:
+    """The `label` column of `source`, by id. Objects that it lacks get no label.
+
+    `numbered` gives the labels themselves, where otherwise any codes for them will do.
+    """
     try:
         result = read_labels(source, _RESULT)
     except InvalidInput as error:
@@ -27,4 +31,36 @@ def read_partition(source: Source, table: LabelTable) -> Codes:
     if (rows < 0).all():
         cure = Cure("To match them by another column", "id_column")
         raise InvalidInput("ids_differ", "The result and the labels share no id.", cure)
-    return np.where(rows < 0, -1, result.codes[rows, 0])
+    return np.where(rows < 0, -1, (_numbers(result, 0) if numbered else result.codes[:, 0])[rows])
+
+
+def read_numbers(vector: Source) -> Codes:
+    return _numbers(read_labels(vector, TableOptions(no_ids=True, missing=[])), 0)
+
+
+def split_off_numbers(table: LabelTable, column: str) -> tuple[LabelTable, Codes]:
+    """The table without a column of earlier labels, and those labels as numbers."""
+    if column not in table.members or len(table.members) < 2:
+        cause = "`align` must name one column of labels, beside the members."
+        raise InvalidInput("unknown_column", cause, option="align")
+    at = table.members.index(column)
+    return table.select([p for p in range(len(table.members)) if p != at]), _numbers(table, at)
+
+
+def checked_earlier(earlier: Codes, table: LabelTable) -> Codes:
+    if earlier.shape != (len(table),) or earlier.max() < 0:
+        cause = f"`align` needs an entry for each of the {len(table):,} objects, and some labels."
+        raise InvalidInput("bad_shape", cause, option="align")
+    return earlier
+
+
+def _numbers(table: LabelTable, member: int) -> Codes:
+    codes, labels = table.codes[:, member], table.vocabulary and table.vocabulary[member]
+    if not labels:
+        return codes
+    if not all(
+        label.isdecimal() and len(label) < 6 and int(label) < MOST_CLUSTERS for label in labels
+    ):
+        cause = f"To be kept, the earlier labels must be whole numbers below {MOST_CLUSTERS:,}."
+        raise InvalidInput("bad_label", cause, option="align")
+    return np.array([*map(int, labels), -1])[np.maximum(codes, -1)]

@@ -38,7 +38,9 @@ def assignment_table(objects: Assignment, ids: Ids = None) -> pa.Table:
         columns["pruned"] = pa.array(objects.pruned)
     if objects.memberships is not None:
         columns |= {f"membership_{c}": _shares(m) for c, m in enumerate(objects.memberships.T)}
-    return pa.table(columns)
+    if objects.leaves is not None:
+        columns["leaf"] = _labels(objects.leaves)
+    return pa.table(columns | {f"k{k}": _labels(at) for k, at in (objects.sweep or {}).items()})
 
 
 def committee_table(table: LabelTable) -> pa.Table:

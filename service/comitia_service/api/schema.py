@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from pydantic.json_schema import models_json_schema
 
-from comitia.protocol.answers import Summary
+from comitia.protocol.answers import Summary, SweepStep
 from comitia.protocol.errors import Problem
 from comitia.protocol.requests import (
     ARROW,
@@ -57,10 +57,16 @@ class Objects(BaseModel):
     runner_up: list[int | None] | None = None
     memberships: list[list[float | None]] | None = None
     pruned: list[bool] | None = None
+    leaves: list[int | None] | None = Field(None, description="Each object's leaf of `tree`.")
+    coassociation: list[list[float | None]] | None = None
+
+
+class SweepLabels(SweepStep):
+    labels: list[int | None]
 
 
 class Consensus(Summary, Objects):
-    pass
+    sweep: list[SweepLabels] | None = None  # type: ignore[assignment]
 
 
 PROBLEMS: dict[int | str, Spec] = {

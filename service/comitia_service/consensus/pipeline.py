@@ -26,17 +26,19 @@ def find_consensus(
     scratch: Path | None = None,
     progress: Progress | None = None,
     keep_model: bool = False,
+    earlier: Integers | None = None,
 ) -> Outcome:
     """The consensus of an integer matrix, objects x members, where negative means "no label".
 
     `progress` hears each stage and the share of the work done. Large codes spill into `scratch`.
+    Clusters keep the numbers that they have in the `earlier` labels of the same objects.
     """
     limits, report = limits or Limits(), progress or (lambda stage, done: None)
     check_request(parameters, len(labels), labels.shape[1], limits)
     names = names or [str(member) for member in range(labels.shape[1])]
     with single_threaded():
         report("finding cells", 0.05)
-        prepared = prepare(Request(labels, parameters, names, limits, scratch, keep_model))
+        prepared = prepare(Request(labels, parameters, names, limits, scratch, keep_model, earlier))
         report("fitting", 0.4)
         fit = fit_method(prepared)
         solution = label_objects(fit)

@@ -1,7 +1,7 @@
 """A body as label tables and parameters. Parsing happens in a worker, within its limits."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from comitia.protocol.requests import (
     refusing_invalid,
 )
 from comitia.protocol.tables import TableOptions
+from comitia.tables.align import checked_earlier, split_off_numbers
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
 from comitia.tables.read import read_ids, read_labels, read_new_labels
 from comitia.tables.sources import load
@@ -30,12 +31,27 @@ from comitia_service.workers.body import Body
 Document = TypeVar("Document", bound=JsonTable)
 
 
-def consensus_input(body: Body, limits: Limits) -> tuple[LabelTable, ConsensusParameters]:
+class ConsensusInput(NamedTuple):
+    table: LabelTable
+    parameters: ConsensusParameters
+    earlier: Codes | None
+
+
+def consensus_input(body: Body, limits: Limits) -> ConsensusInput:
+    earlier: Codes | None = None
     if body.media_type == JSON:
         request = _document(body, ConsensusRequest)
-        return _json_table(request, limits), part(request, ConsensusParameters)
-    query = from_query(ConsensusQuery, body.query)
-    return _matrix_table(body, query, limits), part(query, ConsensusParameters)
+        table, asked = _json_table(request, limits), part(request, ConsensusParameters)
+        if request.align is not None:
+            earlier = np.array([-1 if label is None else label for label in request.align], int)
+    else:
+        query = from_query(ConsensusQuery, body.query)
+        table, asked = _matrix_table(body, query, limits), part(query, ConsensusParameters)
+        if query.align is not None:
+            table, earlier = split_off_numbers(table, query.align)
+    return ConsensusInput(
+        table, asked, None if earlier is None else checked_earlier(earlier, table)
+    )
 
 
 def npy_outline(body: Body, limits: Limits) -> tuple[tuple[int, ...], ConsensusParameters]:

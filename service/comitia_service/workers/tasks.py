@@ -12,14 +12,19 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV
-from comitia.tables.labels import LabelTable
 from comitia.tables.write import assignment_table, write_table
 from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request, find_consensus
 from comitia_service.consensus.scores.scoring import score
 from comitia_service.workers.body import Body
-from comitia_service.workers.inputs import assign_input, consensus_input, npy_outline, scores_input
+from comitia_service.workers.inputs import (
+    ConsensusInput,
+    assign_input,
+    consensus_input,
+    npy_outline,
+    scores_input,
+)
 
 
 def warm_up() -> None:
@@ -33,8 +38,7 @@ def methods() -> bytes:
 
 
 def consensus(body: Body, limits: Limits, media_type: str, out: Path) -> None:
-    table, parameters = consensus_input(body, limits)
-    result, _ = _compute(table, parameters, limits, out.parent)
+    result, _ = _compute(consensus_input(body, limits), limits, out.parent)
     _write(result, media_type, out)
 
 
@@ -48,7 +52,7 @@ def scores(body: Body, limits: Limits, out: Path) -> None:
 def check(body: Body, limits: Limits) -> None:
     """Refuse what `job` would refuse before computing. The body is small, or else `.npy`."""
     if body.small:
-        table, parameters = consensus_input(body, limits)
+        table, parameters, _ = consensus_input(body, limits)
         objects, members = table.shape
     else:
         (objects, members), parameters = npy_outline(body, limits)
@@ -58,9 +62,9 @@ def check(body: Body, limits: Limits) -> None:
 def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     """Fill the folder `out` with the result, and with what its report and `assign` need."""
     progress("reading", 0)
-    table, parameters = consensus_input(body, limits)
+    table, parameters, earlier = consensus_input(body, limits)
     fuller = parameters.model_copy(update={"include": [*parameters.include, "diagnostics"]})
-    result, model = _compute(table, fuller, limits, out, progress)
+    result, model = _compute(ConsensusInput(table, fuller, earlier), limits, out, progress)
     summary = result.answer.summary
     (out / "summary").write_bytes(summary.model_dump_json().encode())
     if "diagnostics" not in parameters.include:
@@ -94,12 +98,12 @@ def assign(
 
 
 def _compute(
-    table: LabelTable,
-    parameters: ConsensusParameters,
+    given: ConsensusInput,
     limits: Limits,
     scratch: Path,
     progress: Progress | None = None,
 ) -> tuple[Payload, Model | None]:
+    table, parameters, earlier = given
     outcome = find_consensus(
         table.codes,
         parameters,
@@ -108,6 +112,7 @@ def _compute(
         scratch=scratch,
         progress=progress,
         keep_model=progress is not None,
+        earlier=earlier,
     )
     summary = outcome.answer.summary
     summary.warnings = [each.worded(for_http) for each in table.notices + summary.warnings]

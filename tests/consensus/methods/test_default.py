@@ -38,9 +38,12 @@ def test_noisy_members_that_agree_on_k_are_heard():
     assert ask(noisy([200, 90, 60, 40, 30], 12, flip=0.5)[0]).summary.k == 5
 
 
-@pytest.mark.parametrize("bounds", [{"k_max": 3}, {"k_min": 3, "k_max": 9}])
-def test_warns_at_the_edge_of_the_range(clear, bounds):
-    assert "k_at_edge" in codes(ask(clear[0], **bounds))
+@pytest.mark.parametrize("bounds", [{"k_max": 2}, {"k_min": 4, "k_max": 9}])
+def test_warns_when_the_evidence_points_past_the_range(clear, bounds):
+    answer = ask(clear[0], **bounds)
+    assert "k_at_edge" in codes(answer)
+    assert answer.summary.k_choice.favoured == 3
+    assert not codes(ask(clear[0], k_min=3, k_max=3 + bounds["k_max"] // 9))
 
 
 @pytest.mark.parametrize("seed", range(3))

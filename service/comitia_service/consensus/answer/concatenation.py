@@ -33,11 +33,7 @@ def concatenate(fit: Fit) -> Solution:
         else rows
     )
     labels = find_cells(filled.select(rows.weights > 0)).of_row
-    shares = (
-        _kept_share(prepared, rows, filled, labels, sample)
-        if prepared.can_redraw(screened=False)
-        else None
-    )
+    shares = _kept_share(prepared, rows, filled, labels, sample) if prepared.can_redraw else None
     placing = Placing(int(labels.max()) + 1, labels, shares, None)
     fitted = population.positions(labelled)
     objects = placing.place(population.committee, fitted, runner_up=False, memberships=False)

@@ -6,62 +6,153 @@ often and an evenly divided object comes out at one half.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
+from comitia.labelspace.cells import find_cells, row_hashes
+from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
 from comitia_service.consensus.answer.extension import vote_table
-from comitia_service.consensus.graph.similarity import fine_steps
-from comitia_service.consensus.methods.call import MethodCall
+from comitia_service.consensus.graph.similarity import steps
+from comitia_service.consensus.methods.call import Cutter
+from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.population import thin
 from comitia_service.consensus.prepare.sample import Sample
 from comitia_service.consensus.prepare.weights import voters
 
 DRAWS = 20
 NEIGHBOURS = 0.25
+FAINT = 1e-3
+PAC_CELLS = 3_000
 
 
-def memberships(call: MethodCall, sample: Sample, labels: Labels, k: int, rng: Generator) -> Floats:
-    """Cells x k: the share of the redrawn committees that put each cell in each cluster."""
-    refitted = max(3 * k, min(max(len(labels) // 3, 8 * k, 300), call.method.reach.redrawn))
-    call = replace(call, options=call.options.for_redraws())
+@dataclass(frozen=True)
+class Half:
+    """The method on half of the members, and on some of the sample's cells."""
 
-    def redraw(draw: tuple[Floats, Generator]) -> Labels:
-        """Each cell's cluster under these weights, or -1 where none of the half labels it."""
-        weights, rng = draw
-        observed = sample.observed.weighted(weights).select(weights > 0)
-        rows, subset = thin(sample.completed.weighted(weights).select(weights > 0), refitted, rng)
-        fitted = call.fit(subset, rng)(k).labels
-        found = np.empty(len(labels), np.int32)
+    observed: Committee
+    """Every cell, with the labels that this half gave."""
+    rows: Integers
+    cutter: Cutter
+    fitted: Integers
+    """Each cell's row in the refit, or -1. Completed labels are no evidence, so also -1."""
+
+    def labels(self, k: int) -> Labels:
+        """Each cell's cluster, or -1 where none of the half labels it."""
+        subset, found = self.cutter.committee, np.empty(len(self.observed), np.int32)
+        fitted = self.cutter.cut(min(k, len(subset))).labels
 
         def place(block: slice, votes: Floats) -> None:
             found[block] = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1), -1)
 
-        observed.scan(vote_table(subset, fitted, k), place)
-        # A completed label is not evidence: only a cell with no gaps keeps what the fit gave it.
-        whole = observed.codes[rows].all(axis=1)
-        found[rows[whole]] = fitted[whole]
-        return _matched(found, labels, observed.sizes, k)
+        half = self.observed.take(self.rows, subset.sizes)
+        self.observed.scan(vote_table(half, fitted, k), place)
+        return np.where(self.fitted >= 0, fitted[self.fitted], found)
 
-    votes = np.zeros((len(labels), k), np.float32)
-    weights = (_per_place(sample, half) for half in halves(sample.given.weights, sample, rng))
-    for found in blocks.run(redraw, list(zip(weights, rng.spawn(DRAWS), strict=True))):
+
+@dataclass(frozen=True)
+class Redraws:
+    """The refits of one method. Those that are fitted once serve every k of a sweep."""
+
+    fit: Fit
+    _halves: dict[tuple[int, int], list[Half]] = field(default_factory=dict)
+
+    def labels(self, k: int) -> Labels:
+        """Cells x `DRAWS`: the consensus of each half."""
+        sample, reach = self.fit.at(k)[0], self.fit.call.method.reach
+        cells = len(sample.cells)
+        size = max(3 * k, min(max(cells // 2, 8 * k, 300), reach.redrawn))
+        size = max(size, min(cells, self.fit.prepared.population.enough // 2))
+        if (key := (cells, size)) not in self._halves:
+            self._halves[key] = self._draw(sample, size)
+        return np.stack(blocks.run(lambda half: half.labels(k), self._halves[key]), axis=1)
+
+    def _draw(self, sample: Sample, size: int) -> list[Half]:
+        call, rng = self.fit.call, self.fit.prepared.rng(1)
+        call = replace(call, options=call.options.for_redraws())
+        fitted_on = sample.observed if call.method.as_given else sample.completed
+
+        def half(draw: tuple[Floats, Generator]) -> Half:
+            weights, rng = draw
+            observed = sample.observed.weighted(weights).select(weights > 0)
+            if call.method.as_given and not fitted_on.codes.all():
+                # Without the other half a chain of overlaps would break, which a committee drawn
+                # again at full size would not. So that half stays, with next to no weight.
+                weights = weights + FAINT * fitted_on.weights
+            seen = fitted_on.weighted(weights).select(weights > 0)
+            first, kinds, distinct = _distinct(seen)
+            drawn, subset = thin(distinct, size, rng)
+            places, given = np.full(len(first), -1), observed.codes > 0
+            places[drawn] = np.arange(len(drawn))
+            trusted = given.any(axis=1) if call.method.as_given else given.all(axis=1)
+            return Half(
+                observed, first[drawn], call.fit(subset, rng), np.where(trusted, places[kinds], -1)
+            )
+
+        weights = (_per_place(sample, each) for each in halves(sample.given.weights, sample, rng))
+        return blocks.run(half, list(zip(weights, rng.spawn(DRAWS), strict=True)))
+
+
+def _distinct(committee: Committee) -> tuple[Integers, Integers, Committee]:
+    """Fewer members tell fewer rows apart: the first rows, each row's kind, and the kinds."""
+    first, kinds = np.unique(row_hashes(committee), return_index=True, return_inverse=True)[1:]
+    order, repeats = np.argsort(first), committee.repeats
+    merged = committee.take(first[order], committee.totals(kinds)[order])
+    if repeats is not None:
+        merged = replace(merged, repeats=np.bincount(kinds, repeats).astype(int)[order])
+    return first[order], np.argsort(order)[kinds], merged
+
+
+def memberships(sample: Sample, labels: Labels, k: int, redrawn: Labels) -> Floats:
+    """Cells x k: the share of the redrawn committees that put each cell in each cluster."""
+    votes, sizes = np.zeros((len(labels), k), np.float32), sample.observed.sizes
+    for found in redrawn.T:
         placed = np.flatnonzero(found >= 0)
-        votes[placed, found[placed]] += 1
-        votes[found < 0] += 1 / k
-    return _smoothed(sample.observed, votes / DRAWS)
+        votes[placed, _matched(found, labels, sizes, k)[placed]] += 1
+    votes += np.count_nonzero(redrawn < 0, axis=1)[:, None] / np.float32(k)
+    return _discounted(sample, labels, _smoothed(sample.observed, labels, votes / DRAWS))
 
 
-def _smoothed(sample: Committee, shares: Floats) -> Floats:
-    """`0.75 shares + 0.25 neighbours' shares`, n x k, since 20 draws are noisy for one cell."""
-    table = sample.soft_counts(shares * sample.sizes[:, None], or_sparse=True)
-    nearby = sample.look_up(scale_rows(table, fine_steps(sample)))
-    # Squared, since even a sure cell has some neighbours elsewhere when members are noisy.
-    nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 2
+def ambiguous_pairs(redrawn: Labels, sizes: Floats) -> float:
+    """PAC: the share of pairs of objects that over 10% and under 90% of the redraws put together.
+
+    Şenbabaoğlu, Michailidis and Li 2014. Only redraws that label both objects count.
+    """
+    draws = Committee.from_labels(redrawn[:PAC_CELLS])
+    cells = find_cells(draws)
+    draws = draws.take(cells.rows, np.bincount(cells.of_row, sizes[:PAC_CELLS]).astype(float))
+    together, labelled = draws.agreement(draws.cluster_weights), (draws.codes > 0).astype("f4")
+    compared = labelled @ labelled.T
+    ambiguous = (10 * together > compared) & (10 * together < 9 * compared)
+    objects = draws.sizes.sum()
+    return float(draws.sizes @ ambiguous @ draws.sizes / max(objects * (objects - 1), 1))
+
+
+def _discounted(sample: Sample, labels: Labels, shares: Floats) -> Floats:
+    """Where a cluster holds groups that no member joins, every redraw may merge them alike.
+
+    Nothing supports that, so a group is no surer than its share of the cluster, or than 1 / k.
+    """
+    k, sizes = shares.shape[1], sample.observed.sizes
+    if k == 1 or not sample.groups.any():
+        return shares
+    parts = np.unique(sample.groups.astype(np.int64) * k + labels, return_inverse=True)[1]
+    share = np.bincount(parts, sizes)[parts] / np.bincount(labels, sizes)[labels]
+    kept = ((share * k - 1) / (k - 1)).clip(0, 1).astype(np.float32)[:, None]
+    return np.asarray(kept * shares + (1 - kept) / k)
+
+
+def _smoothed(sample: Committee, labels: Labels, shares: Floats) -> Floats:
+    """`0.75 shares + 0.25 neighbours' labels`, n x k, since 20 draws are noisy for one cell."""
+    table = sample.counts(labels, shares.shape[1], or_sparse=True)
+    nearby = sample.look_up(scale_rows(table, steps(sample)))
+    # Sharpened, since even a sure cell has some neighbours elsewhere when members are noisy.
+    nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 1.5
     nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)
     return np.asarray(shares + NEIGHBOURS * (nearby - shares)).clip(0, 1)
 
@@ -70,9 +161,11 @@ def halves(weights: Floats, sample: Sample, rng: Generator) -> Iterator[Floats]:
     """`DRAWS` sets of weights, each zero for half of the members."""
     members = voters(weights)
     members = members[np.lexsort((weights[members], sample.observed.places[members]))]
-    for _ in range(DRAWS // 2):
-        order = rng.permutation(members)
-        for half in (order[::2], order[1::2]):
+    # Up to six members can be split in only ten ways, and chance would favour some of them.
+    every = list(combinations(members, len(members) // 2)) if len(members) < 7 else []
+    for draw in range(DRAWS // 2):
+        first = every[draw % len(every)] if every else rng.permutation(members)[1::2]
+        for half in (members[np.isin(members, first)], members[~np.isin(members, first)]):
             drawn = np.zeros(len(weights))
             # The jitter breaks tied votes, and does so fairly.
             drawn[half] = weights[half] * rng.uniform(1.98, 2.02, len(half))

@@ -24,7 +24,7 @@ def diagnose(solution: Solution) -> Diagnostics:
     bands = _bands(sample, labels)
     shares = np.bincount(bands, sizes)
     band_clusters = np.zeros(len(shares), int)
-    band_clusters[bands] = np.where(labels < BANDS // 2, labels, -1)
+    band_clusters[bands] = solution.placing.shown(np.where(labels < BANDS // 2, labels, -1))
     return Diagnostics(
         coassociation=_coassociation(sample, bands, len(shares)).round(3).tolist(),
         band_clusters=band_clusters.tolist(),
@@ -81,6 +81,7 @@ def _least_certain(solution: Solution) -> list[UncertainObject]:
         population.committee.take(rows), fitted, runner_up=True, memberships=False
     ).runner_up
     assert others is not None
+    labels, others = solution.placing.shown(labels), solution.placing.shown(others)
     return [
         UncertainObject(
             row=row,

@@ -1,73 +1,110 @@
-"""Choosing the number of clusters, from one spectrum that serves every k.
+"""Choosing the number of clusters, from the default method's tree and one spectrum.
 
-The i-th smallest eigenvalue of a graph's Laplacian is about what an i-th cluster costs to cut off.
+The Laplacian's eigenvalue `cost[k]` is about what it costs to cut off a cluster beyond the k-th.
+If splits are worth making up to some price, the right k has `cost[k - 1] < price < cost[k]`. That
+price is unknown, even in its order of magnitude, so each k is as likely as its interval is wide on
+a logarithmic scale:
+
+    gap(k) = log((cost[k] + floor) / (cost[k - 1] + floor)) ^ SHARPNESS
+    belief(k) ~ gap(k) / sum(gap) + VOTES * share(k) * sum(share^2)
+
+`floor = FREE + cost[1] / 3` is noise, which even the cleanest cut pays. `share(k)` is the share of
+members that have k clusters, and counts as far as they agree on one number. The k chosen is the
+one whose cut has the highest expected adjusted Rand index with the right cut.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.committee import Floats
 from comitia.protocol.answers import KChoice, KScore
-from comitia_service.consensus.graph.dendrogram import link
-from comitia_service.consensus.graph.similarity import between, fine_steps, sharpened
-from comitia_service.consensus.prepare.prepared import Prepared
+from comitia.protocol.errors import LimitExceeded
+from comitia.protocol.messages import Cure
+from comitia_service.consensus.methods.auto import AutoFit
+from comitia_service.consensus.methods.fitting import Fit
 
-DEFAULT_K_MAX = 40
-SAMPLE, BRANCHES = 2_000, 150
-NEGLIGIBLE = 0.003
-"""Costs below this are all as good as free."""
-WORTH = 0.1
-"""A further cluster is welcome while it costs less than this."""
-DOUBT = 0.25
-"""The difference in evidence that makes one k e times as likely as another."""
+FREE = 0.002
+"""Costs below this are all as good as nothing."""
+SHARPNESS = 1.25
+VOTES = 2
+CHEAP = 0.03
+ALWAYS_TRIED = 40
+MOST_TRIED = 3_000
 NEAR_TIES = 5
 
 
-def choose_k(prepared: Prepared) -> tuple[int, KChoice | None]:
+def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
     """The k to fit, which is the same for every method and never more than the cells."""
-    asked = prepared.request.parameters
+    asked, limit = fit.prepared.request.parameters, fit.prepared.request.limits.max_k
     if asked.k is not None:
-        return min(asked.k, prepared.n_cells), None
-    least = asked.k_min or min(2, asked.k_max or 2)
-    most = min(asked.k_max or max(DEFAULT_K_MAX, least), prepared.n_cells)
-    sample = prepared.sample(SAMPLE, screened=True)
-    return _likeliest(sample.completed, range(min(least, most), most + 1))
+        return min(asked.k, fit.prepared.n_cells), None
+    sample, cutter = (fit if asked.method == "auto" else _default(fit)).at(1)
+    default: AutoFit = cutter.fitted
+    groups, leaves = int(sample.groups.max()) + 1, len(default.tree.pairs) + 1
+    # The evidence sets the range: there are seldom many more groups than most members have.
+    widths = sample.observed.widths
+    reach = max(
+        ALWAYS_TRIED, groups, int(1.5 * np.median(widths)), asked.k_max or 0, asked.k_min or 0
+    )
+    least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
+    ks = np.arange(least, min(reach, leaves, MOST_TRIED) + 1)
+    belief = _belief(default, ks, groups)
+    scores = _expected_agreement(default, ks) @ belief
 
-
-def _likeliest(committee: Committee, ks: range) -> tuple[int, KChoice]:
-    """The k expected to be nearest to the right one: where several are likely, a middle one."""
-    tried = np.array(ks)
-    evidence = _evidence(committee, tried)
-    belief = np.exp((evidence - evidence.max()) / DOUBT)
-    nearness = np.minimum.outer(tried, tried) / np.maximum.outer(tried, tried)
-    scores = nearness @ belief / belief.sum()
+    favoured = int(ks[scores.argmax()])
+    if favoured > limit and not asked.k_max:
+        raise LimitExceeded(
+            "limit_exceeded",
+            f"The labels show {max(favoured, groups):,} clusters or more, and the limit on k is "
+            f"{limit:,} (max_k). Ask the operator to raise COMITIA_MAX_K.",
+            Cure("To have them merged into fewer all the same", "k"),
+        )
+    allowed = (ks >= min(asked.k_min or 1, ks[-1])) & (ks <= (asked.k_max or limit))
+    ks, scores, belief = ks[allowed], scores[allowed], belief[allowed]
     chosen = int(scores.argmax())
     rivals = [i for i in np.argsort(-belief) if i != chosen and belief[i] > belief[chosen] / 3]
-    return ks[chosen], KChoice(
+    return int(ks[chosen]), KChoice(
         scores=[
-            KScore(k=k, score=score, evidence=strength)
-            for k, score, strength in zip(ks, scores.round(5), evidence.round(3), strict=True)
+            KScore(k=k, score=score, evidence=evidence)
+            for k, score, evidence in zip(ks, scores.round(5), belief.round(4), strict=True)
         ],
-        near_ties=sorted(ks[i] for i in rivals[:NEAR_TIES]),
+        near_ties=sorted(ks[rivals[:NEAR_TIES]].tolist()),
+        favoured=favoured,
     )
 
 
-def _evidence(committee: Committee, ks: Integers) -> Floats:
-    graph, sizes = sharpened(committee), committee.sizes
-    branches = link(graph.copy(), sizes).cut(max(BRANCHES, 3 * int(ks[-1])))
-    sharp = _costs(between(graph, branches, sizes), committee.totals(branches))
-    graph = committee.agreement(fine_steps(committee))
-    broad = _costs(between(graph, branches, sizes), committee.totals(branches))
-
-    gap = np.log((sharp[ks] + NEGLIGIBLE) / (sharp[ks - 1] + NEGLIGIBLE))
-    profit = np.cumsum(WORTH - broad)[ks - 1]
-    # When no cut is clean (broad[1] is high), a k that most members use counts as evidence.
-    votes = (committee.widths == ks[:, None]) @ committee.weights / committee.weights.sum()
-    return np.asarray(gap + profit / 4 + 20 * votes**2 * broad[1])
+def _default(fit: Fit) -> Fit:
+    """`auto` beside another method, on a sample even where that one must be exact."""
+    request = fit.prepared.request
+    request = replace(request, parameters=request.parameters.model_copy(update={"exact": None}))
+    return Fit.of(replace(fit.prepared, request=request), "auto", {})
 
 
-def _costs(means: Floats, sizes: Floats) -> Floats:
-    """The normalised Laplacian's eigenvalues in rising order, then 1: a cell cannot be cut."""
-    scale = np.sqrt(sizes / np.maximum(means @ sizes, 1e-300))
-    costs = 1 - np.linalg.eigvalsh(means * np.outer(scale, scale))[::-1]
-    return np.append(costs.clip(0, 1), 1)
+def _belief(default: AutoFit, ks: Integers, groups: int) -> Floats:
+    committee = default.committee
+    # Past the last eigenvalue the cost is 1, since a leaf cannot be cut.
+    costs = np.append(default.spectrum(int(ks[-1])).costs(), 1)
+    costs += FREE + costs[1] / 3
+    gaps = np.log(costs[ks] / costs[ks - 1]).clip(min=1e-9) ** SHARPNESS
+    gaps /= gaps.sum()
+    labels = committee.weights * committee.per_member(committee.cluster_sizes)
+    shares = np.bincount(committee.widths, labels / labels.sum(), ks[-1] + 1)
+    belief = gaps + VOTES * shares[ks] * (shares @ shares)
+    belief /= belief.sum()
+    if groups > 1 and groups in ks and committee.codes.all():
+        # Groups that no member joins are the answer as far as none of them is cheap to split.
+        plain = default.spectrum(int(ks[-1]), plain=True)
+        whole = 1 / (1 + (CHEAP / max(np.append(plain.costs(), 1)[groups], 1e-9)) ** 4)
+        belief = (1 - whole) * belief + whole * (ks == groups)
+    return np.asarray(belief)
+
+
+def _expected_agreement(default: AutoFit, ks: Integers) -> Floats:
+    """ks x ks: the adjusted Rand index between two nested cuts of the tree."""
+    parted = 2 * default.tree.sides.prod(axis=1) / default.committee.sizes.sum() ** 2
+    together = np.array([1 - parted[default.splits(k)].sum() for k in ks.tolist()])
+    both, chance = np.minimum.outer(together, together), np.outer(together, together)
+    most = np.add.outer(together, together) / 2
+    return np.asarray((both - chance + 1e-12) / (most - chance + 1e-12))

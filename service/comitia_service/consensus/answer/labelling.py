@@ -6,56 +6,91 @@ import numpy as np
 from scipy.sparse import hstack, issparse
 
 from comitia.labelspace import blocks
-from comitia.protocol.answers import Candidate
+from comitia.labelspace.committee import Floats, Labels
+from comitia.protocol.answers import Candidate, SweepStep
 from comitia_service.consensus.answer.concatenation import concatenate
-from comitia_service.consensus.answer.confidence import memberships
+from comitia_service.consensus.answer.confidence import Redraws, ambiguous_pairs, memberships
 from comitia_service.consensus.answer.extension import regression_table
 from comitia_service.consensus.answer.k_choice import choose_k
 from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.answer.solution import Solution
-from comitia_service.consensus.methods.call import MethodCall
 from comitia_service.consensus.methods.fitting import Fit, cells_to_fit
 from comitia_service.consensus.prepare.checks import check_memberships
+from comitia_service.consensus.prepare.sample import Sample
 
 
 def label_objects(fit: Fit) -> Solution:
     if not fit.call.method.takes_k:
         return concatenate(fit)
-    k, choice = choose_k(fit.prepared)
-    check_memberships(fit.prepared.request.parameters, len(fit.prepared.committee), k)
-    solution = _best(fit, k) if fit.call.options.candidates() else _solve(fit, k, confidence=True)
-    return replace(solution, k_choice=choice)
+    prepared, asked = fit.prepared, fit.prepared.request.parameters
+    k, choice = choose_k(fit)
+    check_memberships(asked, len(prepared.committee), k)
+    names = fit.call.options.candidates()
+    rivals = [Redraws(Fit.of(prepared, name, {})) for name in names] or [Redraws(fit)]
+    solution = replace(_best(rivals, k, full=True), call=fit.call, k_choice=choice)
+    if not asked.sweep:
+        return solution
+
+    steps, columns = [], {}
+    for each in asked.sweep:
+        found = solution if each == k else _best(rivals, each, full=False)
+        steps.append(SweepStep(k=each, anmi=found.anmi, stability=found.stability, pac=found.pac))
+        columns[each] = found.placing.shown(found.objects.labels)
+    return replace(solution, sweep=steps, objects=replace(solution.objects, sweep=columns))
 
 
-def _best(fit: Fit, k: int) -> Solution:
-    """The candidate with the highest ANMI."""
-    fits = [Fit(fit.prepared, MethodCall.of(name, {})) for name in fit.call.options.candidates()]
-    for each in fits:  # One that must refuse does so before the others have run.
-        cells_to_fit(each.prepared, each.call.method, k)
-    scores = [_solve(each, k, confidence=False).anmi for each in fits]
+def _best(rivals: list[Redraws], k: int, *, full: bool) -> Solution:
+    """The only method, or the candidate with the highest ANMI."""
+    fits = [rival.fit for rival in rivals]
+    if fits[0].call.method.name == fits[0].prepared.request.parameters.method:
+        return _solve(fits[0], k, rivals[0], full=full)
+    for fit in fits:  # One that must refuse does so before the others have run.
+        cells_to_fit(fit.prepared, fit.call.method, k)
+    scores = [_solve(fit, k, None, full=False).anmi for fit in fits]
     table = [
         Candidate(method=f.call.method.name, anmi=s) for f, s in zip(fits, scores, strict=True)
     ]
-    winner = _solve(fits[int(np.argmax(scores))], k, confidence=True)
-    return replace(winner, call=fit.call, candidates=table)
+    winner = rivals[int(np.argmax(scores))]
+    return replace(_solve(winner.fit, k, winner, full=full), candidates=table)
 
 
-def _solve(fit: Fit, k: int, *, confidence: bool) -> Solution:
-    prepared, call, (sample, (labels, tree)) = fit.prepared, fit.call, fit.cut(k)
-    population, extras = prepared.population, set(prepared.request.parameters.include) - {"tree"}
-    confidence = confidence and prepared.can_redraw(screened=call.method.screens)
-    shares = memberships(call, sample, labels, k, prepared.rng(1)) if confidence else None
-
-    if prepared.request.keep_model or extras or len(labels) < population.labelled.sum():
-        targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
-        tables = blocks.run(lambda target: regression_table(sample.given, target), targets)
-        placing = Placing(
-            k, labels, shares, (hstack(tables, "csr") if issparse(tables[0]) else np.hstack(tables))
+def _solve(fit: Fit, k: int, redraws: Redraws | None, *, full: bool) -> Solution:
+    """Unless it is `full`, objects get a label and nothing else."""
+    prepared, k = fit.prepared, min(k, fit.prepared.n_cells)
+    population, (sample, cutter) = prepared.population, fit.at(k)
+    labels, tree = cutter.cut(k)
+    shares = stability = pac = None
+    if redraws and prepared.can_redraw:
+        redrawn, sizes = redraws.labels(k), sample.observed.sizes
+        shares = memberships(sample, labels, k, redrawn)
+        if prepared.chance[prepared.committee.weights > 0].all():
+            shares[:] = 1 / k  # Noise has no clusters to stay in, however alike the refits are.
+        stability = round(
+            float(np.average(shares[np.arange(len(labels)), labels], weights=sizes)), 4
         )
-    else:
-        own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
-        placing = Placing(k, labels, own, None)
-    others = {name: name in extras for name in ("runner_up", "memberships")}
+        pac = round(ambiguous_pairs(redrawn, sizes), 4)
+
+    include = prepared.request.parameters.include if full else []
+    others = {name: name in include for name in ("runner_up", "memberships")}
+    needs_table = (full and prepared.request.keep_model) or {"diagnostics", *others} & {*include}
+    extends = bool(needs_table) or len(labels) < population.labelled.sum()
+    placing = _placing(sample, labels, k, shares if full else None, extends=extends)
     objects = placing.place(population.committee, population.positions(sample.cells), **others)
-    exact = len(labels) == prepared.n_cells
-    return Solution(prepared, call, sample.cells, placing, objects, exact, tree).numbered()
+    solution = Solution(
+        prepared, fit.call, sample.cells, placing, objects, len(labels) == prepared.n_cells, tree
+    )
+    groups = int(sample.groups.max()) + 1
+    return replace(solution, groups=groups, stability=stability, pac=pac).numbered()
+
+
+def _placing(
+    sample: Sample, labels: Labels, k: int, shares: Floats | None, *, extends: bool
+) -> Placing:
+    if not extends:
+        own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
+        return Placing(k, labels, own, None)
+    targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
+    tables = blocks.run(lambda target: regression_table(sample.given, target), targets)
+    return Placing(
+        k, labels, shares, hstack(tables, "csr") if issparse(tables[0]) else np.hstack(tables)
+    )

@@ -27,6 +27,17 @@ class Placing:
     """Cells x k memberships. Without a table of k columns, one column: the confidence."""
     table: Table | None
     """Base clusters x (k scores for the label, then k for the shares if there are any)."""
+    numbers: Labels | None = None
+    """What callers are told that each cluster is called, where that is not 0, 1, 2..."""
+
+    def shown(self, labels: Integers) -> Labels:
+        if self.numbers is None:
+            return np.asarray(labels, np.int32)
+        return np.append(self.numbers, -1).astype(np.int32)[labels]
+
+    def with_numbers(self, objects: Assignment) -> Assignment:
+        others = None if objects.runner_up is None else self.shown(objects.runner_up)
+        return replace(objects, labels=self.shown(objects.labels), runner_up=others)
 
     def place(
         self, committee: Committee, fitted: Labels, *, runner_up: bool, memberships: bool
@@ -108,7 +119,8 @@ class Model:
         hashes, order = row_hashes(committee, self.voting), np.argsort(self.hashes)
         nearest = order[np.searchsorted(self.hashes[order], hashes).clip(max=len(order) - 1)]
         fitted = np.where(self.hashes[nearest] == hashes, nearest, -1).astype(np.int32)
-        return self.placing.place(committee, fitted, runner_up=True, memberships=False)
+        placed = self.placing.place(committee, fitted, runner_up=True, memberships=False)
+        return self.placing.with_numbers(placed)
 
     def save(self, file: IO[bytes]) -> None:
         placing, table = self.placing, self.placing.table
@@ -120,6 +132,7 @@ class Model:
             "k": placing.k,
             "labels": placing.labels,
             "shares": placing.shares,
+            "numbers": placing.numbers,
         }
         if table is not None and issparse(table):
             arrays |= {
@@ -137,6 +150,7 @@ class Model:
         table = saved.get("table")
         if "indptr" in saved:
             table = csr_array((saved["data"], saved["indices"], saved["indptr"]), saved["shape"])
-        placing = Placing(int(saved["k"]), saved["labels"], saved.get("shares"), table)
+        k, labels = int(saved["k"]), saved["labels"]
+        placing = Placing(k, labels, saved.get("shares"), table, saved.get("numbers"))
         values = np.split(saved["values"], np.cumsum(saved["widths"])[:-1])
         return cls(values, saved["voting"], saved["hashes"], placing)

@@ -7,7 +7,8 @@ import numpy as np
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Labels
-from comitia.protocol.answers import Assignment, Candidate, KChoice
+from comitia.protocol.answers import Assignment, Candidate, KChoice, SweepStep
+from comitia_service.consensus.answer.alignment import kept_numbers
 from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.graph.dendrogram import Dendrogram
 from comitia_service.consensus.methods.call import MethodCall
@@ -27,6 +28,11 @@ class Solution:
     tree: Dendrogram | None = None
     k_choice: KChoice | None = None
     candidates: list[Candidate] | None = None
+    groups: int = 1
+    """How many groups of the fitted cells there are that no member joins."""
+    stability: float | None = None
+    pac: float | None = None
+    sweep: list[SweepStep] | None = None
 
     @cached_property
     def information(self) -> Information:
@@ -34,14 +40,18 @@ class Solution:
 
     @property
     def anmi(self) -> float:
-        return self.information.anmi(self.prepared.committee.weights)
+        return self.information.anmi(self.prepared.weights)
 
     def numbered(self) -> "Solution":
-        """Clusters from 0, largest first, ties by first row."""
+        """Clusters from 0, largest first, ties by first row; or in the order of earlier numbers."""
         objects, k = self.objects, self.placing.k
         first = np.full(k + 1, len(objects.labels), np.int32)
         np.minimum.at(first, objects.labels, np.arange(len(objects.labels), dtype=np.int32))
         order = np.lexsort((first[:k], -np.bincount(objects.labels + 1, minlength=k + 1)[1:]))
+        numbers = None
+        if (earlier := self.prepared.request.earlier) is not None:
+            numbers = kept_numbers(objects.labels, order, earlier)
+            order, numbers = np.argsort(numbers), np.sort(numbers)
         rank: Labels = np.append(np.argsort(order), -1).astype(np.int32)
         objects = replace(
             objects,
@@ -49,4 +59,5 @@ class Solution:
             runner_up=None if objects.runner_up is None else rank[objects.runner_up],
             memberships=None if objects.memberships is None else objects.memberships[:, order],
         )
-        return replace(self, placing=self.placing.renumbered(order), objects=objects)
+        placing = replace(self.placing.renumbered(order), numbers=numbers)
+        return replace(self, placing=placing, objects=objects)

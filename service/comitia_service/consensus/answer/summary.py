@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comitia.labelspace.cells import row_hashes
-from comitia.protocol.answers import Answer, Cluster, Member, Provenance, Summary, Tree
+from comitia.protocol.answers import Answer, Cluster, Member, Provenance, Summary
 from comitia.version import VERSION
 from comitia_service.consensus.answer.diagnostics import diagnose
+from comitia_service.consensus.answer.extras import coassociation, tree_and_leaves
 from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.answer.warnings import warnings
@@ -27,7 +28,13 @@ def conclude(solution: Solution) -> Outcome:
     if prepared.request.keep_model:
         hashes = row_hashes(committee.take(cells.rows[solution.cells]), committee.weights > 0)
         model = Model(prepared.values, committee.weights > 0, hashes, solution.placing)
-    return Outcome(Answer(_summary(solution), objects), model)
+    summary, include = _summary(solution), prepared.request.parameters.include
+    if "tree" in include:
+        summary.tree, leaves = tree_and_leaves(solution)
+        objects = replace(objects, leaves=leaves)
+    if "coassociation" in include:
+        objects = replace(objects, coassociation=coassociation(committee))
+    return Outcome(Answer(summary, solution.placing.with_numbers(objects)), model)
 
 
 def _summary(solution: Solution) -> Summary:
@@ -49,7 +56,8 @@ def _summary(solution: Solution) -> Summary:
         ),
         k_choice=solution.k_choice,
         candidates=solution.candidates,
-        tree=_tree(solution) if "tree" in asked.include else None,
+        pac=solution.pac,
+        sweep=solution.sweep,
         diagnostics=diagnose(solution) if "diagnostics" in asked.include else None,
     )
 
@@ -60,6 +68,8 @@ def _clusters(solution: Solution) -> list[Cluster]:
     stability = [None] * len(sizes)
     if confidence is not None:
         stability = (np.bincount(slots, confidence)[1:] / sizes).round(3).tolist()
+    if (numbers := solution.placing.numbers) is not None:
+        return list(map(Cluster, sizes.tolist(), stability, numbers.tolist()))
     # `cells` can make a million clusters, but few different ones, and equal ones can be shared.
     kinds = list(zip(sizes.tolist(), stability, strict=True))
     models = {kind: Cluster(size=kind[0], stability=kind[1]) for kind in set(kinds)}
@@ -68,19 +78,11 @@ def _clusters(solution: Solution) -> list[Cluster]:
 
 def _members(solution: Solution) -> list[Member]:
     committee, chance = solution.prepared.committee, solution.prepared.chance
-    weights = solution.prepared.weights(screened=solution.call.method.screens)
     coverage = committee.per_member(committee.cluster_sizes) / len(committee)
-    weights = (weights / weights.sum()).round(6)
+    weights = (committee.weights / committee.weights.sum()).round(6)
     names = solution.prepared.request.names
     columns = zip(names, solution.information.nmi, coverage, weights, chance.tolist(), strict=True)
     return [
         Member(name=name, nmi=nmi, coverage=covered, weight=weight, chance=flag)
         for name, nmi, covered, weight, flag in columns
     ]
-
-
-def _tree(solution: Solution) -> Tree:
-    assert solution.tree is not None
-    cells = solution.prepared.population.cells
-    rows, sizes = cells.rows[solution.cells], cells.sizes[solution.cells]
-    return Tree(merges=solution.tree.merges(), rows=rows.tolist(), sizes=sizes.tolist())

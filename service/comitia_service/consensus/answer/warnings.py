@@ -4,19 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from comitia.protocol.answers import KChoice
 from comitia.protocol.messages import Cure, Notice
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.prepare.weights import about_members
+
+STANDS_OUT = 0.5
 
 
 def warnings(solution: Solution) -> Iterator[Notice]:
     prepared, k = solution.prepared, solution.placing.k
     asked, method = prepared.request.parameters, solution.call.method
-    yield from about_members(prepared.committee, prepared.chance, prepared.request.names)
+    yield from about_members(
+        prepared.committee.weighted(prepared.weights), prepared.chance, prepared.request.names
+    )
     if unlabelled := np.count_nonzero(solution.objects.labels < 0):
         yield Notice.of(
             "unlabelled_objects",
-            f"Objects with no cluster, since no member labelled them: {unlabelled:,}.",
+            f"Objects with no cluster, since no voting member labelled them: {unlabelled:,}.",
         )
     if not method.takes_k and (asked.k or asked.k_min or asked.k_max):
         yield Notice.of("k_ignored", f"{method.name} takes no k, so none was used.")
@@ -26,8 +31,25 @@ def warnings(solution: Solution) -> Iterator[Notice]:
             f"There are {k} clusters rather than {wanted}: the members tell only {k} kinds "
             "of object apart, and identical rows are never split.",
         )
-    tried = [score.k for score in solution.k_choice.scores] if solution.k_choice else []
-    if len(tried) > 1 and (2 < k == tried[0] or k == tried[-1] < prepared.n_cells):
-        cause = f"The chosen k, {k}, is at the edge of those tried."
-        cure = Cure("To see further", "k_min" if k == tried[0] else "k_max")
-        yield Notice.of("k_at_edge", cause, cure)
+    ks = [k, *asked.sweep] if method.takes_k else []
+    if merged := sorted({each for each in ks if 1 < each < solution.groups}):
+        yield Notice.of(
+            "arbitrary_merge",
+            f"The objects fall into {solution.groups:,} groups that no member joins, so the labels "
+            f"cannot say which to merge at k = {', '.join(map(str, merged))}.",
+            Cure("To keep them apart", "k", solution.groups),
+        )
+    if solution.k_choice:
+        yield from _about_k(k, solution.k_choice)
+
+
+def _about_k(k: int, choice: KChoice) -> Iterator[Notice]:
+    if choice.favoured and choice.favoured != k:
+        cause = f"The labels point to {choice.favoured:,} clusters, outside the range allowed."
+        bound = "k_min" if choice.favoured < k else "k_max"
+        yield Notice.of("k_at_edge", cause, Cure("To allow that many", bound, choice.favoured))
+    elif len(choice.scores) > 1 and choice.evidence(k) < STANDS_OUT:
+        others = ", ".join(map(str, choice.near_ties))
+        cause = f"No number of clusters stands out. {k} is the safest choice"
+        cause += f"; others with support are {others}." if others else "."
+        yield Notice.of("k_uncertain", cause, Cure("To compare several", "sweep"))

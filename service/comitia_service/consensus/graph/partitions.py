@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Labels
@@ -88,6 +89,32 @@ def reference_partition(committee: Committee, k: int, column: int | None = None)
         excess = np.log(np.maximum(committee.widths, 1) / k)
         member = np.lexsort((-committee.weights, np.where(excess < 0, -3 * excess, excess)))[0]
     return with_k_clusters(committee, committee.codes[:, member], k)
+
+
+def chained_vote(committee: Committee, k: int) -> Labels:
+    """Take the members one by one, matching each one's clusters to the votes cast so far.
+
+    The next is the one that overlaps most with those before it, so names pass along a chain of
+    members that each label a few objects. The match is one to one, which also carries a cluster
+    across a stretch in which it has no object. O(n B + B k^3).
+    """
+    labelled, sizes = committee.codes > 0, committee.sizes
+    votes, reached = np.zeros((len(committee), k)), np.zeros(len(committee), np.bool_)
+    overlap = 1e-9 * committee.per_member(committee.cluster_sizes) * committee.widths.clip(max=k)
+    for _ in range(committee.n_members):
+        member = int(overlap.argmax())
+        rows = np.flatnonzero(labelled[:, member])
+        codes, cast = committee.codes[rows, member].astype(np.intp) - 1, votes[rows]
+        shares = (cast + 1e-9) / (cast.sum(axis=1, keepdims=True) + 1e-3) * sizes[rows, None]
+        shared = np.zeros((committee.widths[member], k))
+        np.add.at(shared, codes, shares)
+        names, (own, matched) = shared.argmax(axis=1), linear_sum_assignment(shared, maximize=True)
+        names[own] = matched
+        votes[rows, names[codes]] += committee.weights[member]
+        new = rows[~reached[rows]]
+        overlap += sizes[new] @ labelled[new]
+        reached[new], overlap[member] = True, -np.inf
+    return np.asarray(votes.argmax(axis=1), np.int32)
 
 
 def _spread(cluster: Committee) -> float:

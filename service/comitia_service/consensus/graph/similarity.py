@@ -1,10 +1,19 @@
-"""The similarity graphs that the default method and the choice of k both stand on."""
+"""How much each base cluster is trusted, and the similarity of objects that follows from it."""
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
 from comitia.labelspace.compiled import kernel
+from comitia_service.consensus.graph.reliability import panel, uncertainty
+
+THETA = 0.45
+"""As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
+FINER = 1.5
+"""A member gains nothing by having more than this many times the median number of clusters."""
+JUDGES = 50
+"""Base clusters are held against this many labels of a row, so that cost stays linear in B."""
 
 
 def steps(committee: Committee) -> Floats:
@@ -12,55 +21,73 @@ def steps(committee: Committee) -> Floats:
     return committee.cluster_weights / np.maximum(committee.cluster_sizes, 1)
 
 
-def fine_steps(committee: Committee) -> Floats:
-    """`steps` times the square of the member's number of clusters."""
-    return np.asarray(steps(committee) * committee.widths[committee.member_of] ** 2)
+def fineness(committee: Committee) -> tuple[Floats, float]:
+    """Each member's effective number of clusters, `exp(entropy)`, and the weighted median."""
+    labelled = committee.per_member(committee.cluster_sizes)
+    shares = _shares(committee)
+    clusters = np.exp(-committee.per_member(shares * np.log(shares)))
+    weights = committee.weights * labelled
+    return clusters, float(np.quantile(clusters, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def sharpened(committee: Committee, graph: Floats | None = None) -> Floats:
-    """`graph * S^2 / (S[i, i] S[j, j])`, in place, for the n x n `S = H diag(steps) H'`.
+def trust(committee: Committee) -> Floats:
+    """For each base cluster, `w / share * min(1, 1.5 median k / k) * exp(-e / (THETA mean e))`.
 
-    The cosine is high only for neighbours, so that clusters can follow their own shape.
+    Sharing a small base cluster says more, but no member gains by being far finer than most.
+    e is the members' mean entropy inside the base cluster: 0 if none of them breaks it up.
     """
-    plain = steps(committee)
-    shared = committee.agreement(plain / plain.max())
-    graph = shared.copy() if graph is None else graph
-    _sharpen(graph, shared, 1 / np.maximum(shared.diagonal(), 1e-18))
-    return graph
+    weights, (clusters, median) = committee.cluster_weights, fineness(committee)
+    judges = int(JUDGES * committee.n_members / committee.n_labels.mean())
+    bits = uncertainty(committee, panel(committee, judges))
+    usual = np.average(bits, weights=committee.cluster_sizes * weights)
+    unbroken = np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15))
+    capped = np.minimum(1, FINER * median / clusters)[committee.member_of]
+    found = weights / _shares(committee) * capped * unbroken * (committee.cluster_sizes > 0)
+    return np.asarray(found / found.max())
 
 
-@kernel("f32:2! f32:2 f32:1")
-def _sharpen(graph: Floats, shared: Floats, scales: Floats) -> None:
-    for i in range(len(scales)):
-        row, common = graph[i], shared[i]
-        for j in range(len(scales)):
-            row[j] *= common[j] * common[j] * (scales[i] * scales[j])
+def similarity(committee: Committee, strengths: Floats, leaves: Labels | None) -> Floats:
+    """`S cos^2` for `S = H diag(strengths) H'`, between rows or between their groups `leaves`.
+
+    The cosine, `S[a, b] / sqrt(S[a, a] S[b, b])`, is high only for neighbours, which lets clusters
+    follow their own shape. It is taken over the members that label both rows.
+    """
+    if leaves is None:
+        shared = committee.agreement(strengths)
+        if not committee.codes.all():
+            own = np.append(strengths, 0).astype(np.float32)[committee.clusters()]
+            own = own @ (committee.codes > 0).T.astype(np.float32)
+            own *= own.T
+            shared *= shared * shared / np.maximum(own, np.float32(1e-36))
+            return shared
+    else:
+        shares = (committee.sizes / committee.totals(leaves)[leaves]).astype(np.float32)
+        means = csr_array((shares, (leaves, np.arange(len(leaves))))) @ committee.one_hot()
+        shared = _symmetric(means * strengths.astype(np.float32) @ means.T)
+    _sharpen(shared, 1 / np.maximum(shared.diagonal(), np.float32(1e-18)))
+    return shared
 
 
 def shared_between(sample: Committee, groups: Integers, strengths: Floats) -> Floats:
     """For each two groups, the strengths of the base clusters that their pairs of objects share."""
-    counts = scale_rows(
-        sample.counts(groups, int(groups.max()) + 1, or_sparse=True), np.sqrt(strengths)
-    )
-    shared = counts.T @ counts
-    shared = shared.toarray() if hasattr(shared, "toarray") else shared
-    return np.asarray((shared + shared.T) / 2)
+    counts = sample.counts(groups, int(groups.max()) + 1, or_sparse=True)
+    counts = scale_rows(counts, np.sqrt(strengths))
+    return _symmetric(counts.T @ counts)
 
 
-def between(graph: Floats, groups: Labels, sizes: Floats) -> Floats:
-    """The mean similarity between the objects of each two groups."""
-    totals = np.bincount(groups, sizes)
-    shares = (sizes / totals[groups]).astype(np.float32)
-    for _ in range(2):
-        means = np.zeros((len(totals), graph.shape[1]), np.float32)
-        _pool_rows(graph, groups, shares, means)
-        graph = np.ascontiguousarray(means.T)
-    return np.ascontiguousarray((graph + graph.T) / 2)
+def _shares(committee: Committee) -> Floats:
+    sizes = np.maximum(committee.cluster_sizes, 1e-9)
+    return np.asarray(sizes / committee.per_member(sizes)[committee.member_of])
 
 
-@kernel("f32:2 i32:1 f32:1 f32:2!")
-def _pool_rows(graph: Floats, groups: Labels, shares: Floats, out: Floats) -> None:
-    for i in range(len(groups)):
-        row, pooled, share = graph[i], out[groups[i]], shares[i]
-        for j in range(len(row)):
-            pooled[j] += share * row[j]
+def _symmetric(product: csr_array) -> Floats:
+    dense = product.toarray() if issparse(product) else product
+    return np.ascontiguousarray((dense + dense.T) / 2)
+
+
+@kernel("f32:2! f32:1")
+def _sharpen(shared: Floats, scales: Floats) -> None:
+    for a in range(len(shared)):
+        row = shared[a]
+        for b in range(len(row)):
+            row[b] *= row[b] * row[b] * (scales[a] * scales[b])

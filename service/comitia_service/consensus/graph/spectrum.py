@@ -1,6 +1,9 @@
-"""The spectral cut of the bipartite graph between objects and base clusters."""
+"""Spectra and spectral cuts of the bipartite graph between objects and base clusters."""
 
 import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -8,7 +11,7 @@ from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import lobpcg
 
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.graph.similarity import shared_between, steps
+from comitia_service.consensus.graph.similarity import shared_between
 
 DENSE_CELLS = 300
 ROUNDS = 40
@@ -22,12 +25,32 @@ def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generato
     return _k_means(_leading_vectors(committee, strengths, k, rng), committee.sizes)
 
 
-def coarse_cut(committee: Committee, groups: Labels, k: int) -> Labels:
-    """The same cut, far quicker, among the partitions that keep these groups whole."""
-    graph = shared_between(committee, groups, steps(committee))
-    scale = 1 / np.sqrt(np.maximum(graph.sum(axis=1), 1e-30))
-    vectors = np.linalg.eigh(graph * np.outer(scale, scale))[1][:, -k:]
-    return _k_means(vectors, committee.totals(groups))[groups]
+@dataclass(frozen=True)
+class Spectrum:
+    """The normalised Laplacian of the graph `H diag(strengths) H'`, pooled over groups of rows."""
+
+    groups: Labels
+    sizes: Floats
+    graph: Floats
+    """Groups x groups, scaled on both sides by the inverse root of the degree."""
+
+    @classmethod
+    def of(cls, committee: Committee, groups: Labels, strengths: Floats) -> Self:
+        graph = shared_between(committee, groups, strengths).astype(np.float64)
+        scale = 1 / np.sqrt(np.maximum(graph.sum(axis=1), 1e-300))
+        return cls(groups, committee.totals(groups), graph * np.outer(scale, scale))
+
+    def costs(self) -> Floats:
+        """The eigenvalues, rising from 0. The i-th is about the cost of an i-th cluster."""
+        return np.asarray(1 - np.linalg.eigvalsh(self.graph)[::-1]).clip(0, 1)
+
+    def cut(self, k: int) -> Labels:
+        """The spectral cut that keeps the groups whole."""
+        return _k_means(self._vectors[:, -k:], self.sizes)[self.groups]
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return np.linalg.eigh(self.graph)[1]
 
 
 def _k_means(vectors: Floats, sizes: Floats) -> Labels:

@@ -1,98 +1,96 @@
-"""The default: a tree on the evidence that holds up best, a careful cut, and a polish."""
+"""The default: a tree on the evidence that the members confirm, refined by learning their errors.
+
+Two objects are similar when they share small base clusters that the other members leave unbroken.
+Average link makes one tree of that, which serves every k. A cut of the tree then starts a model of
+how each member labels each cluster, under which every object goes where it is likeliest.
+"""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Labels, scale_rows
-from comitia_service.consensus.graph.dendrogram import link
-from comitia_service.consensus.graph.partitions import dense, with_k_clusters
-from comitia_service.consensus.graph.reliability import panel, uncertainty
-from comitia_service.consensus.graph.similarity import between, fine_steps, sharpened, steps
-from comitia_service.consensus.graph.spectrum import coarse_cut
+from comitia.labelspace.coding import Integers
+from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
+from comitia_service.consensus.graph.dendrogram import Dendrogram, link
+from comitia_service.consensus.graph.mixture import refine
+from comitia_service.consensus.graph.partitions import chained_vote
+from comitia_service.consensus.graph.similarity import fineness, similarity, steps, trust
+from comitia_service.consensus.graph.spectrum import Spectrum
 from comitia_service.consensus.methods.options import Options
-from comitia_service.consensus.prepare.weights import voters
 
-THETA = 0.3
-"""As in LWEA, but in units of the committee's own mean entropy, so that it suits any committee."""
-SPLINTER = 0.3
+STRAY = 0.35
 """A branch under this share of an average cluster must be further away to count as one."""
-CLEARLY = 0.7
-"""An uneven partition wins when its normalised cut is this much smaller."""
-ROUGH = 1.25
-"""Mean bits above which the data has too many dimensions for neighbours alone to be trusted."""
-JUDGES = 50
-"""The members that base clusters are held against, so that the cost stays linear in B."""
-POLISH_ROUNDS = 5
+COARSE = 1.4
+"""Members with fewer than this many times k clusters are taken to be looking for the k groups."""
+CLEARLY = 0.06
+"""The spectral cut wins if its normalised cut is this much lower: the tree split a large group."""
+DENSE_ROWS, LEAVES = 5_000, 2_000
+"""Past so many rows in small base clusters, the tree's leaves are groups of them."""
+MOST_DENSE = 12_000
+BRANCHES = 100
 
 
-def auto(committee: Committee, k: int, rng: Generator, options: Options) -> Labels:
-    """Average link on small, unbroken base clusters, then moves that lower the normalised cut.
+@dataclass(frozen=True)
+class AutoFit:
+    committee: Committee
+    strengths: Floats
+    tree: Dendrogram
+    _spectra: dict[tuple[int, bool], Spectrum] = field(default_factory=dict)
 
-    Members at chance lose their vote, and stray objects take no cluster unless they stand apart.
-    """
-    sizes, bits = committee.sizes, uncertainty(committee, panel(committee, JUDGES))
-    usual = np.average(bits, weights=committee.cluster_sizes * committee.cluster_weights)
-    reliable = steps(committee) * np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15))
-    graph = committee.agreement(reliable / reliable.max())
-    blunt = link(graph.copy(), sizes).cut(k) if usual > ROUGH else None
+    def cut(self, k: int) -> Labels:
+        committee = self.committee
+        labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
+        few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
+        spectral = self.spectrum(k, plain=True).cut(k) if few else None
+        # The likelihood can judge between starts only where it is the right model. It would have
+        # finer members' consensus be even in size, whatever the shape of the groups.
+        if fineness(committee)[1] < COARSE * k:
+            starts = [] if spectral is None else [spectral]
+            if spectral is None or not committee.codes.all():
+                starts.append(chained_vote(committee, k))
+            rivals = [(labels, likelihood), *(refine(committee, start, k) for start in starts)]
+            labels = max(rivals, key=lambda rival: rival[1])[0]
+        elif spectral is not None and self._cost(spectral, k) + CLEARLY < self._cost(labels, k):
+            labels = refine(committee, spectral, k)[0]
+        # Rows that share nothing with any cluster disturb the smallest least.
+        smallest = self.committee.totals(labels + 1)[1:].argmin()
+        return np.where(labels < 0, smallest, labels).astype(np.int32)
 
-    graph = sharpened(committee, graph)
-    tree = link(graph.copy(), sizes)
-    branches = tree.cut(3 * k + 20)
-    # The floor lets size decide between branches that share nothing.
-    means = between(graph, branches, sizes) + 1e-30
-    top = link(means, committee.totals(branches), small=SPLINTER * sizes.sum() / k)
-    labels = _least_cut(committee, top.cut(k)[branches], tree.cut(k), k, CLEARLY)
-    labels = _polish(committee, labels, k)
-    if blunt is None:
-        return labels
-    labels = _least_cut(committee, labels, _polish(committee, blunt, k), k, 1)
-    return _least_cut(committee, labels, _spectral(committee, labels, k), k, CLEARLY)
+    def _cost(self, labels: Labels, k: int) -> float:
+        """The normalised cut: the mean chance that a step to another object leaves a cluster."""
+        committee = self.committee
+        counts, strengths = committee.counts(labels, k), self.strengths
+        inside = strengths @ counts**2 - strengths @ counts
+        volume = (strengths * (committee.cluster_sizes - 1)) @ counts
+        return float(1 - np.mean(inside / np.maximum(volume, 1e-30)))
 
+    def splits(self, k: int) -> Integers:
+        """The k - 1 merges with the least `similarity * (1 + (STRAY N / k / smaller side)^3)`."""
+        small = STRAY * self.committee.sizes.sum() / k / self.tree.sides.min(axis=1)
+        # The floor lets size decide between branches that share nothing.
+        return np.argsort((self.tree.similarities + 1e-30) * (1 + small**3), kind="stable")[: k - 1]
 
-def _spectral(committee: Committee, held: Labels, k: int) -> Labels:
-    """A cut of the finest member. It keeps whole a large group that the trees split."""
-    voting = voters(committee.weights)
-    finest = dense(committee.codes[:, voting[committee.widths[voting].argmax()]])
-    if finest.max() < k:
-        return held
-    return _polish(committee, with_k_clusters(committee, coarse_cut(committee, finest, k), k), k)
+    def spectrum(self, k: int, *, plain: bool = False) -> Spectrum:
+        """On enough of the tree's branches to show k clusters.
 
-
-def _least_cut(committee: Committee, held: Labels, rival: Labels, k: int, margin: float) -> Labels:
-    """The rival, if its normalised cut is under this share of the held partition's."""
-    if np.array_equal(held, rival):
-        return held
-    wins = _normalised_cut(committee, rival, k) < margin * _normalised_cut(committee, held, k)
-    return rival if wins else held
-
-
-def _normalised_cut(committee: Committee, labels: Labels, k: int) -> float:
-    """The clusters' mean chance that a step to another object of a base cluster leaves them."""
-    counts, strengths = committee.counts(labels, k, or_sparse=True), steps(committee)
-    inside = strengths @ counts**2 - strengths @ counts
-    volume = (strengths * (committee.cluster_sizes - 1)) @ counts
-    return float(1 - np.mean(inside / np.maximum(volume, 1e-30)))
+        If `plain`, broken base clusters count in full: they are what holds a large group together.
+        """
+        key = BRANCHES * -(-2 * k // BRANCHES), plain
+        if key not in self._spectra:
+            strengths = steps(self.committee) if plain else self.strengths
+            self._spectra[key] = Spectrum.of(self.committee, self.tree.cut(key[0]), strengths)
+        return self._spectra[key]
 
 
-def _polish(committee: Committee, labels: Labels, k: int) -> Labels:
-    """Kernel k-means, which lowers the normalised cut."""
-    strengths = fine_steps(committee)
-    degree, own = committee.look_up(np.c_[strengths * committee.cluster_sizes, strengths]).T
-    own, each = own * committee.sizes, np.arange(len(labels))
-    for _ in range(POLISH_ROUNDS):
-        links = committee.look_up(
-            scale_rows(committee.counts(labels, k, or_sparse=True), strengths)
-        )
-        home = links[each, labels]
-        volume = np.bincount(labels, committee.sizes * degree, k) + 1e-30
-        inside = np.bincount(labels, committee.sizes * home, k)
-        # Subtract each cell's similarity to itself, K[i, i] * size, which would hold it in place.
-        links[each, labels] -= own * (2 * own < home)
-        moved = ((2 * links - np.outer(degree, inside / volume)) / volume).argmax(axis=1)
-        if not np.bincount(moved, minlength=k).all():
-            break
-        previous, labels = labels, moved.astype(np.int32)
-        if np.count_nonzero(labels != previous) <= len(labels) // 100:
-            break
-    return labels
+def auto(committee: Committee, rng: Generator, options: Options) -> AutoFit:
+    strengths, leaves = trust(committee), None
+    held = np.diff(committee.cluster_rows[0]) if len(committee) > DENSE_ROWS else None
+    if held is not None and (np.median(held) <= NEIGHBOURS or len(committee) > MOST_DENSE):
+        leaves = coarsen(committee, strengths, LEAVES)
+    graph = similarity(committee, strengths, leaves)
+    top = graph.max()
+    tree = link(graph, committee.sizes if leaves is None else committee.totals(leaves))
+    levels = tree.similarities.astype(np.float64) / top
+    return AutoFit(committee, strengths, replace(tree, similarities=levels, leaves=leaves))

@@ -1,9 +1,8 @@
 """A method with its options: checked against the request, fitted, and cut at any k."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -56,26 +55,44 @@ class MethodCall:
             return f"{method.name} builds no dendrogram. These do: {trees}."
         if not method.takes_k and include & {"runner_up", "memberships"}:
             return f"{method.name} gives no runner_up or memberships. Use a method that takes a k."
+        if not method.takes_k and parameters.sweep:
+            return f"{method.name} takes no k, so it has no sweep."
         allowed = [name for name, other in METHODS.items() if other.fit]
         if not set(self.options.candidates()) <= set(allowed):
             return f"Option methods must be chosen from: {', '.join(allowed)}."
         return self.options.conflict(members)
 
-    def fit(self, committee: Committee, rng: Generator) -> Callable[[int], Cut]:
-        """A function from k to exactly k clusters. No cut depends on those made before it."""
-        method = self.method
+    def fit(self, committee: Committee, rng: Generator) -> "Cutter":
+        return Cutter(self, committee, rng)
 
-        @cache
-        def fitted(*k: int) -> Any:
-            assert method.fit is not None
-            return method.fit(committee, *k, deepcopy(rng), self.options)
 
-        def cut(k: int) -> Cut:
-            if k in (1, len(committee)) and not method.gives_tree:
-                return Cut(np.arange(len(committee), dtype=np.int32) % k)
-            found = fitted() if method.fits_once else fitted(k)
-            if method.gives_tree:
-                return Cut(found.cut(k), found)
-            return Cut(with_k_clusters(committee, found.cut(k) if method.fits_once else found, k))
+@dataclass(frozen=True)
+class Cutter:
+    """A method on one committee. No cut depends on those made before it."""
 
-        return cut
+    call: MethodCall
+    committee: Committee
+    rng: Generator
+
+    def cut(self, k: int) -> Cut:
+        """Exactly k clusters, of at least k rows."""
+        method = self.call.method
+        if k in (1, len(self.committee)) and not method.gives_tree:
+            return Cut(np.arange(len(self.committee), dtype=np.int32) % k)
+        found = self.fitted if method.fits_once else self._fit(k)
+        labels = found if isinstance(found, np.ndarray) else found.cut(k)
+        return Cut(
+            with_k_clusters(self.committee, labels, k), found.tree if method.gives_tree else None
+        )
+
+    @property
+    def fitted(self) -> Any:
+        """What a method that is fitted once returned."""
+        # Before Python 3.12, `cached_property` has one lock for all instances, and so all threads.
+        if "_fitted" not in vars(self):
+            vars(self)["_fitted"] = self._fit()
+        return vars(self)["_fitted"]
+
+    def _fit(self, *k: int) -> Any:
+        assert self.call.method.fit is not None
+        return self.call.method.fit(self.committee, *k, deepcopy(self.rng), self.call.options)

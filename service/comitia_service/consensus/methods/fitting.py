@@ -1,16 +1,22 @@
 """The method of a request, fitted on as many cells as it can take."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from pydantic import JsonValue
 
 from comitia.protocol.errors import LimitExceeded
-from comitia_service.consensus.methods.call import Cut, MethodCall
+from comitia_service.consensus.methods.call import Cutter, MethodCall
 from comitia_service.consensus.methods.registry import METHODS, PAIRS, PASSES, Method
 from comitia_service.consensus.prepare.prepared import Prepared
 from comitia_service.consensus.prepare.sample import Sample
 
 MOST_TABLE_ENTRIES = 10_000_000
 MOST_EXACT_ENTRIES = 120_000_000
+MOST_SHARES = 20_000_000
+"""Fitted cells x k, as the confidence holds them."""
 
 
 @dataclass(frozen=True)
@@ -19,19 +25,29 @@ class Fit:
 
     prepared: Prepared
     call: MethodCall
-    _cuts: dict[int, Callable[[int], Cut]] = field(default_factory=dict)
 
-    def cut(self, k: int) -> tuple[Sample, Cut]:
-        prepared, method = self.prepared, self.call.method
-        sample = prepared.sample(cells_to_fit(prepared, method, k), screened=method.screens)
-        if id(sample) not in self._cuts:
-            self._cuts[id(sample)] = self.call.fit(sample.completed, prepared.rng(0))
-        return sample, self._cuts[id(sample)](k)
+    @classmethod
+    def of(cls, prepared: Prepared, name: str, options: Mapping[str, JsonValue]) -> Self:
+        call = MethodCall.of(name, options)
+        return cls(prepared.screened if call.method.as_given else prepared, call)
+
+    def at(self, k: int) -> tuple[Sample, Cutter]:
+        """The sample that suits this k, and the method on it."""
+        method = self.call.method
+        sample = self.prepared.sample(cells_to_fit(self.prepared, method, k))
+        if id(sample) not in self._cutters:
+            committee = sample.observed if method.as_given else sample.completed
+            self._cutters[id(sample)] = self.call.fit(committee, self.prepared.rng(0))
+        return sample, self._cutters[id(sample)]
+
+    @cached_property
+    def _cutters(self) -> dict[int, Cutter]:
+        return {}
 
 
 def fit_method(prepared: Prepared) -> Fit:
     asked = prepared.request.parameters
-    return Fit(prepared, MethodCall.of(asked.method, asked.options))
+    return Fit.of(prepared, asked.method, asked.options)
 
 
 def cells_to_fit(prepared: Prepared, method: Method, k: int) -> int:
@@ -45,7 +61,7 @@ def cells_to_fit(prepared: Prepared, method: Method, k: int) -> int:
             f"{MOST_TABLE_ENTRIES:,} entries. Use auto or average, which hold none.",
         )
     most = min(reach.most, max(reach.exact, MOST_EXACT_ENTRIES // (committee.n_members + 8 * k)))
-    if committee.n_labels.min() < committee.n_members:
+    if committee.n_labels.min() < committee.n_members and not method.as_given:
         most = min(most, PAIRS.most)  # Completing missing labels compares every pair.
     if exact and cells > most:
         larger = ", ".join(name for name, other in METHODS.items() if other.reach == PASSES)
@@ -57,4 +73,6 @@ def cells_to_fit(prepared: Prepared, method: Method, k: int) -> int:
         )
     if exact or (exact is None and cells <= reach.exact):
         return cells
-    return max(reach.sample, min(8 * k, reach.most))
+    enough = prepared.population.enough
+    grown = min(enough, MOST_SHARES // k) if reach.sparse else min(enough, most)
+    return max(reach.sample, min(8 * k, reach.most), grown)

@@ -18,7 +18,7 @@ MOST_EDGES = 200_000
 
 class MetaClustering(Balance):
     balance: Literal["clusters", "objects"] = Field(
-        "clusters", description="What the parts hold equally: base clusters, or their objects."
+        "objects", description="What the parts hold equally: base clusters, or their objects."
     )
 
 

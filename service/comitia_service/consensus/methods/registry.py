@@ -41,8 +41,11 @@ class Reach:
     """All of them, with `exact: true`, up to this many."""
     redrawn: int = 1_000
     """In each refit for the confidence."""
+    sparse: bool = False
+    """Where base clusters are small it can take any number, even past `most`."""
 
 
+TREE = Reach(sample=2_000, exact=2_000, most=12_000, sparse=True)
 PAIRS = Reach(sample=3_000, exact=10_000, most=20_000)
 PASSES = Reach(sample=5_000, exact=20_000, most=1_000_000)
 MOVES = Reach(sample=3_000, exact=5_000, most=100_000)
@@ -64,8 +67,8 @@ class Method:
     gives_tree: bool = False
     tables: bool = False
     """It holds dense tables of base clusters x k."""
-    screens: bool = False
-    """Members at chance lose their vote."""
+    as_given: bool = False
+    """It takes missing labels as they are, and members at chance lose their vote."""
 
 
 _STREHL, _FRED = "Strehl and Ghosh 2002", "Fred and Jain 2002"
@@ -74,9 +77,9 @@ _PAIRS, _ROUNDS = "O(n^2 B)", "O(n B k) a round"
 
 # fmt: off
 METHODS = {method.name: method for method in (
-    Method("auto", auto.auto, Reach(sample=2_000, exact=2_000, most=12_000), screens=True, about=(
-        "Average link on small, unbroken base clusters, then moves that lower the normalised cut.",
-        f"Comitia, after {_HUANG}", _PAIRS)),
+    Method("auto", auto.auto, TREE, fits_once=True, gives_tree=True, as_given=True, about=(
+        "A tree on the base clusters that other members confirm, refined by learning each member's "
+        "errors.", f"Comitia, after {_HUANG}, and Dawid and Skene 1979", _PAIRS)),
     Method("single", linkage.single, PAIRS, gives_tree=True, about=(
         "Merge the clusters with the closest pair of objects. Follows any shape, and any outlier.",
         _FRED, _PAIRS)),

@@ -87,7 +87,11 @@ class PairCounts:
         if supported.sum() > 1:
             # Missing the test narrowly is not enough: a member must also be far behind the rest.
             good = np.quantile(mean[supported], 0.75)
-            weak = mean < good * np.where(supported, NEGLIGIBLE, FAR_BEHIND)
+            # A fine member correlates little with a coarse one, even if it nests in it.
+            most = np.where(compared, np.minimum(own, other) - own * other, np.inf)
+            nested = ((both - own * other) / most).sum(axis=1) / np.maximum(partners, 1)
+            negligible = np.maximum(mean, nested) < good * NEGLIGIBLE
+            weak = np.where(supported, negligible, mean < good * FAR_BEHIND)
         # Among a handful of objects even good agreement would not stand out.
         testable = (1 / deviation).sum(axis=1, where=compared) > TESTABLE * np.sqrt(partners)
         vouched = self.weights >= VOUCHED * np.quantile(self.weights, 0.5, method="lower")
@@ -98,7 +102,7 @@ def compare_members(
     population: Population, *, entropies: bool = False
 ) -> tuple[PairCounts, Integers]:
     """The members' agreement, and each of the caller's columns' place in it (-1: no vote)."""
-    cells, sizes = population.draw(population.labelled, COMPARED_CELLS)
+    cells, sizes = population.draw(population.labelled, max(COMPARED_CELLS, population.enough))
     sample = canonical(population.committee.take(population.cells.rows[cells], sizes))
     whole = len(cells) == population.labelled.sum()
     return PairCounts.of(sample, whole=whole, entropies=entropies), sample.places

@@ -5,6 +5,7 @@ between cells that the labels give no way to tell apart.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from comitia.labelspace.cells import Cells, Hashes, group, mix, row_hashes
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
 
+PER_CLUSTER = 8
+MOST_SAMPLED_LABELS = 20_000_000
 MOST_RESCUED = 3_000
 FIXED_POINT = 2.0**20
 """Sums over members are taken in integers, where their order does not matter."""
@@ -32,6 +35,18 @@ class Population:
         hashes = row_hashes(committee, committee.weights > 0)
         cells = group(hashes)
         return cls(committee, cells, hashes[cells.rows] != 0, _content_keys(committee, cells, seed))
+
+    @cached_property
+    def enough(self) -> int:
+        """The size of a sample in which the median member has `PER_CLUSTER` cells a base cluster.
+
+        A smaller one falls apart where members are very fine, or each label a few of the objects.
+        """
+        committee, voting = self.committee, self.committee.weights > 0
+        coverage = committee.per_member(committee.cluster_sizes)[voting] / len(committee)
+        needed = PER_CLUSTER * committee.widths[voting] / coverage
+        median = np.quantile(needed, 0.5, weights=committee.weights[voting], method="inverted_cdf")
+        return int(min(median, MOST_SAMPLED_LABELS / voting.sum()))
 
     def positions(self, cells: Integers) -> Labels:
         """For each row, where its cell is among `cells`, or -1."""
@@ -65,7 +80,12 @@ class Population:
         """About `size` cells in the order of their keys, and the objects that each stands for."""
         chosen, sizes = np.flatnonzero(eligible), self.cells.sizes[eligible].astype(np.float64)
         if len(chosen) > size:
-            importance = self._importance()[eligible]
+            importance = self._importance[eligible]
+            # A rare group whose labels are mostly others' noise still stands out as one large cell.
+            count = min(
+                2 * int(np.median(self.committee.widths[self.committee.weights > 0])), size // 4
+            )
+            importance[sizes > np.partition(sizes, -count - 1)[-count - 1]] = 1e30
             picked, odds = priority_sample(importance, self.keys[eligible], size)
             rescued = self._cover(chosen[picked], eligible, min(size, MOST_RESCUED))
             sizes = np.concatenate([sizes[picked] / odds, self.cells.sizes[rescued]])
@@ -73,6 +93,7 @@ class Population:
         order = np.argsort(self.keys[chosen])
         return chosen[order], sizes[order]
 
+    @cached_property
     def _importance(self) -> Floats:
         """`size * (1 / N + mean_j 1 / (k_j * its base cluster's size in j))`: rare groups show.
 

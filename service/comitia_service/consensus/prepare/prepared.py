@@ -1,7 +1,7 @@
 """A request, and the same once its labels are coded, checked and gathered into cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.prepare.chance import members_at_chance
 from comitia_service.consensus.prepare.population import Population
 from comitia_service.consensus.prepare.sample import Sample
-from comitia_service.consensus.prepare.weights import NO_VOTE, check_linked, voters, voting_weights
+from comitia_service.consensus.prepare.weights import check_linked, voters, voting_weights
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Request:
     limits: Limits
     scratch: Path | None
     keep_model: bool
+    earlier: Integers | None
+    """Each object's cluster in an earlier result, whose numbers are to be kept."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,30 @@ class Prepared:
     population: Population
     values: list[Integers]
     """For each member, the label that each code stands for."""
+    weights: Floats
+    """The caller's, with 0 for a member that tells no objects apart. Scores use these."""
     chance: Mask
     """The members that agree with the rest no more than chance."""
-    pruned: Mask
-    """The cells set aside."""
-    _samples: dict[tuple[int, bool], Sample] = field(default_factory=dict)
+    _samples: dict[int, Sample] = field(default_factory=dict)
 
     @property
     def committee(self) -> Committee:
         return self.population.committee
+
+    @cached_property
+    def screened(self) -> "Prepared":
+        """Without the votes of the members at chance, unless they all are."""
+        weights = self.committee.weights * ~self.chance
+        if not weights.any() or np.array_equal(weights, self.committee.weights):
+            return self
+        population = Population.of(self.committee.weighted(weights), self.request.parameters.seed)
+        return replace(self, population=population, _samples={})
+
+    @cached_property
+    def pruned(self) -> Mask:
+        """The cells set aside."""
+        asked = self.request.parameters
+        return self.population.sparsest(asked.prune, keep=asked.k or asked.k_min or 2)
 
     @cached_property
     def eligible(self) -> Mask:
@@ -51,28 +68,18 @@ class Prepared:
     def n_cells(self) -> int:
         return int(self.eligible.sum())
 
-    def weights(self, *, screened: bool) -> Floats:
-        """Screened, a member at chance keeps just enough to place the objects only it labels."""
-        weights = self.committee.weights
-        if not screened or self.chance[weights > 0].all():
-            return weights
-        return np.where(self.chance, weights * NO_VOTE / 100, weights)
-
-    def can_redraw(self, *, screened: bool) -> bool:
-        return (
-            self.request.parameters.confidence and len(voters(self.weights(screened=screened))) > 1
-        )
+    @property
+    def can_redraw(self) -> bool:
+        return self.request.parameters.confidence and len(voters(self.committee.weights)) > 1
 
     def rng(self, stream: int) -> np.random.Generator:
         """Each step has its own stream, so that asking for more never changes the labels."""
         return np.random.default_rng([self.request.parameters.seed, stream])
 
-    def sample(self, size: int, *, screened: bool = False) -> Sample:
-        key = min(size, self.n_cells), screened and bool(self.chance.any())
-        if key not in self._samples:
-            weights = self.weights(screened=screened)
-            self._samples[key] = Sample.draw(self.population, self.eligible, size, weights)
-        return self._samples[key]
+    def sample(self, size: int) -> Sample:
+        if (size := min(size, self.n_cells)) not in self._samples:
+            self._samples[size] = Sample.draw(self.population, self.eligible, size)
+        return self._samples[size]
 
 
 def prepare(request: Request) -> Prepared:
@@ -81,5 +88,4 @@ def prepare(request: Request) -> Prepared:
     committee = committee.weighted(voting_weights(committee, asked.weights))
     check_linked(committee, request.names)
     population = Population.of(committee, asked.seed)
-    pruned = population.sparsest(asked.prune, keep=asked.k or asked.k_min or 2)
-    return Prepared(request, population, values, members_at_chance(population), pruned)
+    return Prepared(request, population, values, committee.weights, members_at_chance(population))

@@ -65,12 +65,11 @@ def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) 
         return np.array([[a, committee.per_member(b), committee.per_member(c)] for a, b, c in sums])
 
     def sparse(member: int) -> list[list[float]]:
-        """For a committee whose rows are single objects."""
         column = committee.codes[:, member]
         both = (column > 0) & (labels >= 0)
         own, other = labels[both].astype(np.int64), column[both]
-        joint = np.unique(own << 16 | other, return_counts=True)[1]
-        tables = [table.astype(float) for table in (np.bincount(own), np.bincount(other), joint)]
+        joint, sizes = np.unique(own << 16 | other, return_inverse=True)[1], committee.sizes[both]
+        tables = [np.bincount(index, sizes).astype(float) for index in (own, other, joint)]
         return [[term(table).sum() for table in tables] for term in terms]
 
     return np.stack(blocks.run(sparse, range(committee.n_members)), axis=-1)

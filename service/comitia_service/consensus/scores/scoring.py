@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, eye_array, hstack
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.coding import Integers
@@ -26,6 +24,7 @@ from comitia_service.consensus.prepare.checks import check_sizes
 from comitia_service.consensus.prepare.population import Population
 from comitia_service.consensus.prepare.weights import about_members, voting_weights
 from comitia_service.consensus.scores.information import Information, entropy, plogp, summed_tables
+from comitia_service.consensus.scores.matching import best_matching
 
 
 class ScoresInput(NamedTuple):
@@ -58,15 +57,8 @@ def score(given: ScoresInput, limits: Limits, scratch: Path | None = None) -> Sc
 
 def error_rate(labels: Labels, truth: Labels) -> float | None:
     """The share of objects misplaced once clusters are matched one to one with classes."""
-    both = (labels >= 0) & (truth >= 0)
-    if not both.any():
-        return None
-    overlap = coo_array((np.ones(both.sum()), (truth[both], labels[both]))).tocsr()
-    # A spare column for each class, worth next to nothing, makes a full matching always exist.
-    spare = eye_array(overlap.shape[0]) * 1e-9
-    graph = hstack([overlap, spare], format="csr")
-    matched = graph[min_weight_full_bipartite_matching(graph, maximize=True)]
-    return float(1 - np.floor(matched).sum() / both.sum())
+    both = np.count_nonzero((labels >= 0) & (truth >= 0))
+    return 1 - best_matching(truth, labels, int(truth.max()) + 1)[1] / both if both else None
 
 
 def _numbered(partition: Integers) -> Labels:
@@ -148,7 +140,8 @@ def _score_committee(committee: Committee, names: Sequence[str]) -> tuple[Commit
         objects=len(committee),
         cells=cells,
         diversity=1 - committee.weights @ totals / pairs if pairs else None,
-        exact=cells <= COMPARED_CELLS and len(agreement.partners) == len(agreement.weights),
+        exact=cells <= max(COMPARED_CELLS, population.enough)
+        and len(agreement.partners) == len(agreement.weights),
         members=members,
     )
     return scores, chance
