@@ -9,13 +9,13 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.layout import Layout, decide_header, find_layout, ragged, records
+from comitia.tables.formats.streaming import text_batches
 from comitia.tables.grid import Column, Grid, cells, encoded, joined, matches
 from comitia.tables.labels import positions
 from comitia.tables.shape import SIDEWAYS_RATIO, check_size, check_upright
@@ -150,22 +150,10 @@ def _read_columns(
 def _batches(
     open_bytes: Opener, layout: Layout, options: TableOptions, block: int
 ) -> Iterator[pa.RecordBatch]:
-    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.strip().strip(layout.separator) else "skip"
-
-    read = pyarrow.csv.ReadOptions(
-        use_threads=False,
-        block_size=block,
-        skip_rows=layout.data_line,
-        column_names=positions(layout.width),
-        encoding=options.encoding,
-    )
-    parse = pyarrow.csv.ParseOptions(
-        delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-    )
-    convert = pyarrow.csv.ConvertOptions(default_column_type=pa.string())
     with open_bytes() as stream:
-        yield from pyarrow.csv.open_csv(stream, read, parse, convert)
+        text = pa.transcoding_input_stream(stream, options.encoding, "utf-8")
+        names = positions(layout.width)
+        yield from text_batches(text, layout.separator, names, layout.data_line, block)
 
 
 def _checked_rows(open_bytes: Opener, layout: Layout, options: TableOptions) -> Iterator[list[str]]:
