@@ -163,7 +163,7 @@ def test_a_pandas_index_gives_the_ids_and_every_dtype_works():
         {
             "category": pd.Categorical(["x", "x", None, "y"], categories=["unknown", "y", "x"]),
             "nullable": pd.array([5, 5, None, 6], "Int64"),
-            "text": pd.array(["x", "x", None, "y"], "str"),
+            "text": pd.array(["x", "x", None, "y"], "string"),
             "mixed": [1, "1", pd.NA, "b"],
         },
         index=list("abcd"),

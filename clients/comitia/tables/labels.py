@@ -55,7 +55,7 @@ class LabelTable:
         return len(self.codes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Codes:
-        return np.array(self.codes, dtype=dtype, copy=copy)
+        return (np.array if copy else np.asarray)(self.codes, dtype=dtype)
 
     def __repr__(self) -> str:
         return f"<LabelTable: {len(self):,} objects x {len(self.members):,} members>"
