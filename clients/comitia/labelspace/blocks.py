@@ -10,14 +10,16 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from comitia.labelspace.quotas import cores
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 BLOCK_WORK = 2**21
 """Steps in one block: enough to hide a thread's wake-up, few enough to stay in cache."""
 
-_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_pool = ThreadPoolExecutor(_threads, thread_name_prefix="comitia-pass")
+_threads = cores()
+_pool: ThreadPoolExecutor
 
 
 def threads() -> int:
@@ -25,9 +27,21 @@ def threads() -> int:
 
 
 def set_threads(count: int) -> None:
-    global _threads, _pool
+    global _threads
     _pool.shutdown()
-    _threads, _pool = count, ThreadPoolExecutor(count, thread_name_prefix="comitia-pass")
+    _threads = count
+    _new_pool()
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(_threads, thread_name_prefix="comitia-pass")
+
+
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    # A forked child has none of the threads, and would wait for them for ever.
+    os.register_at_fork(after_in_child=_new_pool)
 
 
 def row_blocks(rows: int, work_per_row: int) -> list[slice]:

@@ -21,7 +21,14 @@ def kernel(*signatures: str) -> Callable[[Kernel], Kernel]:
     """
     widths = [s.replace("codes", w) for s in signatures for w in ("u8:2", "u16:2")]
     parsed = [tuple(map(_argument, signature.split())) for signature in dict.fromkeys(widths)]
-    return cast("Callable[[Kernel], Kernel]", numba.njit(parsed, nogil=True, cache=True))
+
+    def compile(function: Kernel) -> Kernel:
+        try:
+            return cast("Kernel", numba.njit(parsed, nogil=True, cache=True)(function))
+        except Exception:  # The cache is read-only, full or damaged. Any other fault recurs.
+            return cast("Kernel", numba.njit(parsed, nogil=True)(function))
+
+    return compile
 
 
 def _argument(text: str) -> Any:
