@@ -1,6 +1,7 @@
 """`comitia job`: a consensus that outlives the command that asked for it."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -88,8 +89,10 @@ def submit(
     parameters = request.parameters(diagnostics=True)
     with lasting_client(connection) as client:
         committee = table.labels(labels)
-        with display.working("Uploading"):
+        with display.working("Uploading"), warnings.catch_warnings(record=True) as caught:
             job = client.submit(committee, idempotency_key=idempotency_key, **parameters)
+        for warning in caught:
+            display.say(f"Warning: {warning.message}", "yellow")
         if not (wait or output or report):
             print(job.status().model_dump_json() if as_json else job.id)
             return

@@ -10,9 +10,11 @@ from typing import Any, Self
 
 import httpx
 from pydantic import BaseModel, ValidationError
+from socksio import SOCKSError
 
 from comitia.client.body import ArrayBody
 from comitia.client.private import PrivateService
+from comitia.client.proxies import proxy_for
 from comitia.protocol.errors import ComitiaError, InvalidInput, Problem, Unavailable
 from comitia.protocol.keys import is_loopback, local_key
 from comitia.protocol.messages import Cure
@@ -20,6 +22,9 @@ from comitia.version import VERSION
 
 CONNECT_SECONDS = 10
 RETRY_SECONDS = 60.0
+_NO_CONNECTION = (httpx.ConnectError, httpx.ProxyError, SOCKSError)
+_NOTHING_DONE = ("busy", "starting")
+"""The codes of a 503 that comes before any change. Any other may follow a commit."""
 
 
 class Connection:
@@ -42,6 +47,7 @@ class Connection:
         self._timeout = httpx.Timeout(timeout, connect=CONNECT_SECONDS)
         self._retry_seconds = retry_seconds
         self._opening = threading.Lock()
+        self._process = os.getpid()
         self._http: httpx.Client | None = None
         self._private: PrivateService | None = None
         self._has_answered = False
@@ -73,8 +79,8 @@ class Connection:
     ) -> httpx.Response:
         """Send a request, and raise its error if it has one.
 
-        503 means that nothing was done, so it is always retried. A lost answer is retried only if
-        the request is `repeatable`, and the service has been seen to exist.
+        A request that may have taken effect is sent again only if it is `repeatable`, and after a
+        lost answer only if the service has been seen to exist.
         """
         headers = dict(headers or {})
         content: ArrayBody | str | None = None
@@ -82,25 +88,28 @@ class Connection:
             content, headers["Content-Type"] = body.model_dump_json(), "application/json"
         elif body is not None:
             content, headers["Content-Length"] = body, str(len(body))
-        http, pause, give_up = self._open(), 0.1, None
+        http, pause, give_up, maybe_done = self._open(), 0.1, None, False
         while True:
             try:
                 response = http.request(
                     method, path, content=content, params=query, headers=headers
                 )
-            except httpx.TransportError as cause:
+            except (httpx.TransportError, SOCKSError) as cause:
                 error: ComitiaError = self._unreachable(cause)
-                never_up = isinstance(cause, httpx.ConnectError) and not self._has_answered
+                never_up = isinstance(cause, _NO_CONNECTION) and not self._has_answered
                 hopeless = never_up or self.is_private or isinstance(cause, httpx.TimeoutException)
                 retry = repeatable and not hopeless
             else:
                 self._has_answered = True
-                if response.is_success:
+                status = response.status_code
+                # A repeated DELETE finds nothing if the first got through.
+                if response.is_success or (maybe_done and (method, status) == ("DELETE", 404)):
                     return response
-                error, status = error_of(response), response.status_code
-                retry = status == 503 or (repeatable and status in (502, 504))
+                error = error_of(response)
+                retry = error.code in _NOTHING_DONE or (repeatable and status in (502, 503, 504))
                 if (advised := response.headers.get("Retry-After", "")).isdecimal():
                     pause = int(advised)
+            maybe_done |= error.code not in _NOTHING_DONE
             give_up = give_up or time.monotonic() + self._retry_seconds
             if not retry or time.monotonic() + pause > give_up:
                 raise error
@@ -109,6 +118,10 @@ class Connection:
             pause = min(2 * pause + 0.1, 5)
 
     def _open(self) -> httpx.Client:
+        if self._process != os.getpid():
+            # After a fork, the two processes would read each other's answers from one socket.
+            self._opening, self._process = threading.Lock(), os.getpid()
+            self._http = self._private = None
         with self._opening:
             if self._private and self._private.process.poll() is not None:
                 self.close()
@@ -121,24 +134,28 @@ class Connection:
                 self._http = httpx.Client(
                     base_url=url,
                     headers={"User-Agent": f"comitia/{VERSION}"} | bearer(key),
-                    verify=self._trust(url),
                     timeout=self._timeout,
-                    # A proxy named in the environment would carry loopback traffic off the machine.
-                    trust_env=not is_loopback(httpx.URL(url).host),
+                    transport=self._transport(url),
                 )
             return self._http
 
-    def _trust(self, url: str) -> ssl.SSLContext | bool:
-        if url.startswith("http:"):
-            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # It spares loading the public CAs.
+    def _transport(self, url: str) -> httpx.HTTPTransport:
+        proxy = proxy_for(httpx.URL(url))
+        if url.startswith("http:"):  # An empty context spares loading the public CAs.
+            return httpx.HTTPTransport(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy=proxy)
         try:
-            return ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
+            trust = ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
+            return httpx.HTTPTransport(trust, proxy=proxy)
         except OSError as error:
+            name = self._ca_file or "SSL_CERT_FILE"
             raise InvalidInput(
-                "invalid_ca_file", f"{self._ca_file} is not a readable PEM certificate."
+                "invalid_ca_file", f"{name} is not a readable PEM certificate."
             ) from error
 
-    def _unreachable(self, cause: httpx.TransportError) -> Unavailable:
+    def _unreachable(self, cause: Exception) -> Unavailable:
+        timed_out = isinstance(cause, httpx.TimeoutException)
+        if self._private and not timed_out and (failure := self._private.failure()):
+            return failure
         if "CERTIFICATE_VERIFY_FAILED" in str(cause):
             return Unavailable(
                 "untrusted_certificate",
@@ -147,7 +164,7 @@ class Connection:
             )
         return Unavailable(
             "unreachable",
-            f"No answer from {self._url or 'the private service'} ({cause or 'timed out'}). "
+            f"No answer from {self._url or 'the private service'} ({str(cause) or 'timed out'}). "
             "Check the URL, and that the service is running.",
         )
 

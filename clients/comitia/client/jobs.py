@@ -1,6 +1,7 @@
 """A job on the service, together with its receipt on this machine."""
 
 import re
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -19,9 +20,9 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.read import read_new_labels
 from comitia.tables.sources import Source
 
-_NO_RECEIPT = Notice.of(
-    "no_receipt", "This machine has no receipt for the job, so its names cannot be put back."
-)
+
+class UnsavedReceipt(UserWarning):
+    """Only this `Job` object can put the ids and names back into the result."""
 
 
 class Job:
@@ -34,11 +35,11 @@ class Job:
         self._connection = connection
         self._path = f"/v1/jobs/{id}"
         self._receipt = receipt
+        self._why_no_receipt = "This machine has no receipt for the job."
         if receipt is None:
-            with suppress(FileNotFoundError):
-                self._receipt = Receipt.load(self._receipt_file)
+            self._load_receipt()
         elif not connection.is_private:
-            receipt.save(self._receipt_file)
+            self._save_receipt(receipt)
 
     def status(self, wait: float = 0) -> jobs.JobStatus:
         """The job's state, as soon as it has finished or `wait` seconds (up to 50) have passed."""
@@ -65,7 +66,8 @@ class Job:
             return result_of(answer, self._receipt)
         stored = read_arrow(answer.content)
         members = [member.name for member in stored.answer.summary.members]
-        names = Names(members=members, vocabulary=None, notices=[_NO_RECEIPT])
+        notice = Notice.of("no_receipt", f"{self._why_no_receipt} Its names cannot be put back.")
+        names = Names(members=members, vocabulary=None, notices=[notice])
         return result_of(answer, Receipt(names, stored.ids))
 
     def assign(self, labels: Source, *, table: TableOptions | None = None) -> Labelled:
@@ -73,8 +75,8 @@ class Job:
         if self._receipt is None:
             raise NotFound(
                 "no_receipt",
-                "New labels can be coded only with the job's receipt. Copy "
-                f"{self._receipt_file.name} from the machine that submitted it to "
+                f"{self._why_no_receipt} New labels can be coded only with it. Copy "
+                f"{self._receipt_file.name} from the machine that submitted the job to "
                 f"{receipts_folder()}.",
             )
         names = self._receipt.names
@@ -93,9 +95,9 @@ class Job:
         try:
             self._connection.request("DELETE", self._path)
         except NotFound:  # It has expired, and this is the only way to be rid of its receipt.
-            self._receipt_file.unlink(missing_ok=True)
+            self._remove_receipt()
             raise
-        self._receipt_file.unlink(missing_ok=True)
+        self._remove_receipt()
 
     def __enter__(self) -> Self:
         return self
@@ -110,6 +112,36 @@ class Job:
     @property
     def _receipt_file(self) -> Path:
         return receipts_folder() / f"{self.id}.arrow"
+
+    def _load_receipt(self) -> None:
+        """Only the names depend on it, so nothing else may fail for want of it."""
+        try:
+            self._receipt = Receipt.load(self._receipt_file)
+        except InvalidInput as damage:
+            self._why_no_receipt = damage.detail
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._why_no_receipt = f"The job's receipt cannot be read ({error})."
+
+    def _save_receipt(self, receipt: Receipt) -> None:
+        """The job exists by now, so its caller has to get it whatever happens here."""
+        try:
+            receipt.save(self._receipt_file)
+        except OSError as error:
+            warnings.warn(
+                f"The receipt of job {self.id} could not be saved ({error}), so a later program "
+                "gets its result without ids and names. Set XDG_STATE_HOME to a writable folder.",
+                UnsavedReceipt,
+                stacklevel=4,
+            )
+
+    def _remove_receipt(self) -> None:
+        try:
+            self._receipt_file.stat()
+        except OSError:  # A read-only folder refuses to remove even what is not there.
+            return
+        self._receipt_file.unlink(missing_ok=True)
 
     def _await_success(self, progress: Progress | None) -> None:
         status = self.wait(progress)

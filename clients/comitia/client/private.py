@@ -7,10 +7,13 @@ import subprocess
 import sys
 import tempfile
 import weakref
+from contextlib import suppress
 
 from comitia.protocol.errors import Unavailable
+from comitia.protocol.messages import Cure
 
 STOP_SECONDS = 10
+_ERROR = "Error: "
 
 
 class PrivateService:
@@ -20,6 +23,13 @@ class PrivateService:
     """
 
     def __init__(self) -> None:
+        if sys.platform == "win32":
+            raise Unavailable(
+                "no_private_service",
+                "A consensus is computed by the service, which does not run on Windows. Start one "
+                "in WSL or Docker, or on another machine.",
+                Cure("To name it", "url"),
+            )
         self.key = secrets.token_urlsafe(32)
         self.folder = tempfile.mkdtemp(prefix="comitia-")
         # -P: a file in the working directory must not stand in for a module.
@@ -35,10 +45,22 @@ class PrivateService:
         self.stop = weakref.finalize(self, _stop, self.process, self.folder, os.getpid())
         assert self.process.stdout is not None
         self.url = self.process.stdout.readline().decode().strip()
-        if not self.url:
+        if not self.url.startswith("http"):
             self.stop()
-            cause = "The private service did not start. `comitia-service serve` will show why."
-            raise Unavailable("service_failed", cause)
+            raise _failed(self.url)
+
+    def failure(self) -> Unavailable | None:
+        """Why it has ended, if it has. To be asked once it has stopped answering."""
+        assert self.process.stdout is not None
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(STOP_SECONDS)
+            return _failed(self.process.stdout.read().decode().strip())
+        return None
+
+
+def _failed(said: str) -> Unavailable:
+    cause = said.removeprefix(_ERROR) or "It gave no reason; `comitia-service serve` may show one."
+    return Unavailable("service_failed", f"The private service has stopped. {cause}")
 
 
 def _stop(process: subprocess.Popen[bytes], folder: str, parent: int) -> None:

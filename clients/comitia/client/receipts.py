@@ -12,11 +12,14 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from comitia.protocol.answers import Summary
-from comitia.protocol.errors import ComitiaError
+from comitia.protocol.errors import ComitiaError, InvalidInput
+from comitia.protocol.keys import user_folder
 from comitia.protocol.messages import Message, Notice, for_python
 from comitia.tables.labels import LabelTable, Vocabulary, positions
 
 Said = TypeVar("Said", bound=Message)
+
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 class Names(BaseModel):
@@ -63,8 +66,9 @@ class Receipt:
     @classmethod
     def load(cls, path: Path) -> Self:
         table = load_table(path)
-        ids = table["id"].combine_chunks() if table.num_columns else None
-        return cls(Names.model_validate_json(table.schema.metadata[b"names"]), ids)
+        with _unless_damaged(path):
+            ids = table["id"].combine_chunks() if table.num_columns else None
+            return cls(Names.model_validate_json((table.schema.metadata or {})[b"names"]), ids)
 
     def save(self, path: Path) -> None:
         columns = {} if self.ids is None else {"id": self.ids}
@@ -72,12 +76,27 @@ class Receipt:
 
 
 def receipts_folder() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
-    return Path(state) / "comitia" / "receipts"
+    return user_folder("XDG_STATE_HOME", ".local/state") / "receipts"
 
 
 def load_table(path: Path) -> pa.Table:
-    return pa.ipc.open_stream(path.read_bytes()).read_all()
+    content = path.read_bytes()
+    with _unless_damaged(path):
+        # Arrow takes a stream that is cut off between two messages for a whole one.
+        if not content.endswith(_END_OF_STREAM):
+            raise ValueError
+        table = pa.ipc.open_stream(content).read_all()
+        table.validate(full=True)
+        return table
+
+
+@contextmanager
+def _unless_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, KeyError, OSError, ValueError):
+        cause = f"The receipt {path} is damaged. Restore it from a copy, or send the labels again."
+        raise InvalidInput("damaged_receipt", cause) from None
 
 
 def keep_table(table: pa.Table, path: Path) -> None:

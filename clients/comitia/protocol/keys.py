@@ -1,8 +1,10 @@
 """Where a service leaves its first key and its addresses, for a client of the same user."""
 
+import errno
 import hashlib
 import ipaddress
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,7 +22,14 @@ def token_digest(token: str) -> str:
 def default_data_dir() -> Path:
     if folder := os.environ.get("COMITIA_DATA_DIR"):
         return Path(folder)
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "comitia"
+    return user_folder("XDG_DATA_HOME", ".local/share")
+
+
+def user_folder(variable: str, below_home: str) -> Path:
+    try:
+        return Path(os.environ.get(variable) or Path.home() / below_home) / "comitia"
+    except RuntimeError:  # A container may be given a user id that it does not know.
+        raise OSError(errno.ENOENT, f"This user has no home folder, so set {variable}") from None
 
 
 def is_loopback(host: str | None) -> bool:
@@ -45,8 +54,10 @@ def local_key(url: str) -> str | None:
 
 
 def _live_addresses() -> list[str]:
+    if sys.platform == "win32":  # No service runs there.
+        return []
     with suppress(OSError), (default_data_dir() / ADDRESS_FILE).open() as file:
-        import fcntl  # The client also runs on Windows, where no service writes this file.
+        import fcntl
 
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
