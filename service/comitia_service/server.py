@@ -11,8 +11,10 @@ from pathlib import Path
 
 import uvicorn
 
+from comitia.protocol.errors import ComitiaError
 from comitia.protocol.keys import KEY_FILE
 from comitia_service.api.app import create_app
+from comitia_service.api.connections import watchful_protocol
 from comitia_service.api.services import Services
 from comitia_service.jobs.dispatcher import Dispatcher, Executor
 from comitia_service.jobs.runner import Runner
@@ -38,7 +40,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    settings: Settings, sockets: list[socket.socket], scratch: Path, first: Child
+    settings: Settings, sockets: list[socket.socket], scratch: Path, first: Child | None
 ) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_IO_THREADS))
     async with AsyncExitStack() as stack:
@@ -55,6 +57,8 @@ async def serve(
         for seconds, chore in [
             (SWEEP_SECONDS, dispatcher.recover),
             (SWEEP_SECONDS, services.jobs.expire),
+            (SWEEP_SECONDS, store.erase_owed),
+            (SWEEP_SECONDS, store.database.keep_reserve),
             (SWEEP_SECONDS, services.studies.expire),
             (ORPHAN_SECONDS, lambda: store.sweep_orphans(ORPHAN_SECONDS)),
         ]:
@@ -97,6 +101,7 @@ def _config(services: Services) -> uvicorn.Config:
     settings = services.settings
     return uvicorn.Config(
         create_app(services),
+        http=watchful_protocol(settings.stall_seconds),
         root_path=settings.root_path,
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,
@@ -131,6 +136,8 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()
+        except ComitiaError:
+            pass  # The store has logged the cause.
         except Exception:
             log.exception("A sweep failed")
         await asyncio.sleep(seconds)

@@ -1,10 +1,10 @@
 """Every setting of the service. Each is also a `COMITIA_*` environment variable."""
 
-import os
+import re
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from comitia.labelspace import quotas
 from comitia.protocol.errors import ComitiaError
 from comitia.protocol.keys import default_data_dir, is_loopback
 from comitia.protocol.limits import Limits
@@ -29,6 +30,24 @@ class CannotStart(ComitiaError):
 
     def __init__(self, detail: str) -> None:
         super().__init__("cannot_start", detail)
+
+
+_PROCESS_BYTES = 2**28
+"""About what the API process, or a worker on a small task, keeps in memory."""
+
+
+def _default_workers() -> int:
+    """One task already uses every core, so more workers buy fairness rather than speed."""
+    return 2 if quotas.cores() >= 4 and (quotas.memory_bytes() or 2**33) >= 2**33 else 1
+
+
+def _default_worker_memory(given: dict[str, Any]) -> int:
+    """A share of the container's quota, past which the kernel may kill the API along with it."""
+    most = 8 * 2**30
+    if (quota := quotas.memory_bytes()) is None:
+        return most
+    spare = quota - _PROCESS_BYTES * (1 + given.get("reserve_worker", True))
+    return int(max(2 * _PROCESS_BYTES, min(most, spare // given.get("workers", 1))))
 
 
 class Settings(BaseSettings, Limits):
@@ -45,15 +64,16 @@ class Settings(BaseSettings, Limits):
     require_key: bool = False
     data_dir: Path = Field(default_factory=default_data_dir)
 
-    # One task already uses every core, so more workers buy fairness rather than speed.
-    workers: PositiveInt = 1 if (os.cpu_count() or 1) < 4 else 2
+    workers: PositiveInt = Field(default_factory=_default_workers)
     reserve_worker: bool = True
     threads: PositiveInt | None = None
-    worker_memory_bytes: PositiveInt = 8 * 2**30
+    worker_memory_bytes: PositiveInt = Field(default_factory=_default_worker_memory)
+    start_seconds: PositiveFloat = 600
     request_seconds: PositiveFloat = 600
     job_seconds: PositiveFloat = 6 * 3600
     max_waiting_requests: NonNegativeInt = 64
     wait_seconds: PositiveFloat = 60
+    brief_seconds: PositiveFloat = 2
 
     max_queued_jobs: PositiveInt = 100
     max_stored_bytes: PositiveInt = 20 * 2**30
@@ -61,6 +81,8 @@ class Settings(BaseSettings, Limits):
     lease_seconds: float = Field(15, ge=2)
     job_ttl_seconds: PositiveFloat = 7 * 86_400
     stop_seconds: NonNegativeInt = 20
+    store_seconds: float = Field(10, ge=0.1, le=3600)
+    stall_seconds: PositiveFloat = 60
 
     database_url: SecretStr | None = None
     blob_url: str | None = None
@@ -94,7 +116,7 @@ class Settings(BaseSettings, Limits):
     @model_validator(mode="after")
     def _check_storage(self) -> Self:
         if self.database_url:
-            if not self.database_url.get_secret_value().startswith("postgresql://"):
+            if not re.match(r"postgres(ql)?(\+\w+)?://", self.database_url.get_secret_value()):
                 raise ValueError("COMITIA_DATABASE_URL must begin with postgresql://")
             _require("psycopg", "COMITIA_DATABASE_URL")
         if self.uses_s3:

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from comitia.protocol.errors import Unavailable
 from comitia_service.api.services import Services
 from comitia_service.runtime.scratch import uninterrupted
+from comitia_service.workers.body import Body
 from comitia_service.workers.worker import Task
 
 _LAST_CHANCE_SECONDS = 0.5
@@ -51,8 +52,10 @@ async def compute(request: Request, services: Services, task: Task) -> Any:
             await uninterrupted(asyncio.wait([work]))
 
 
-def task(name: str, *args: object, caller: str, small: bool = True) -> Task:
-    return Task(f"comitia_service.workers.tasks:{name}", args, small, caller)
+def task(name: str, *args: object, caller: str, body: Body | None = None) -> Task:
+    """`body` is the labels to compute on, if there are any."""
+    small, work = (body.brief, body.work) if body else (True, 0)
+    return Task(f"comitia_service.workers.tasks:{name}", args, small, caller, work=work)
 
 
 async def _disconnection(request: Request) -> None:

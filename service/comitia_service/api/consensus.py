@@ -29,7 +29,7 @@ async def consensus(
     limits, media_type, out = services.settings.limits, accepted(request), scratch / "answer"
     with admitted(services, caller):
         body = await receive_labels(request, scratch, limits, ConsensusQuery)
-        work = task("consensus", body, limits, media_type, out, caller=caller, small=body.small)
+        work = task("consensus", body, limits, media_type, out, caller=caller, body=body)
         await compute(request, services, work)
     return send_file(out, media_type)
 
@@ -40,7 +40,7 @@ async def scores(request: Request, services: Service, caller: Caller, scratch: S
     limits, out = services.settings.limits, scratch / "answer"
     with admitted(services, caller):
         body = await receive_labels(request, scratch, limits, ScoresQuery)
-        work = task("scores", body, limits, out, caller=caller, small=body.small)
+        work = task("scores", body, limits, out, caller=caller, body=body)
         await compute(request, services, work)
     return send_file(out, JSON)
 

@@ -1,12 +1,13 @@
 """Choosing a result's format, and sending the file that holds it."""
 
 import os
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from comitia.protocol.requests import ARROW, CSV, JSON
 
@@ -35,10 +36,17 @@ def send_file(path: Path, media_type: str) -> Response:
     if size <= _CHUNK_BYTES:
         with file:
             return Response(file.read(), media_type=media_type)
-    return StreamingResponse(_chunks(file), 200, {"Content-Length": str(size)}, media_type)
+    return _Download(file, size, media_type)
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
+class _Download(StreamingResponse):
+    """It closes its file however the download ends. Until then, erasing the file frees nothing."""
+
+    def __init__(self, file: IO[bytes], size: int, media_type: str) -> None:
+        chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
+        super().__init__(chunks, 200, {"Content-Length": str(size)}, media_type)
+        self._file = file
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._file:
+            await super().__call__(scope, receive, send)

@@ -1,27 +1,44 @@
 """Routes for those who operate the service."""
 
+import asyncio
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
+from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.registry import Collector
 from pydantic import BaseModel
-from sqlalchemy import select
 
-from comitia.protocol.errors import Unavailable
+from comitia.protocol.errors import ComitiaError, Unavailable
 from comitia.protocol.jobs import State
 from comitia.version import VERSION
 from comitia_service.api.auth import KeyId
-from comitia_service.api.services import Service
+from comitia_service.api.services import Service, Services
 from comitia_service.jobs import records
-from comitia_service.store import ledger
+from comitia_service.runtime.room import try_writing
+from comitia_service.store import erasures, ledger
+from comitia_service.workers.pool import not_ready
 
 router = APIRouter(tags=["operations"])
+
+_PROBE_SECONDS = 4
+"""Health checks commonly give up after five."""
 
 
 class Health(BaseModel):
     status: str = "ok"
     version: str = VERSION
+
+
+class _Fixed(Collector):
+    """A count that is kept elsewhere. A new `Counter` would claim to have just been reset."""
+
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
+
+    def collect(self) -> list[Metric]:
+        return [self._metric]
 
 
 @router.get("/healthz")
@@ -32,11 +49,28 @@ async def alive() -> Health:
 
 @router.get("/readyz")
 async def ready(services: Service) -> Health:
-    """200 once the workers are warm, and while the database answers."""
+    """200 while there are warm workers, and the database, the blobs and the disk take writes."""
     if not services.pool.ready:
-        raise Unavailable("starting", "The workers are warming up. Try again shortly.")
-    await services.store.database.run(lambda connection: connection.scalar(select(1)))
+        raise not_ready()
+    if services.probe is None or services.probe.done():
+        services.probe = asyncio.create_task(_storage_fault(services))
+    answered, _ = await asyncio.wait([services.probe], timeout=_PROBE_SECONDS)
+    if not answered:
+        raise Unavailable("store_unavailable", "The database or the blob store does not answer.")
+    if fault := answered.pop().result():
+        raise Unavailable(fault.code, fault.detail)
     return Health()
+
+
+async def _storage_fault(services: Services) -> ComitiaError | None:
+    try:
+        await services.store.check()
+        await asyncio.to_thread(try_writing, services.scratch)
+    except ComitiaError as error:
+        return error
+    except OSError as error:
+        return Unavailable("store_unavailable", f"The data folder failed: {error.strerror}.")
+    return None
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -53,9 +87,11 @@ async def metrics(request: Request, services: Service, _: KeyId) -> Response:
         workers.labels(state).set(count)
     for name, meaning, value in [
         ("comitia_waiting_tasks", "Tasks without a worker.", pool.waiting),
-        ("comitia_replaced_workers", "Workers that ended since the start.", pool.replaced),
+        ("comitia_owed_erasures", "Folders yet to be erased.", await database.run(erasures.count)),
         ("comitia_stored_bytes", "The size of all blobs.", await database.run(ledger.stored_bytes)),
     ]:
         Gauge(name, meaning, registry=now).set(value)
+    replaced = CounterMetricFamily("comitia_replaced_workers", "Ended workers.", pool.replaced)
+    now.register(_Fixed(replaced))
     text = generate_latest(request.app.state.registry) + generate_latest(now)
     return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -28,6 +28,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _CHECK_PATIENCE = 0.5
 _CHECKED_BYTES = 2**20
+_POSTPONED = "The job is gone, and its blobs follow as soon as their store answers."
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -95,10 +96,10 @@ async def get_job(
     return await services.jobs.get(key, job_id, min(wait, MAX_WAIT_SECONDS))
 
 
-@router.delete("/{job_id}", status_code=204)
-async def erase(services: Service, key: KeyId, job_id: JobId) -> None:
+@router.delete("/{job_id}", status_code=204, responses={202: {"description": _POSTPONED}})
+async def erase(services: Service, key: KeyId, job_id: JobId) -> Response:
     """Stop the job if it runs, and erase everything of it."""
-    await services.jobs.erase(key, job_id)
+    return Response(status_code=204 if await services.jobs.erase(key, job_id) else 202)
 
 
 @router.post("/{job_id}/cancel")
@@ -144,6 +145,6 @@ async def assign(
     limits, media_type, out = services.settings.limits, accepted(request), scratch / "answer"
     with admitted(services, key):
         body = await receive_labels(request, scratch, limits, TableOptions)
-        work = task("assign", body, *stored, limits, media_type, out, caller=key, small=body.small)
+        work = task("assign", body, *stored, limits, media_type, out, caller=key, body=body)
         await compute(request, services, work)
     return send_file(out, media_type)

@@ -1,5 +1,6 @@
 """The collaborators that routes are given."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from comitia.protocol.errors import ComitiaError
 from comitia_service.jobs.service import JobService
 from comitia_service.runtime.scratch import temporary_folder
 from comitia_service.settings import Settings
@@ -26,6 +28,8 @@ class Services:
     in_flight: Counter[str] = field(default_factory=Counter)
     """Each caller's requests that are uploading, waiting for a worker or running."""
     methods: bytes | None = None
+    probe: asyncio.Task[ComitiaError | None] | None = None
+    """The latest check of the storage, which those who ask meanwhile share."""
 
     @property
     def studies(self) -> StudyService:

@@ -13,7 +13,6 @@ from comitia_service.runtime.folder import full_disk_as_error
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.body import Body
 
-STALL_SECONDS = 60
 _BATCH_BYTES = 4 * 2**20
 _ALIASES = {
     "application/csv": CSV,
@@ -64,13 +63,13 @@ async def spool(request: Request, path: Path, limits: Limits, as_json: bool = Fa
             "unsupported_encoding", "A compressed body is not read. Send it plain, or as Parquet."
         )
     check(declared_size(request))
-    chunks = request.stream()
+    chunks, stall_seconds = request.stream(), request.app.state.services.settings.stall_seconds
     batch: list[bytes] = []
     size = written = 0
     with full_disk_as_error(), path.open("wb") as file:
         while True:
             try:
-                async with asyncio.timeout(STALL_SECONDS):
+                async with asyncio.timeout(stall_seconds):
                     chunk = await anext(chunks, None)
             except TimeoutError:
                 raise cut_short() from None

@@ -9,17 +9,15 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from comitia.labelspace.cache import can_cache
 from comitia_service.cli import store
 from comitia_service.cli.options import DataDir, load_settings, without_absent
 from comitia_service.workers.launch import launch
-
-if TYPE_CHECKING:
-    pass
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +68,10 @@ def serve(
     given = without_absent(**locals())
     del given["private"]
     with ExitStack() as stack:
-        first = launch()
-        stack.callback(first.process.kill)
+        # Without a cache, a worker has to wait until the data folder can stand in for one.
+        first = launch() if can_cache() else None
+        if first:
+            stack.callback(first.process.kill)
         gc.disable()  # Until the imports are done: collecting would only slow them.
         from comitia.protocol.keys import is_loopback
         from comitia_service.runtime.folder import occupy
@@ -171,15 +171,19 @@ def certificates(
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Error: The service runs on Linux and macOS. On Windows, use WSL or Docker.")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         app(prog_name="comitia-service")
     except Exception as error:
         from comitia.protocol.errors import ComitiaError
 
-        if not isinstance(error, ComitiaError):
+        if not isinstance(error, ComitiaError | OSError | ImportError):
             raise
-        sys.exit(f"Error: {error}")
+        # A private service's client reads its output, and raises the cause as its own error.
+        print(f"Error: {error}", file=sys.stdout if "--private" in sys.argv else sys.stderr)
+        sys.exit(1)
 
 
 def _stop_when_stdin_closes() -> None:

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from typing import Protocol
 
 from comitia.protocol.errors import ComitiaError
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
+from comitia_service.jobs.runner import OUTAGE_PAUSE_SECONDS
 from comitia_service.runtime.logs import fields
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.settings import Settings
@@ -40,6 +42,8 @@ class Dispatcher:
         self.changed = asyncio.Event()
         """Set, and replaced, whenever a job is added or ends here."""
         self.stopping = False
+        self._stop_by = 0.0
+        self._was_away = False
 
     def notify(self) -> None:
         self.changed.set()
@@ -50,17 +54,23 @@ class Dispatcher:
         try:
             while not self.stopping:
                 changed = self.changed
-                with suppress(ComitiaError):
+                try:
                     while await self._claim():
                         pass
+                except ComitiaError:
+                    await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+                except Exception:
+                    log.exception("Cannot claim a job")
+                    await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
                 await poll_pause(changed)
             if self._running:
-                await asyncio.wait(self._running.values(), timeout=self._settings.stop_seconds)
+                await asyncio.wait(self._running.values(), timeout=self._stop_by - time.monotonic())
         finally:
             await uninterrupted(self.interrupt())
 
     def stop(self) -> None:
         self.stopping = True
+        self._stop_by = time.monotonic() + self._settings.stop_seconds
         self.notify()
 
     async def interrupt(self, job_id: str | None = None) -> None:
@@ -71,7 +81,18 @@ class Dispatcher:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def recover(self) -> None:
-        for attempt, failed in await self._store.database.run(leases.recover, self._settings):
+        """Nobody can renew a lease while the database is away, so all get time to afterwards."""
+        database = self._store.database
+        try:
+            if self._was_away:
+                await database.check()
+                await asyncio.sleep(self._settings.lease_seconds)
+            lapsed = await database.run(leases.recover, self._settings)
+        except ComitiaError:
+            self._was_away = True
+            raise
+        self._was_away = False
+        for attempt, failed in lapsed:
             await self._note_loss(attempt, failed)
             self.notify()
 
@@ -106,7 +127,7 @@ class Dispatcher:
         message = "Job failed" if failed else "Attempt lost"
         log.warning(message, extra=fields(job=attempt.job_id, attempt=attempt.number))
         if failed:
-            await self._store.blobs.erase(attempt.job_id)
+            await self._store.erase(attempt.job_id)
 
 
 async def poll_pause(changed: asyncio.Event, most: float = POLL_SECONDS) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select, update
 from comitia.protocol.errors import ComitiaError, Problem
 from comitia.protocol.jobs import State
 from comitia_service.settings import Settings
-from comitia_service.store import ledger
+from comitia_service.store import erasures, ledger
 from comitia_service.store.tables import jobs, keys
 
 
@@ -75,8 +75,8 @@ def begin(connection: Connection, attempt: Attempt) -> bool:
     return False
 
 
-def details(connection: Connection, attempt: Attempt) -> Row[Any, Any, Any] | None:
-    query = select(jobs.c.request, jobs.c.small, jobs.c.key_id).where(_holds(attempt))
+def details(connection: Connection, attempt: Attempt) -> Row[Any] | None:
+    query = select(jobs).where(_holds(attempt))
     return connection.execute(query).first()
 
 
@@ -89,25 +89,37 @@ def renew(
 
 
 def succeed(connection: Connection, settings: Settings, attempt: Attempt, size: int) -> bool:
-    return _end(connection, settings, _holds(attempt), "succeeded", size, progress=1)
+    """True if the attempt's output is the job's result. A repeat gives the same answer."""
+    _end(connection, settings, attempt.job_id, _holds(attempt), "succeeded", size, progress=1)
+    return not disown(connection, attempt)
+
+
+def disown(connection: Connection, attempt: Attempt) -> bool:
+    """Owe the erasure of the attempt's output, unless that is the job's result."""
+    query = select(jobs.c.state, jobs.c.attempt).where(jobs.c.id == attempt.job_id)
+    job = connection.execute(query.with_for_update()).first()
+    if job and tuple(job) == ("succeeded", attempt.number):
+        return False
+    erasures.owe(connection, attempt.folder if job else attempt.job_id)
+    return True
 
 
 def fail(connection: Connection, settings: Settings, attempt: Attempt, error: ComitiaError) -> bool:
     problem = Problem.of(error).model_dump()
-    return _end(connection, settings, _holds(attempt), "failed", 0, error=problem)
+    return _end(connection, settings, attempt.job_id, _holds(attempt), "failed", 0, error=problem)
 
 
 def cancel(connection: Connection, settings: Settings, job_id: str) -> bool:
     unfinished = (jobs.c.id == job_id) & jobs.c.state.in_(["queued", "running"])
-    return _end(connection, settings, unfinished, "cancelled", 0)
+    return _end(connection, settings, job_id, unfinished, "cancelled", 0)
 
 
 def hand_back(connection: Connection, attempt: Attempt, losses: int = 0) -> None:
     """Queue the job again, in its old place."""
     change = update(jobs).where(_holds(attempt))
-    connection.execute(
-        change.values(state="queued", stage=None, progress=0, losses=jobs.c.losses + losses)
-    )
+    queued = change.values(state="queued", stage=None, progress=0, losses=jobs.c.losses + losses)
+    if connection.execute(queued).rowcount:
+        erasures.owe(connection, attempt.folder)
 
 
 def retry(connection: Connection, settings: Settings, attempt: Attempt, why: ComitiaError) -> bool:
@@ -131,10 +143,6 @@ def recover(connection: Connection, settings: Settings) -> list[tuple[Attempt, b
     return [(attempt, retry(connection, settings, attempt, lost())) for attempt in attempts]
 
 
-def exists(connection: Connection, job_id: str) -> bool:
-    return connection.scalar(select(jobs.c.id).where(jobs.c.id == job_id)) is not None
-
-
 def _holds(attempt: Attempt) -> ColumnElement[bool]:
     same = (jobs.c.id == attempt.job_id) & (jobs.c.attempt == attempt.number)
     return same & (jobs.c.state == "running")
@@ -143,6 +151,7 @@ def _holds(attempt: Attempt) -> ColumnElement[bool]:
 def _end(
     connection: Connection,
     settings: Settings,
+    job_id: str,
     which: ColumnElement[bool],
     state: State,
     size: int,
@@ -150,12 +159,10 @@ def _end(
 ) -> bool:
     now = time.time()
     expires_at = func.coalesce(jobs.c.expires_at, now + settings.job_ttl_seconds)
-    change = update(jobs).where(which).returning(jobs.c.id)
-    job_id = connection.scalar(
-        change.values(
-            state=state, stage=None, request=None, finished_at=now, expires_at=expires_at, **values
-        )
-    )
-    if job_id is not None:
-        ledger.resize(connection, job_id, size)
-    return job_id is not None
+    ended = {"state": state, "stage": None, "request": None, "finished_at": now}
+    change = update(jobs).where(which).values(expires_at=expires_at, **ended, **values)
+    if not connection.execute(change).rowcount:
+        return False
+    ledger.resize(connection, job_id, size)
+    erasures.owe(connection, input_folder(job_id) if state == "succeeded" else job_id)
+    return True

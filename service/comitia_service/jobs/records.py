@@ -52,7 +52,8 @@ def add(
         return _job(earlier)
     ledger.charge(connection, settings, submission.key_id, columns["id"], size)
     values = asdict(submission) | columns | {"created_at": time.time()}
-    return _job(connection.execute(insert(jobs).returning(jobs), values).one())
+    connection.execute(insert(jobs), values)
+    return _job(connection.execute(select(jobs).where(jobs.c.id == columns["id"])).one())
 
 
 def find(connection: Connection, principal: str, job_id: str) -> JobStatus:
@@ -82,11 +83,11 @@ def remove(connection: Connection, principal: str, job_id: str) -> None:
 
 
 def remove_expired(connection: Connection) -> list[str]:
-    change = delete(jobs).where(jobs.c.expires_at <= time.time()).returning(jobs.c.id)
-    expired = list(connection.scalars(change))
-    for job_id in expired:
-        ledger.release(connection, job_id)
-    return expired
+    query = select(jobs.c.id, jobs.c.principal).where(jobs.c.expires_at <= time.time())
+    expired = connection.execute(query.with_for_update(skip_locked=True)).all()
+    for job in expired:
+        remove(connection, job.principal, job.id)
+    return [job.id for job in expired]
 
 
 def count_by_state(connection: Connection) -> dict[str, int]:

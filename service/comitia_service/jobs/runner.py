@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from comitia.protocol.errors import ComitiaError, Unavailable
 from comitia.protocol.jobs import Progress
@@ -22,6 +23,11 @@ from comitia_service.workers.worker import Task, WorkerCrashed
 
 log = logging.getLogger(__name__)
 
+Value = TypeVar("Value")
+
+OUTAGE_PAUSE_SECONDS = 1
+OUTAGE_DEADLINES = 30
+"""After so many times `store_seconds`, a job is handed back: another machine may fare better."""
 HEARTBEAT_SECONDS = 0.4
 """Also how long a cancellation on another replica may go unnoticed."""
 
@@ -53,11 +59,11 @@ class Runner:
 
     @property
     def has_reserve(self) -> bool:
-        return self.settings.reserve_worker
+        return self.settings.reserve_worker and not self.pool.broken
 
     @property
     def capacity(self) -> int:
-        return self.settings.workers
+        return 0 if self.pool.broken else self.settings.workers
 
     async def run(self, attempt: Attempt) -> None:
         logs.note(job=attempt.job_id, attempt=str(attempt.number))
@@ -68,13 +74,13 @@ class Runner:
         )
 
     async def _attempt(self, attempt: Attempt, progress: Progress) -> None:
-        job = await self.store.database.run(leases.details, attempt)
+        job = await self._through_outage(lambda: self.store.database.run(leases.details, attempt))
         if job is None:
             return
         try:
             async with temporary_folder(self.scratch) as folder:
                 name = f"{leases.input_folder(attempt.job_id)}/body"
-                path = await self.store.blobs.local(name, folder)
+                path = await self._through_outage(lambda: self.store.blobs.local(name, folder))
                 body = Body(path, **job.request)
                 out = folder / "out"
                 out.mkdir()
@@ -86,35 +92,50 @@ class Runner:
                         caller=job.key_id,
                         job=True,
                         progress=progress,
+                        work=body.work,
                     )
                 )
-                await uninterrupted(self._publish(attempt, out))
+                await self._publish(attempt, out)
         except ComitiaError as error:
-            await uninterrupted(self._give_up(attempt, error))
+            await self._give_up(attempt, error)
 
     async def _publish(self, attempt: Attempt, out: Path) -> None:
-        database, blobs = self.store.database, self.store.blobs
         files = {f"{attempt.folder}/{file.name}": file for file in out.iterdir()}
         size = sum(file.stat().st_size for file in files.values())
         try:
-            await blobs.put(files)
+            # Once a put is under way it has to end, or its blobs could outlast their erasure.
+            await self._through_outage(lambda: uninterrupted(self.store.blobs.put(files)))
+            await self._through_outage(lambda: uninterrupted(self._succeed(attempt, size)))
         except BaseException:
-            await self._discard(attempt)
+            with suppress(ComitiaError):
+                await uninterrupted(self.store.database.run(leases.disown, attempt))
             raise
-        # If this raises, the commit may have happened all the same, so the blobs have to stay.
-        if await database.run(leases.succeed, self.settings, attempt, size):
-            log.info("Job succeeded")
-            await blobs.erase(leases.input_folder(attempt.job_id))
-        else:
-            await self._discard(attempt)
 
-    async def _discard(self, attempt: Attempt) -> None:
-        exists = await self.store.database.run(leases.exists, attempt.job_id)
-        await self.store.blobs.erase(attempt.folder if exists else attempt.job_id)
+    async def _succeed(self, attempt: Attempt, size: int) -> None:
+        if await self.store.database.run(leases.succeed, self.settings, attempt, size):
+            log.info("Job succeeded")
+            await self.store.erase(leases.input_folder(attempt.job_id))
 
     async def _give_up(self, attempt: Attempt, error: ComitiaError) -> None:
-        end = leases.retry if isinstance(error, WorkerCrashed | Unavailable) else leases.fail
-        failed = await self.store.database.run(end, self.settings, attempt, error)
-        log.warning("Job failed" if failed else "Attempt lost", extra=logs.fields(code=error.code))
-        if failed:
-            await self.store.blobs.erase(attempt.job_id)
+        if isinstance(error, Unavailable):  # It is not the job's fault, so it costs no attempt.
+            await self.store.database.run(leases.hand_back, attempt)
+            return
+        end = leases.retry if isinstance(error, WorkerCrashed) else leases.fail
+
+        async def record() -> None:
+            failed = await self.store.database.run(end, self.settings, attempt, error)
+            message = "Job failed" if failed else "Attempt lost"
+            log.warning(message, extra=logs.fields(code=error.code))
+            if failed:
+                await self.store.erase(attempt.job_id)
+
+        await self._through_outage(lambda: uninterrupted(record()))
+
+    async def _through_outage(self, step: Callable[[], Awaitable[Value]]) -> Value:
+        """Repeat a step while the store is away, rather than lose the work done so far."""
+        deadline = time.monotonic() + OUTAGE_DEADLINES * self.settings.store_seconds
+        while time.monotonic() < deadline:
+            with suppress(Unavailable):
+                return await step()
+            await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+        return await step()

@@ -67,23 +67,27 @@ class JobService:
             await self.clear(job_id)
         return await self.get(principal, job_id)
 
-    async def erase(self, principal: str, job_id: str) -> None:
+    async def erase(self, principal: str, job_id: str) -> bool:
         await self.store.database.run(records.remove, principal, job_id)
-        await self.clear(job_id)
+        return await self.clear(job_id)
 
     async def expire(self) -> None:
         for job_id in await self.store.database.run(records.remove_expired):
             await self.clear(job_id)
 
-    async def clear(self, job_id: str) -> None:
-        """Stop the work and erase the blobs of a job whose row is gone or cancelled."""
+    async def clear(self, job_id: str) -> bool:
+        """Stop the work and erase the blobs of a job whose row is gone or cancelled.
+
+        False if the blob store fails. The erasure then stays owed until it has been done.
+        """
         await self.dispatcher.interrupt(job_id)
-        await self.store.blobs.erase(job_id)
+        erased = await self.store.erase(job_id)
         self.dispatcher.notify()
-        log.info("Job data erased", extra=fields(job=job_id))
+        log.info("Job data erased" if erased else "Erasure postponed", extra=fields(job=job_id))
+        return erased
 
     async def _keep(self, body: Body, submission: Submission) -> JobStatus:
-        job_id, size, small = ledger.new_folder(), body.path.stat().st_size, body.small
+        job_id, size, small = ledger.new_folder(), body.path.stat().st_size, body.brief
         digest = await asyncio.to_thread(_digest, body) if submission.idempotency_key else None
         request = {"media_type": body.media_type, "query": body.query}
         try:
@@ -101,12 +105,12 @@ class JobService:
         except ComitiaError as error:
             # A commit whose answer was lost may have happened. If not, the sweep will erase it.
             if not isinstance(error, Unavailable):
-                await self.store.blobs.erase(job_id)
+                await self.store.erase(job_id)
             raise
         if job.id == job_id:
             log.info("Job accepted", extra=fields(job=job_id))
         else:
-            await self.store.blobs.erase(job_id)
+            await self.store.erase(job_id)
         return job
 
 

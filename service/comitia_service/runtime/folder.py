@@ -5,6 +5,7 @@ import fcntl
 import os
 import resource
 import shutil
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from comitia.protocol.keys import ADDRESS_FILE
 from comitia_service.settings import CannotStart
 
 SCRATCH = "comitia-scratch"
+RESERVE_FILE = "reserve"
 
 
 def keep_private(folder: Path) -> None:
@@ -23,10 +25,13 @@ def keep_private(folder: Path) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        found = folder.stat()
         # A sticky folder such as /tmp is shared on purpose, and not ours to close.
-        if folder.stat().st_mode & 0o1000:
+        if found.st_mode & stat.S_ISVTX:
             raise CannotStart(f"{folder} is shared between users. Name a folder inside it.")
-        folder.chmod(0o700)
+        # A container's volume seldom belongs to the user id that the container is given.
+        if found.st_uid == os.getuid() or not folder.resolve().is_mount():
+            folder.chmod(0o700)
     except OSError as error:
         raise CannotStart(f"Cannot use the data folder {folder}: {error.strerror}.") from None
 
@@ -43,11 +48,13 @@ def occupy(folder: Path, urls: Sequence[str] = ()) -> Iterator[Path]:
                 f"Another Comitia process is using {folder}. Give this one its own --data-dir; "
                 "replicas share PostgreSQL and a blob store, never a data folder."
             ) from None
+        # Room is freed first, since a service has to start on a full disk to erase anything.
         address.truncate(0)
-        print(*urls, sep="\n", file=address, flush=True)
         scratch = folder.resolve() / SCRATCH
         shutil.rmtree(scratch, ignore_errors=True)
+        (folder / RESERVE_FILE).unlink(missing_ok=True)
         scratch.mkdir()
+        print(*urls, sep="\n", file=address, flush=True)
         try:
             yield scratch
         finally:
@@ -56,7 +63,9 @@ def occupy(folder: Path, urls: Sequence[str] = ()) -> Iterator[Path]:
 
 def storage_full() -> StorageFull:
     return StorageFull(
-        "storage_full", "The service's disk is full, and nothing was kept. Tell its operator."
+        "storage_full",
+        "The service's disk is full, and nothing was kept. Delete finished jobs or studies, or "
+        "tell its operator.",
     )
 
 

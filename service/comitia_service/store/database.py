@@ -1,10 +1,9 @@
 """The SQL database: SQLite in the data folder, or PostgreSQL."""
 
-import asyncio
-import logging
-import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -12,42 +11,67 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import Connection, exc, false, func, select, update
 
-from comitia.protocol.errors import Unavailable
+from comitia.protocol.errors import ComitiaError, StorageFull
 from comitia_service.runtime.folder import storage_full
-from comitia_service.runtime.logs import fields
+from comitia_service.runtime.room import Reserve
+from comitia_service.runtime.threads import Threads
 from comitia_service.settings import CannotStart, Settings
-
-log = logging.getLogger(__name__)
+from comitia_service.store import sqlite
+from comitia_service.store.failures import NO_ANSWER, Failures
+from comitia_service.store.tables import identity
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 SQLITE_FILE = "comitia.sqlite"
 _SETUP_LOCK = int.from_bytes(b"comitia")
+_OPENING_DEADLINES = 12
+"""A start may have to migrate, or wait for a replica that does."""
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_NO_PRIVILEGE = "42501"
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
+_threads = Threads(15)  # As many as SQLAlchemy's pool has connections.
 
 
 class Database:
+    """A transaction ends within `store_seconds`. One that fails may yet have been committed."""
+
     def __init__(self, settings: Settings) -> None:
+        self.failures = Failures()
+        self._store_seconds = seconds = settings.store_seconds
+        self._reserve: Reserve | None = None
+        self._limit: Callable[[Connection, float], None] | None = None
         if settings.database_url:
-            self.engine = _postgresql(settings.database_url.get_secret_value())
+            from comitia_service.store import postgresql  # psycopg is an extra.
+
+            url = settings.database_url.get_secret_value()
+            self.engine = postgresql.connect(url, seconds, _deadline.get)
+            self._limit = postgresql.limit_transaction
         else:
-            self.engine = _sqlite(settings.data_dir / SQLITE_FILE)
+            self.engine = sqlite.connect(settings.data_dir / SQLITE_FILE, seconds)
+            self._reserve = Reserve(settings.data_dir)
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, deadline: float | None = None) -> Iterator[Connection]:
         """Never open one inside another: SQLite has a single connection."""
+        before = _deadline.set(deadline or time.monotonic() + self._seconds)
         try:
             with self.engine.begin() as connection:
+                if self._limit:
+                    self._limit(connection, self._seconds)
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = getattr(error, "orig", error)
-            log.error("The database failed", extra=fields(cause=str(cause)))
-            code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
-            if code in ("SQLITE_FULL", "53100"):
-                raise storage_full() from None
-            raise Unavailable("store_unavailable", "The database failed. Try again.") from None
+                # The caller has been told of a failure by now, so roll back.
+                if time.monotonic() > _deadline.get():
+                    raise exc.TimeoutError(NO_ANSWER)
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            if not (isinstance(error, _OUTAGES) or self.failures.opening):
+                raise
+            raise self._failure(getattr(error, "orig", error)) from None
+        finally:
+            _deadline.reset(before)
 
     async def run(
         self,
@@ -57,12 +81,50 @@ class Database:
         **keywords: Arguments.kwargs,
     ) -> Value:
         """`work(connection, ...)` as one transaction, off the event loop."""
+        deadline = time.monotonic() + self._seconds
 
         def transact() -> Value:
-            with self.transaction() as connection:
+            with self.transaction(deadline) as connection:
                 return work(connection, *args, **keywords)
 
-        return await asyncio.to_thread(transact)
+        def transact_with_room() -> Value:
+            try:
+                return transact()
+            except StorageFull:
+                if self._reserve is None:
+                    raise
+                with self._reserve.lent():
+                    return transact()
+
+        try:
+            return await _threads.run(transact_with_room, self._seconds)
+        except TimeoutError:
+            raise self._failure(NO_ANSWER) from None
+
+    async def check(self) -> None:
+        """Raise what a write would raise."""
+        nothing = update(identity).where(false()).values(marked=True)
+        await self.run(lambda connection: connection.execute(nothing).rowcount)
+
+    async def keep_reserve(self) -> None:
+        if self._reserve:
+            with suppress(TimeoutError):
+                await _threads.run(self._reserve.fill, self._seconds)
+
+    @property
+    def _seconds(self) -> float:
+        return self._store_seconds * (_OPENING_DEADLINES if self.failures.opening else 1)
+
+    def _failure(self, cause: object) -> ComitiaError:
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+        if self._reserve:
+            cure = f"Check {self.engine.url.database} and its disk."
+        elif code == _NO_PRIVILEGE:
+            cure = "A first start or an upgrade needs a role that may CREATE in the schema."
+        else:
+            cure = "Check COMITIA_DATABASE_URL, and that the server is running."
+        error = self.failures.of("database", cause, cure)
+        return storage_full() if code in ("SQLITE_FULL", "53100") else error
 
 
 def take_setup_lock(connection: Connection) -> None:
@@ -86,35 +148,3 @@ def upgrade(connection: Connection) -> None:
         )
     if found != known[0]:
         command.upgrade(config, "head")
-
-
-def _postgresql(url: str) -> Engine:
-    return create_engine(
-        make_url(url).set(drivername="postgresql+psycopg"),
-        hide_parameters=True,
-        pool_pre_ping=True,
-        connect_args={"connect_timeout": 10},
-    )
-
-
-def _sqlite(path: Path) -> Engine:
-    # Threads queue for one connection, which is quicker than SQLite's sleeping on its lock.
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        hide_parameters=True,
-        pool_size=1,
-        max_overflow=0,
-        connect_args={"timeout": 30, "isolation_level": None},
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        # Not WAL: it keeps erased rows on disk, and races between connections up to 3.51.2.
-        for pragma in ("journal_mode = TRUNCATE", "secure_delete = ON", "foreign_keys = ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    return engine

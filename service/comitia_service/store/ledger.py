@@ -1,7 +1,7 @@
 """Which key pays for each folder of blobs. A folder that is not listed here is swept away.
 
 Put the blobs first, and charge for them in the transaction that writes the row that names them.
-To erase, release the folder along with that row, and remove the blobs afterwards.
+To erase, release the folder along with that row, and call `Store.erase` afterwards.
 """
 
 import secrets
@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from comitia.protocol.errors import QuotaExceeded
 from comitia_service.settings import Settings
+from comitia_service.store import erasures
 from comitia_service.store.tables import holdings, keys
 
 FOLDER_PATTERN = "[0-9a-f]{32}"
@@ -56,6 +57,7 @@ def resize(connection: Connection, folder: str, size: int) -> None:
 
 def release(connection: Connection, folder: str) -> None:
     connection.execute(delete(holdings).where(holdings.c.folder == folder))
+    erasures.owe(connection, folder)
 
 
 def folders(connection: Connection) -> set[str]:

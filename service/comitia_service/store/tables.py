@@ -49,6 +49,14 @@ holdings = Table(
     Column("bytes", BigInteger, nullable=False),
 )
 
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("folder", String, nullable=False),
+    Column("owed_at", Double, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,

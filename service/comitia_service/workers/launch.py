@@ -12,6 +12,8 @@ import sys
 from typing import NamedTuple
 
 LENGTH = struct.Struct("!Q")
+OUT_OF_MEMORY = 77
+"""The exit code of a worker that has found itself past its memory limit."""
 
 _ENVIRONMENT = {
     # The passes have their own threads, and BLAS's would only slow the start.

@@ -1,7 +1,7 @@
 """A worker process: warm up, then run one task after another until killed.
 
-It says "ready" once. For each task it says "started", any number of "progress", and then one of
-"value", "error", "memory" and "bug".
+It says "ready" or "failed" once. For each task it says "started", any number of "progress", and
+then one of "value", "error", "memory" and "bug".
 """
 
 import ctypes
@@ -18,7 +18,7 @@ import time
 from functools import partial
 from typing import Any
 
-from comitia_service.workers.launch import LENGTH, frame
+from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, frame
 
 _PR_SET_PDEATHSIG = 1
 
@@ -52,8 +52,12 @@ def main() -> None:
             os._exit(0)
         return pickle.loads(incoming.read(*LENGTH.unpack(header)))
 
-    _warm_up()
-    _limit(*receive())
+    try:
+        _warm_up()
+        _limit(*receive())
+    except Exception as error:  # It has seen no label yet, so the message may be shown.
+        send("failed", f"{type(error).__name__}: {' '.join(str(error).split())}")
+        os._exit(1)
     send("ready")
     while True:
         function, args, reports = receive()
@@ -95,7 +99,17 @@ def _limit(threads: int | None, memory_bytes: int) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     if most != resource.RLIM_INFINITY:
         memory_bytes = min(memory_bytes, most)
-    resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, most))
+    try:
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, most))
+    except (OSError, ValueError):  # macOS refuses any limit below its huge shared mappings.
+        threading.Thread(target=_end_past, args=(memory_bytes,), daemon=True).start()
+
+
+def _end_past(memory_bytes: int) -> None:
+    unit = 1 if sys.platform == "darwin" else 1024
+    while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit <= memory_bytes:
+        time.sleep(0.05)
+    os._exit(OUT_OF_MEMORY)
 
 
 def _run(function: str, args: tuple[object, ...], keywords: dict[str, Any]) -> tuple[str, object]:

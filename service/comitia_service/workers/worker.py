@@ -13,7 +13,7 @@ from comitia.protocol.errors import ComitiaError, LimitExceeded
 from comitia.protocol.jobs import Progress
 from comitia_service.runtime.logs import fields
 from comitia_service.runtime.scratch import uninterrupted
-from comitia_service.workers.launch import LENGTH, Child, frame
+from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, Child, frame
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,8 @@ class Task:
     """It has a job's time limit, and waits for a worker as long as that takes."""
     progress: Progress | None = None
     """If given, the function gets a `progress` keyword whose calls arrive here."""
+    work: int = 0
+    """As `Body.work`, or 0 if that is unknown."""
 
 
 class WorkerCrashed(ComitiaError):
@@ -39,6 +41,10 @@ class WorkerCrashed(ComitiaError):
 
 class NeverStarted(Exception):
     """The process had died before the task reached it, so another may take the task."""
+
+
+class Evicted(Exception):
+    """The process was killed to make room, and the task is to be run again."""
 
 
 def internal_error() -> ComitiaError:
@@ -54,22 +60,33 @@ class Worker:
         self._memory_bytes = memory_bytes
         self._inbox: asyncio.Queue[tuple[Any, ...]] = asyncio.Queue()
         self._reaped = asyncio.Event()
+        self._evicted = False
         self.usable = False
+        self.start_fault: str | None = None
+        """Why the process ended without ever having been ready."""
 
-    async def live(self, on_ready: Callable[["Worker"], None]) -> int:
+    async def live(self, on_ready: Callable[["Worker"], None], start_seconds: float) -> int:
         """Pass on the process's messages until it ends, and return its exit code."""
         reader, self._writer = await asyncio.open_connection(sock=self._channel)
+
+        async def receive() -> Any:
+            (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+            return pickle.loads(await reader.readexactly(length))
+
+        greeting: tuple[str, ...] = ()
         try:
             self._writer.write(frame(self._threads, self._memory_bytes))
             with suppress(asyncio.IncompleteReadError, ConnectionError):
-                while True:
-                    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-                    message = pickle.loads(await reader.readexactly(length))
-                    if message == ("ready",):
-                        self.usable = True
-                        on_ready(self)
-                    else:
-                        self._inbox.put_nowait(message)
+                try:
+                    async with asyncio.timeout(start_seconds):
+                        greeting = await receive()
+                except TimeoutError:
+                    greeting = ("failed", "it was not warm within COMITIA_START_SECONDS")
+                if greeting == ("ready",):
+                    self.usable = True
+                    on_ready(self)
+                    while True:
+                        self._inbox.put_nowait(await receive())
         finally:
             self.usable = False
             self._process.kill()
@@ -77,7 +94,13 @@ class Worker:
             code = await uninterrupted(asyncio.to_thread(self._process.wait))
             self._inbox.put_nowait(("ended", code))
             self._reaped.set()
+        if greeting != ("ready",):
+            self.start_fault = greeting[1] if greeting else f"it died ({_how(code)})"
         return code
+
+    def evict(self) -> None:
+        self._evicted, self.usable = True, False
+        self._process.kill()
 
     async def run(self, task: Task, seconds: float) -> Any:
         """The task's value. Running out of time, or being cancelled, kills the process."""
@@ -99,6 +122,10 @@ class Worker:
                 raise value
             case "memory":
                 await self._kill()
+                raise _out_of_memory(self._memory_bytes)
+            case "ended" if self._evicted:
+                raise Evicted
+            case "ended" if value == OUT_OF_MEMORY:
                 raise _out_of_memory(self._memory_bytes)
             case "ended":
                 raise _crashed(value)
@@ -142,10 +169,13 @@ def _out_of_memory(memory_bytes: int) -> LimitExceeded:
     )
 
 
+def _how(code: int) -> str | None:
+    return signal.strsignal(-code) if code < 0 else f"exit code {code}"
+
+
 def _crashed(code: int) -> WorkerCrashed:
-    how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
     return WorkerCrashed(
         "worker_crashed",
-        f"The worker process died during the computation ({how}) and has been replaced. Try "
-        "again; if it repeats, the machine may be short of memory.",
+        f"The worker process died during the computation ({_how(code)}) and has been replaced. "
+        "Try again; if it repeats, the machine may be short of memory.",
     )
