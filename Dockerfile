@@ -6,12 +6,14 @@ COPY . /source/
 RUN /opt/comitia/bin/pip install --no-cache-dir --no-deps /source
 
 FROM python:3.13-slim
+# Any user id may write the volumes. What the service puts in them is private to that id.
 RUN useradd --uid 10001 --create-home comitia \
-    && install -d -o comitia -m 700 /data /blobs /dask-tls /var/cache/comitia
+    && install -d -o comitia -m 777 /data /blobs /dask-tls \
+    && install -d -o comitia -m 755 /var/cache/comitia
 COPY --from=build /opt/comitia /opt/comitia
 USER 10001
-# The kernels are compiled for the CPU that builds the image. The cache belongs to this user, so
-# another kind of CPU adds its own at first start.
+# The kernels are compiled for the CPU that builds the image. Where this cache is read-only, the
+# service works on a copy in /data. Another kind of CPU compiles its own when it starts.
 ENV PATH=/opt/comitia/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/comitia \
     COMITIA_DATA_DIR=/data \

@@ -8,7 +8,9 @@ x-comitia: &comitia
   build: .
   init: true
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 45s
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   env_file: [{ path: comitia.env, required: false }]
@@ -20,12 +22,8 @@ x-published: &published
 x-member: &member
   <<: *comitia
   profiles: [cluster]
-  environment:
-    COMITIA_DATABASE_URL: postgresql://comitia@postgres/comitia
-    PGPASSWORD: ${POSTGRES_PASSWORD:-}
-    COMITIA_BLOB_URL: /blobs
-    COMITIA_DASK_SCHEDULER: tls://scheduler:8786
-    COMITIA_DASK_TLS_DIR: /dask-tls
+  # Not `environment`, which would override comitia.env.
+  env_file: [docker/cluster.env, { path: comitia.env, required: false }]
   depends_on:
     postgres: { condition: service_healthy }
     scheduler: { condition: service_started }
