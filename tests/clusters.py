@@ -1,15 +1,62 @@
 """PostgreSQL, S3 and Dask for tests and benchmarks, all on loopback."""
 
+import os
 import secrets
+import shutil
+import signal
+import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+import tempfile
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import psycopg
+from obstore.store import S3Store
 from sqlalchemy import make_url
 
 from comitia_service.runtime.certificates import write_certificates
 from tests.servers import COMMAND, Process, Service, accepts, environment, free_port
+
+INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default="")
+
+
+@contextmanager
+def own_postgres():
+    """A PostgreSQL server that may be frozen or reconfigured. It has a `url` and a `port`."""
+    user = {"user": "postgres", "cwd": "/"} if os.getuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, "postgres")
+        data, port = f"{folder}/data", free_port()
+        create = [INITDB, "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(create, check=True, capture_output=True, **user)
+        program = Path(INITDB).resolve().with_name("postgres")
+        command = [program, "-D", data, "-F", "-h", "127.0.0.1", "-p", port, "-k", folder]
+        with Process(command, f"{folder}/log", **user) as server:
+            server.port, server.url = port, f"postgresql://postgres@127.0.0.1:{port}/postgres"
+            try:
+                server.wait_for(lambda: _connects(server.url))
+                yield server
+            finally:
+                server.process.send_signal(signal.SIGQUIT)  # SIGTERM would wait for the clients.
+
+
+def _connects(url):
+    with suppress(psycopg.OperationalError), psycopg.connect(url):
+        return True
+
+
+def through(relay, url):
+    """The URL of a database, with the relay in place of its server."""
+    return make_url(url).set(port=relay.port).render_as_string(hide_password=False)
+
+
+def blobs_in(settings, folder):
+    """The names of the blobs below a folder, in the bucket of these settings."""
+    given = {name[3:]: value for name, value in settings.items() if name[:3] == "s3_"}
+    store = S3Store.from_url(settings["blob_url"], client_options={"allow_http": True}, **given)
+    return [blob["path"] for blob in store.list(folder).collect()]
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.clusters import Cluster, new_bucket, new_database
+from tests.clusters import INITDB, Cluster, new_bucket, new_database, own_postgres
 from tests.faults import Faults
 from tests.servers import Service
 
@@ -36,6 +36,15 @@ def postgres():
     return os.environ.get("COMITIA_TEST_DATABASE_URL") or pytest.skip(
         "set COMITIA_TEST_DATABASE_URL to test on PostgreSQL"
     )
+
+
+@pytest.fixture(scope="session")
+def own_server():
+    """A PostgreSQL server that tests may freeze or reconfigure."""
+    if not INITDB:
+        pytest.skip("PostgreSQL is not installed")
+    with own_postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

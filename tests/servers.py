@@ -2,11 +2,14 @@
 
 import os
 import secrets
+import shutil
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -15,6 +18,7 @@ import psutil
 from comitia.protocol.keys import ADDRESS_FILE, KEY_FILE
 
 COMMAND = [sys.executable, "-m", "comitia_service"]
+UNSHARE = ["unshare", "--mount", *["--map-root-user"] * (os.getuid() != 0)]
 PATIENCE = 120
 """Seconds after which a test gives up. No test depends on being quicker than that."""
 
@@ -54,10 +58,10 @@ def environment(env=None, **settings):
     return inherited | given | (env or {})
 
 
-def run_command(*arguments, **settings):
+def run_command(*arguments, env=None, **settings):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)],
-        env=environment(**settings),
+        env=environment(env, **settings),
         capture_output=True,
         text=True,
         timeout=PATIENCE,
@@ -67,10 +71,11 @@ def run_command(*arguments, **settings):
 class Process:
     """A command that can be killed and started again, with its output in the file `log`."""
 
-    def __init__(self, command, log, env=None):
+    def __init__(self, command, log, env=None, **popen):
         self.command = [str(word) for word in command]
         self.log = Path(log)
         self.env = env or environment()
+        self.popen = popen
         self.process = None
 
     def __enter__(self):
@@ -87,7 +92,12 @@ class Process:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             self.process = psutil.Popen(
-                self.command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                self.command,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **self.popen,
             )
         return self
 
@@ -101,6 +111,17 @@ class Process:
 
     def workers(self):
         return [child for child in self.process.children() if not has_ended(child)]
+
+    @contextmanager
+    def frozen(self):
+        """SIGSTOP for it and its children, as when their machine is paused."""
+        self.process.suspend()
+        family = [self.process, *self.process.children()]
+        try:
+            _signal(family, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(family, signal.SIGCONT)
 
     def kill(self):
         self.process.kill()
@@ -141,9 +162,9 @@ class Service(Process):
         self.http = None
 
     def start(self, wait=True):
-        address = self.data_dir / ADDRESS_FILE
-        address.unlink(missing_ok=True)
+        (self.data_dir / ADDRESS_FILE).unlink(missing_ok=True)
         super().start()
+        address = self._address_file()
         self.url = self.wait_for(lambda: address.exists() and address.read_text().split())[0]
         self.env["COMITIA_PORT"] = self.url.rpartition(":")[2]
         if wait:
@@ -158,6 +179,9 @@ class Service(Process):
             self.http.close()
             self.http = None
         return super().stop()
+
+    def _address_file(self):
+        return self.data_dir / ADDRESS_FILE
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -174,6 +198,37 @@ class Service(Process):
         command = [*COMMAND, "keys", *map(str, arguments)]
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, check=True)
         return done.stdout.strip()
+
+
+class Confined(Service):
+    """A service with mounts of its own, which the shell commands `setup` make. Its data folder is
+    a file system of 16 MiB. `launcher` is a command that goes before the service's.
+    """
+
+    def __init__(self, folder, setup="true", launcher="", **settings):
+        super().__init__(folder, reserve_worker=False, **settings)
+        self.data_dir.mkdir(parents=True)
+        volume = f"mount -t tmpfs -o size=16m,mode=777 volume {self.data_dir}"
+        script = f'{volume} && {setup} && exec {launcher} "$@"'
+        self.command = [*UNSHARE, "sh", "-c", script, "sh", *self.command]
+
+    def _address_file(self):
+        return self.seen(self.data_dir / ADDRESS_FILE)
+
+    def seen(self, path):
+        """How this process reaches what the service finds at `path`."""
+        return Path(f"/proc/{self.process.pid}/root{path}")
+
+
+def can_confine():
+    trial = [*UNSHARE, "mount", "-t", "tmpfs", "trial", tempfile.gettempdir()]
+    return shutil.which("unshare") and not subprocess.run(trial, capture_output=True).returncode
+
+
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 def _is_ready(http):

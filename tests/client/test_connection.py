@@ -7,9 +7,10 @@ import psutil
 import pytest
 
 import comitia
-from comitia.client.connection import checked_url
+from comitia.client.connection import Connection, checked_url
 from comitia_service.runtime.certificates import write_certificates
 from tests.client.relay import BUSY
+from tests.faults import Faults
 from tests.servers import Service, eventually, has_ended
 
 ROWS = [[0, 0], [0, 0], [1, 1], [1, 1]]
@@ -68,6 +69,33 @@ def test_a_busy_service_is_asked_again_with_the_whole_body(relayed, relay):
     relay.faults = [BUSY, BUSY]
     assert relayed.consensus(ROWS).labels.tolist() == [0, 0, 1, 1]
     assert relay.sent.count(b"NUMPY") == 3
+
+
+def test_what_may_have_been_done_is_sent_again_only_if_that_is_safe(relay):
+    connection = Connection(relay.url)
+    failed = BUSY.replace(b'"busy"', b'"gone"')
+    relay.faults = [BUSY, failed]
+    with pytest.raises(comitia.Unavailable) as refusal:
+        connection.request("GET", "/healthz", repeatable=False)
+    assert refusal.value.code == "gone"
+    relay.faults = [failed]
+    assert connection.request("GET", "/healthz").is_success
+    connection.close()
+
+
+def test_on_windows_the_lack_of_a_private_service_comes_with_its_cure(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with comitia.Client() as client, pytest.raises(comitia.Unavailable, match=r"WSL.*pass url="):
+        client.methods()
+
+
+def test_a_private_service_that_cannot_start_tells_its_client_why(tmp_path, monkeypatch):
+    faults = Faults(tmp_path)
+    faults.at_start("no numba")
+    for name, value in faults.env.items():
+        monkeypatch.setenv(name, value)
+    with comitia.Client() as client, pytest.raises(comitia.Unavailable, match=r"No worker.*numba"):
+        client.consensus(ROWS)
 
 
 def test_retrying_ends(relay):

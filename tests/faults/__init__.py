@@ -3,12 +3,14 @@
 import ctypes
 import itertools
 import os
+import resource
+import sys
 import time
 from pathlib import Path
 
 import psutil
 
-CRASH, SPIN, HOG, BUG = range(900_000, 900_004)
+CRASH, SPIN, HOG, BUG, SWELL = range(900_000, 900_005)
 SECRET = "label-7f3a9"
 
 _FIRST_GATE = 1_000_000
@@ -26,6 +28,10 @@ class Faults:
             _FOLDER: str(folder),
             "PYTHONPATH": os.pathsep.join(map(str, [here, here.parent.parent])),
         }
+
+    def at_start(self, fault):
+        """What befalls each new worker: "crash", "hang", "no numba", "no rlimit" or nothing."""
+        (self._folder / "at-start").write_text(fault)
 
     def gate(self):
         """A seed whose computation waits for `open`, and then goes on as usual."""
@@ -53,6 +59,17 @@ class Faults:
 
 def install():
     """The worker's side."""
+    chosen = Path(os.environ[_FOLDER], "at-start")
+    match chosen.exists() and chosen.read_text():
+        case "crash":
+            ctypes.string_at(0)
+        case "hang":
+            time.sleep(3600)
+        case "no numba":
+            sys.modules["numba"] = None
+            return
+        case "no rlimit":
+            resource.setrlimit = _as_on_macos
     from comitia_service.consensus import pipeline
 
     real = pipeline.find_consensus
@@ -65,6 +82,12 @@ def install():
     pipeline.find_consensus = find_consensus
 
 
+def _as_on_macos(limit, values, real=resource.setrlimit):
+    if limit == resource.RLIMIT_DATA:
+        raise ValueError("current limit exceeds maximum limit")
+    real(limit, values)
+
+
 def _misbehave(seed, folder):
     with (folder / f"entered-{seed}").open("a") as file:
         print(os.getpid(), file=file)
@@ -72,6 +95,10 @@ def _misbehave(seed, folder):
         ctypes.string_at(0)
     if seed == HOG:
         bytearray(2**33)
+    hoard = []
+    while seed == SWELL and len(hoard) < 64:
+        hoard.append(b"x" * 2**25)
+        time.sleep(0.01)
     if seed == BUG:
         raise KeyError(SECRET)
     while seed == SPIN:

@@ -3,20 +3,16 @@ import ssl
 
 import psutil
 import pytest
-from obstore.store import S3Store
 from sqlalchemy import create_engine, text
 
 from tests.calls import CONSENSUS, ended, leftovers, noisy, npy, post, result, submit
+from tests.clusters import blobs_in
 from tests.faults import SPIN
 from tests.servers import eventually, has_ended
 
 
 def blobs_of(cluster, job):
-    given = {name[3:]: value for name, value in cluster.settings.items() if name[:3] == "s3_"}
-    store = S3Store.from_url(
-        cluster.settings["blob_url"], client_options={"allow_http": True}, **given
-    )
-    return [blob["path"] for blob in store.list(job.rpartition("/")[2]).collect()]
+    return blobs_in(cluster.settings, job.rpartition("/")[2])
 
 
 def machine_of(cluster, worker):

@@ -121,7 +121,7 @@ def test_a_private_service_goes_with_its_client_and_takes_its_folder_along(tmp_p
 
 def test_a_private_service_refuses_a_folder_that_holds_something(tmp_path):
     (tmp_path / "thesis.txt").touch()
-    assert "must be empty" in run_command("serve", "--private", "--data-dir", tmp_path).stderr
+    assert "must be empty" in run_command("serve", "--private", "--data-dir", tmp_path).stdout
     assert (tmp_path / "thesis.txt").exists()
 
 
@@ -144,6 +144,8 @@ def test_a_start_that_has_to_compile_says_so_and_is_not_ready_meanwhile(tmp_path
         (["serve"], {"dask_scheduler": "tcp://127.0.0.1:1"}, "COMITIA_DATABASE_URL"),
         (["serve", "--workers", "0"], {}, "COMITIA_WORKERS"),
         (["serve", "--tls-cert", __file__], {}, "PEM"),
+        (["serve"], {"database_url": "postgres://me:hunter2@[broken/db"}, "must look like"),
+        (["keys", "list"], {"database_url": "postgres://me:hunter2@127.0.0.1:1/db"}, "refused"),
         (["worker"], {}, "COMITIA_DASK_SCHEDULER"),
         (["scheduler", "--host", "0.0.0.0"], {}, "certificates"),
     ],
@@ -153,3 +155,4 @@ def test_a_command_that_cannot_work_says_why_in_one_line(tmp_path, arguments, se
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     assert cause in line
+    assert "hunter2" not in line

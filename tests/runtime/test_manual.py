@@ -18,14 +18,22 @@ from tests.servers import Process, Service, accepts, free_port
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 needs_nginx = pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+
+# Behind a proxy, the routes that keep nothing need the key as well.
+WITH_KEY = """curl() {
+    [[ $* == *Authorization* ]] || set -- -H "Authorization: Bearer $KEY" "$@"
+    command curl "$@"
+}
+"""
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_curl_examples_print_what_their_comments_show(service, tmp_path):
-    script = "".join(blocks("http.md", "bash"))
-    variables = {"URL": service.url, "KEY": service.key, "PATH": os.environ["PATH"]}
+def run_curl_examples(url, key, folder, prelude=""):
+    script = prelude + "".join(blocks("http.md", "bash"))
+    variables = {"URL": url, "KEY": key, "PATH": os.environ["PATH"]}
+    variables["CURL_CA_BUNDLE"] = str(folder / "service-ca.pem")
     done = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env=variables, capture_output=True, text=True
+        ["bash", "-ec", script], cwd=folder, env=variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
     shown = " ... ".join(re.findall("^# (.*)", script, re.M)).split("...")
@@ -34,7 +42,12 @@ def test_the_curl_examples_print_what_their_comments_show(service, tmp_path):
     for fragment in filter(None, map(str.strip, shown)):
         assert fragment in rest
         rest = rest.partition(fragment)[2]
-    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert "<svg" in (folder / "report.html").read_text()
+
+
+@needs_curl
+def test_the_curl_examples_print_what_their_comments_show(service, tmp_path):
+    run_curl_examples(service.url, service.key, tmp_path)
 
 
 def test_what_r_writes_is_read(service):
@@ -57,7 +70,7 @@ def nginx(folder, server):
     paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}\n"
-        f"http {{ access_log off; {paths}\n{server} }}"
+        f"http {{ access_log {folder}/access.log; {paths}\n{server} }}"
     )
     return Process([NGINX, "-e", "stderr", "-c", folder / "nginx.conf"], folder / "nginx.log")
 
@@ -81,13 +94,14 @@ def test_behind_a_bare_proxy_pass_nothing_stored_is_open(service, tmp_path):
 
 
 @needs_nginx
-def test_the_nginx_recipe_serves_a_job_under_its_prefix(tmp_path):
+@needs_curl
+def test_the_nginx_recipe_serves_jobs_under_its_prefix_and_logs_no_query(tmp_path):
     write_certificates(tmp_path, ["127.0.0.1"])
     trust, port = ssl.create_default_context(cafile=tmp_path / "service-ca.pem"), free_port()
     (recipe,) = blocks("deployment.md", "nginx")
     with Service(tmp_path, "--root-path", "/comitia", reserve_worker=False) as service:
         recipe = recipe.replace("listen 443", f"listen 127.0.0.1:{port}")
-        recipe = recipe.replace("/etc/comitia", str(tmp_path))
+        recipe = re.sub("/etc/comitia|/var/log/nginx", str(tmp_path), recipe)
         with (
             nginx(tmp_path, recipe.replace("http://127.0.0.1:8000", service.url)) as proxy,
             httpx.Client(
@@ -104,3 +118,9 @@ def test_the_nginx_recipe_serves_a_job_under_its_prefix(tmp_path):
             for asset in re.findall(r"""["'](/comitia/[^"']+)""", http.get("/comitia/docs").text):
                 http.get(asset).raise_for_status()
             assert http.get("/comitia/openapi.json").json()["servers"] == [{"url": "/comitia"}]
+            run_curl_examples(f"https://127.0.0.1:{port}/comitia", service.key, tmp_path, WITH_KEY)
+            service.stop()
+            assert http.get("/comitia/v1/methods?columns=diagnosis").status_code == 502
+    logged = "".join(log.read_text() for log in tmp_path.glob("*.log"))
+    assert " 502 " in logged
+    assert "diagnosis" not in logged

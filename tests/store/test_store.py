@@ -4,18 +4,21 @@ import asyncio
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import text, update
+from sqlalchemy import event, text, update
 
 import comitia_service.store.study_tables  # noqa: F401
 from comitia.protocol.errors import NotFound, QuotaExceeded
 from comitia_service.jobs import leases, records
 from comitia_service.jobs.records import Submission
 from comitia_service.settings import CannotStart, Settings
-from comitia_service.store import keys, ledger
+from comitia_service.store import erasures, keys, ledger
 from comitia_service.store.store import open_store
 from comitia_service.store.tables import jobs, metadata
 from tests.clusters import new_database
@@ -144,6 +147,50 @@ def test_an_attempt_whose_lease_lapsed_can_change_nothing(run, add, settings):
     assert lapse() == [(current, True)]
     assert run(records.find, key_id, job_id).error.code == "worker_lost"
     assert run(ledger.stored_bytes) == 0
+
+
+def test_a_repeated_success_keeps_the_result_and_a_stale_one_does_not(run, add, settings):
+    job_id = add(run(keys.create, "a")[0])
+    stale = run(leases.claim, settings, reserve=False)
+    run(leases.hand_back, stale)
+    current = run(leases.claim, settings, reserve=False)
+    answers = [run(leases.succeed, settings, each, 0) for each in (current, current, stale)]
+    assert answers == [True, True, False]
+    assert run(erasures.some_owed) == {stale.folder, leases.input_folder(job_id)}
+
+
+def test_a_jobs_life_needs_no_returning_which_sqlite_lacks_before_3_35(store, run, add, settings):
+    said = []
+    event.listen(store.database.engine, "before_cursor_execute", lambda *call: said.append(call[2]))
+    job_id = add(run(keys.create, "a")[0])
+    assert run(leases.succeed, settings, run(leases.claim, settings, reserve=False), 0)
+    run(lambda connection: connection.execute(update(jobs).values(expires_at=0)))
+    assert run(records.remove_expired) == [job_id]
+    assert not [statement for statement in said if "RETURNING" in statement]
+
+
+def test_the_upgrade_erases_inputs_that_release_0_1_failed_to(store, run, add, settings, tmp_path):
+    key_id, _ = run(keys.create, "a")
+    done, waiting = add(key_id), add(key_id)
+    run(leases.succeed, settings, run(leases.claim, settings, reserve=False), 0)
+
+    def migrate_again(connection):
+        connection.execute(text("DROP TABLE erasures"))
+        with Operations.context(MigrationContext.configure(connection)):
+            import_module("comitia_service.store.migrations.versions.0004_erasures").upgrade()
+
+    async def kept():
+        names = [f"{done}/input/body", f"{done}/1/result", f"{waiting}/input/body"]
+        for name in names:
+            (tmp_path / "file").touch()
+            await store.blobs.put({name: tmp_path / "file"})
+        await store.erase_owed()
+        reads = (store.blobs.local(name, tmp_path) for name in names)
+        return [isinstance(f, Path) for f in await asyncio.gather(*reads, return_exceptions=True)]
+
+    run(migrate_again)
+    assert asyncio.run(kept()) == [False, True, True]
+    assert run(erasures.count) == 0
 
 
 def test_a_new_first_key_retires_the_old_and_a_revoked_one_stays_revoked(run):
