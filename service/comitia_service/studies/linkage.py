@@ -32,7 +32,8 @@ class Linkage:
         return cls(dict(zip(owners, places, strict=True)), holders)
 
     def is_shared(self, owner: str) -> NDArray[np.bool_]:
-        return np.bitwise_count(self.holders[self.rows[owner]]) > 1
+        holders = self.holders[self.rows[owner]]
+        return np.asarray(holders & (holders - 1) != 0)  # More than one bit is set.
 
     def pairs(self, owner: str) -> dict[str, int]:
         own = self.holders[self.rows[owner]]
