@@ -1,3 +1,4 @@
+import re
 import ssl
 import subprocess
 import sys
@@ -14,6 +15,20 @@ from tests.faults import Faults
 from tests.servers import Service, eventually, has_ended
 
 ROWS = [[0, 0], [0, 0], [1, 1], [1, 1]]
+
+AS_ON_WINDOWS = f"""
+import importlib, os, pkgutil, platform, subprocess, sys
+import comitia, numba, sklearn.cluster
+
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "uvloop", "comitia_service"]))
+del os.fork, os.getuid, os.register_at_fork, os.sched_getaffinity
+platform.system = lambda: "Windows"
+for module in pkgutil.walk_packages(comitia.__path__, "comitia."):
+    if module.name != "comitia.__main__":
+        importlib.import_module(module.name)
+print(comitia.Client(sys.argv[1], "unneeded").consensus({ROWS}).k)
+comitia.Client().methods()
+"""
 
 
 @pytest.mark.parametrize(
@@ -83,10 +98,10 @@ def test_what_may_have_been_done_is_sent_again_only_if_that_is_safe(relay):
     connection.close()
 
 
-def test_on_windows_the_lack_of_a_private_service_comes_with_its_cure(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    with comitia.Client() as client, pytest.raises(comitia.Unavailable, match=r"WSL.*pass url="):
-        client.methods()
+def test_on_windows_the_client_needs_a_url_and_says_so(service):
+    done = subprocess.run([sys.executable, "-c", AS_ON_WINDOWS, service.url], capture_output=True)
+    assert done.stdout == b"2\n", done.stderr
+    assert re.search(rb"Unavailable: .*WSL.*pass url=", done.stderr)
 
 
 def test_a_private_service_that_cannot_start_tells_its_client_why(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Disks that fill up, and shared folders that stall or go away."""
 
-import errno
 import os
+import shutil
 
 import pytest
 
@@ -12,10 +12,8 @@ needs_mounts = pytest.mark.skipif(not can_confine(), reason="it cannot mount a f
 
 
 def fill(folder):
-    with (folder / "filler").open("ab", buffering=0) as file, pytest.raises(OSError) as full:  # noqa: PT011, PT012
-        while True:
-            file.write(bytes(2**12))
-    assert full.value.errno == errno.ENOSPC
+    with pytest.raises(OSError, match="No space"), (folder / "filler").open("ab") as file:
+        file.write(bytes(2**25))
 
 
 @needs_mounts
@@ -38,11 +36,22 @@ def test_on_a_full_disk_deleting_frees_room_and_readiness_follows(tmp_path):
 
 
 @needs_mounts
-def test_blobs_on_another_file_system_are_whole(service, tmp_path):
-    content = npy(noisy(20_000))
-    with Confined(tmp_path, blob_url=tmp_path / "shared") as apart:
-        job = post(apart.http, "/v1/jobs", content, k=4).headers["Location"]
-        assert result(apart.http, job) == post(service.http, "/v1/consensus", content, k=4).json()
+def test_a_service_starts_on_a_full_disk_with_its_blobs_on_another(tmp_path):
+    shared, kept = tmp_path / "shared", tmp_path / "kept"
+    with Confined(tmp_path / "first", blob_url=shared) as service:
+        job = submit(service.http)
+        assert result(service.http, job)["labels"] == CONSENSUS
+        with service.frozen():
+            shutil.copytree(service.seen(service.data_dir), kept)
+    (kept / "address").unlink()
+    data = tmp_path / "second/data"
+    setup = f"cp -r {kept}/. {data} && ! cat /dev/zero >{data}/filler"
+    again = Confined(tmp_path / "second", setup, blob_url=shared, api_key=service.key)
+    try:
+        assert again.start(wait=False).http.delete(job).status_code == 204
+    finally:
+        again.stop()
+    assert [path.name for path in shared.iterdir()] == ["identity"]
 
 
 def test_a_folder_that_stalls_or_is_unmounted_gives_503_and_forgets_no_erasure(tmp_path):

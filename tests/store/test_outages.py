@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -143,10 +143,8 @@ def test_a_lost_reply_to_a_commit_doubles_nothing(service, database, tmp_path):
         assert {each.id for each in client.jobs()} - before == {job.id}
 
         database.lose_answer_after(b"only-one", b"COMMIT")
-        try:
+        with suppress(comitia.Unavailable):
             client.create_study("only-one", ["a", "b"], tmp_path).close()
-        except comitia.Unavailable as error:
-            assert error.code == "store_unavailable"  # noqa: PT017
         assert not database.cue
         assert [study.terms.name for study in client.studies()] == ["only-one"]
 

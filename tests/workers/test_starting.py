@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.calls import CONSENSUS, document, refusal, result, submit
+from comitia.protocol.requests import ARROW
+from tests.calls import CONSENSUS, document, noisy, npy, post, refusal, result, submit
 from tests.faults import SWELL, Faults
 from tests.servers import Service, eventually, run_command
 
@@ -38,6 +39,12 @@ def test_while_replacements_keep_dying_callers_get_503_and_jobs_wait(tmp_path, f
         faults.at_start("")
         assert result(service.http, job)["labels"] == CONSENSUS
         assert service.http.get("/readyz").is_success
+
+
+def test_many_threads_fit_into_a_small_memory_limit(tmp_path):
+    with Service(tmp_path, reserve_worker=False, worker_memory_bytes=2**29, threads=64) as service:
+        answer = post(service.http, "/v1/consensus", npy(noisy(400_000, 100)), accept=ARROW, k=4)
+        assert answer.status_code == 200
 
 
 def test_where_the_system_refuses_a_memory_limit_the_worker_keeps_it_itself(tmp_path, faults):

@@ -1,6 +1,7 @@
 """A service of one's own, on a free loopback port, for a client that was given no URL."""
 
 import os
+import platform
 import secrets
 import shutil
 import subprocess
@@ -23,7 +24,7 @@ class PrivateService:
     """
 
     def __init__(self) -> None:
-        if sys.platform == "win32":
+        if platform.system() == "Windows":
             raise Unavailable(
                 "no_private_service",
                 "A consensus is computed by the service, which does not run on Windows. Start one "

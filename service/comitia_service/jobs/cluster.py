@@ -88,17 +88,17 @@ async def _run_here(job_id: str, number: int) -> None:
     runner: Runner = get_worker().extensions[_RUNNER]
     attempt = Attempt(job_id, number)
     # Dask runs a task again when its worker leaves, and two runs must not share one number.
-    if await runner.store.database.run(leases.begin, attempt):
+    if await runner.through_outage(lambda: runner.store.database.run(leases.begin, attempt)):
         await runner.run(attempt)
 
 
 async def run_worker(settings: Settings, scratch: Path) -> None:
     """A worker machine's side. Its pool stays warm while the scheduler comes and goes."""
-    security, stop = prepare(settings), stop_signal()
+    security = prepare(settings)
     async with Pool(settings) as pool, open_store(settings, scratch) as store:
         runner = Runner(settings, store, pool, scratch)
         working = asyncio.create_task(_keep_working(runner, security))
-        stopping = asyncio.create_task(stop.wait())
+        stopping = asyncio.create_task(stop_signal().wait())
         await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
         working.cancel()
         with suppress(asyncio.CancelledError):

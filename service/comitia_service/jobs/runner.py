@@ -74,13 +74,13 @@ class Runner:
         )
 
     async def _attempt(self, attempt: Attempt, progress: Progress) -> None:
-        job = await self._through_outage(lambda: self.store.database.run(leases.details, attempt))
+        job = await self.through_outage(lambda: self.store.database.run(leases.details, attempt))
         if job is None:
             return
         try:
             async with temporary_folder(self.scratch) as folder:
                 name = f"{leases.input_folder(attempt.job_id)}/body"
-                path = await self._through_outage(lambda: self.store.blobs.local(name, folder))
+                path = await self.through_outage(lambda: self.store.blobs.local(name, folder))
                 body = Body(path, **job.request)
                 out = folder / "out"
                 out.mkdir()
@@ -104,8 +104,8 @@ class Runner:
         size = sum(file.stat().st_size for file in files.values())
         try:
             # Once a put is under way it has to end, or its blobs could outlast their erasure.
-            await self._through_outage(lambda: uninterrupted(self.store.blobs.put(files)))
-            await self._through_outage(lambda: uninterrupted(self._succeed(attempt, size)))
+            await self.through_outage(lambda: uninterrupted(self.store.blobs.put(files)))
+            await self.through_outage(lambda: uninterrupted(self._succeed(attempt, size)))
         except BaseException:
             with suppress(ComitiaError):
                 await uninterrupted(self.store.database.run(leases.disown, attempt))
@@ -118,7 +118,8 @@ class Runner:
 
     async def _give_up(self, attempt: Attempt, error: ComitiaError) -> None:
         if isinstance(error, Unavailable):  # It is not the job's fault, so it costs no attempt.
-            await self.store.database.run(leases.hand_back, attempt)
+            await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+            await self.through_outage(lambda: self.store.database.run(leases.hand_back, attempt))
             return
         end = leases.retry if isinstance(error, WorkerCrashed) else leases.fail
 
@@ -129,9 +130,9 @@ class Runner:
             if failed:
                 await self.store.erase(attempt.job_id)
 
-        await self._through_outage(lambda: uninterrupted(record()))
+        await self.through_outage(lambda: uninterrupted(record()))
 
-    async def _through_outage(self, step: Callable[[], Awaitable[Value]]) -> Value:
+    async def through_outage(self, step: Callable[[], Awaitable[Value]]) -> Value:
         """Repeat a step while the store is away, rather than lose the work done so far."""
         deadline = time.monotonic() + OUTAGE_DEADLINES * self.settings.store_seconds
         while time.monotonic() < deadline:

@@ -21,6 +21,8 @@ from typing import Any
 from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, frame
 
 _PR_SET_PDEATHSIG = 1
+_STACK_BYTES = 2**24
+"""For each core: a thread of the passes, and one of the graph partitioner."""
 
 
 class _WithoutPandas:
@@ -91,16 +93,17 @@ def _warm_up() -> None:
 
 
 def _limit(threads: int | None, memory_bytes: int) -> None:
-    from comitia.labelspace.blocks import set_threads
+    from comitia.labelspace import blocks
 
     if threads:
-        set_threads(threads)
-    # Unlike RLIMIT_AS, this does not count mapped files.
+        blocks.set_threads(threads)
+    # Unlike RLIMIT_AS, this does not count mapped files. It does count stacks that are never used.
+    allowed = memory_bytes + blocks.threads() * _STACK_BYTES
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     if most != resource.RLIM_INFINITY:
-        memory_bytes = min(memory_bytes, most)
+        allowed = min(allowed, most)
     try:
-        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, most))
+        resource.setrlimit(resource.RLIMIT_DATA, (allowed, most))
     except (OSError, ValueError):  # macOS refuses any limit below its huge shared mappings.
         threading.Thread(target=_end_past, args=(memory_bytes,), daemon=True).start()
 
