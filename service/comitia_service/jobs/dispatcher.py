@@ -73,12 +73,12 @@ class Dispatcher:
         self._stop_by = time.monotonic() + self._settings.stop_seconds
         self.notify()
 
-    async def interrupt(self, job_id: str | None = None) -> None:
-        """End what runs here of that job, or of all, and wait until its files are gone."""
+    async def interrupt(self, job_id: str | None = None, seconds: float | None = None) -> bool:
+        """End what runs here of that job, or of all. True if its files are gone in that time."""
         tasks = [task for at, task in self._running.items() if job_id in (None, at.job_id)]
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        return not (tasks and (await asyncio.wait(tasks, timeout=seconds))[1])
 
     async def recover(self) -> None:
         """Nobody can renew a lease while the database is away, so all get time to afterwards."""

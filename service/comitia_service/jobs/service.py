@@ -80,8 +80,9 @@ class JobService:
 
         False if the blob store fails. The erasure then stays owed until it has been done.
         """
-        await self.dispatcher.interrupt(job_id)
-        erased = await self.store.erase(job_id)
+        # Work that is stuck in a stalled put owes the erasure of its own blobs when it ends.
+        ended = await self.dispatcher.interrupt(job_id, self.settings.store_seconds)
+        erased = ended and await self.store.erase(job_id)
         self.dispatcher.notify()
         log.info("Job data erased" if erased else "Erasure postponed", extra=fields(job=job_id))
         return erased
