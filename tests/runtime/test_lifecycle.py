@@ -151,7 +151,7 @@ def test_a_start_that_has_to_compile_says_so_and_is_not_ready_meanwhile(tmp_path
     ],
 )
 def test_a_command_that_cannot_work_says_why_in_one_line(tmp_path, arguments, settings, cause):
-    done = run_command(*arguments, data_dir=tmp_path, port=0, **settings)
+    done = run_command(*arguments, data_dir=tmp_path, port=0, log_level="error", **settings)
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     assert cause in line

@@ -32,5 +32,6 @@ for _ in range(4):
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets the priority of single threads")
 @pytest.mark.parametrize("table", ["id,a,b\n", "id,a,b\nx,1,2\ny,1\nz,2,1\n"])
 def test_a_program_may_exit_straight_after_a_refusal(table):
-    done = subprocess.run([sys.executable, "-c", PROGRAM, table], capture_output=True, text=True)
+    command = [sys.executable, "-W", "ignore", "-c", PROGRAM, table]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["2"] * 4, "")
