@@ -2,8 +2,8 @@ import socket
 import ssl
 
 import psutil
+import psycopg
 import pytest
-from sqlalchemy import create_engine, text
 
 from tests.calls import CONSENSUS, ended, leftovers, noisy, npy, post, result, submit
 from tests.clusters import blobs_in
@@ -62,11 +62,9 @@ def test_erasing_stops_a_job_on_another_machine_and_leaves_nothing(cluster, faul
     cluster.replicas[1].http.delete(job).raise_for_status()
     eventually(lambda: has_ended(worker) and not leftovers(data_dir))
     assert blobs_of(cluster, job) == []
-    engine = create_engine(cluster.settings["database_url"])
-    with engine.connect() as connection:
-        names = connection.scalars(text("SELECT id FROM jobs UNION SELECT folder FROM holdings"))
-        assert job.rpartition("/")[2] not in names.all()
-    engine.dispose()
+    with psycopg.connect(cluster.settings["database_url"]) as connection:
+        names = connection.execute("SELECT id FROM jobs UNION SELECT folder FROM holdings")
+        assert (job.rpartition("/")[2],) not in names.fetchall()
 
 
 @pytest.mark.parametrize("victim", ["dask worker", "stopped dask worker", "scheduler"])
