@@ -11,6 +11,7 @@ from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import lobpcg
 
 from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia_service.consensus.graph.partitions import dense
 from comitia_service.consensus.graph.similarity import shared_between
 
 DENSE_CELLS = 300
@@ -31,22 +32,41 @@ class Spectrum:
 
     groups: Labels
     sizes: Floats
+    degrees: Floats
     graph: Floats
     """Groups x groups, scaled on both sides by the inverse root of the degree."""
 
     @classmethod
     def of(cls, committee: Committee, groups: Labels, strengths: Floats) -> Self:
         graph = shared_between(committee, groups, strengths).astype(np.float64)
-        scale = 1 / np.sqrt(np.maximum(graph.sum(axis=1), 1e-300))
-        return cls(groups, committee.totals(groups), graph * np.outer(scale, scale))
+        degrees = np.maximum(graph.sum(axis=1), 1e-150)
+        return cls(
+            groups, committee.totals(groups), degrees, graph / np.sqrt(np.outer(degrees, degrees))
+        )
 
     def costs(self) -> Floats:
         """The eigenvalues, rising from 0. The i-th is about the cost of an i-th cluster."""
         return np.asarray(1 - np.linalg.eigvalsh(self.graph)[::-1]).clip(0, 1)
 
     def cut(self, k: int) -> Labels:
-        """The spectral cut that keeps the groups whole."""
-        return _k_means(self._vectors[:, -k:], self.sizes)[self.groups]
+        """A low normalised cut that keeps the groups whole: twice k spectral clusters, merged to k.
+
+        With only k vectors, a small group that is weakly separated gets none, and a large one two.
+        """
+        parts = dense(_k_means(self._vectors[:, -2 * k :], self.sizes))
+        roots = np.eye(parts.max() + 1)[parts] * np.sqrt(self.degrees)[:, None]
+        links, names = roots.T @ self.graph @ roots, np.arange(parts.max() + 1)
+        while len(links) > k:
+            inside, volume = links.diagonal(), links.sum(axis=1) + 1e-300
+            merged = (np.add.outer(inside, inside) + 2 * links) / np.add.outer(volume, volume)
+            gain = merged - np.add.outer(inside / volume, inside / volume)
+            np.fill_diagonal(gain, -np.inf)
+            kept, gone = sorted(divmod(int(gain.argmax()), len(links)))
+            links[kept] += links[gone]
+            links[:, kept] += links[:, gone]
+            links = np.delete(np.delete(links, gone, axis=0), gone, axis=1)
+            names = np.where(names == gone, kept, names - (names > gone))
+        return names.astype(np.int32)[parts][self.groups]
 
     @cached_property
     def _vectors(self) -> Floats:

@@ -24,7 +24,7 @@ STRAY = 0.35
 """A branch under this share of an average cluster must be further away to count as one."""
 COARSE = 1.4
 """Members with fewer than this many times k clusters are taken to be looking for the k groups."""
-CLEARLY = 0.06
+CLEARLY = 0.05
 """The spectral cut wins if its normalised cut is this much lower: the tree split a large group."""
 DENSE_ROWS, LEAVES = 5_000, 2_000
 """Past so many rows in small base clusters, the tree's leaves are groups of them."""
@@ -43,7 +43,7 @@ class AutoFit:
         committee = self.committee
         labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
-        spectral = self.spectrum(k, plain=True).cut(k) if few else None
+        spectral = self.spectrum(k).cut(k) if few else None
         # The likelihood can judge between starts only where it is the right model. It would have
         # finer members' consensus be even in size, whatever the shape of the groups.
         if fineness(committee)[1] < COARSE * k:
