@@ -27,7 +27,8 @@ import pyarrow.parquet as pq
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_features, read_labels
+from comitia.tables.features import read_features
+from comitia.tables.read import read_labels
 
 SLOW_SECONDS = 5
 CELLS = ["0", "1", "2", "-1", "1.0", "1,5", "2.5", "", "NA", "T", "t", "=1", "'=1", "é", "1e999"]

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from comitia.client.jobs import Job as Job
     from comitia.client.result import Result as Result
     from comitia.clustering.estimator import ConsensusClustering as ConsensusClustering
+    from comitia.clustering.findings import Findings as Findings
+    from comitia.clustering.model import Model as Model
+    from comitia.clustering.model_file import load_model as load_model
     from comitia.committees.make import make_committee as make_committee
     from comitia.protocol.errors import ComitiaError as ComitiaError
     from comitia.protocol.errors import Conflict as Conflict
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
     from comitia.studies.coordinator import Coordinator as Coordinator
     from comitia.studies.owner import Owner as Owner
     from comitia.studies.preparation import audit as audit
-    from comitia.tables.read import read_features as read_features
+    from comitia.tables.features import read_features as read_features
     from comitia.tables.read import read_labels as read_labels
 
 __version__ = VERSION
@@ -40,12 +43,16 @@ _EXPORTS = {
     "studies.owner": "Owner",
     "client.result": "Result",
     "committees.make": "make_committee",
+    "clustering.findings": "Findings",
+    "clustering.model": "Model",
+    "clustering.model_file": "load_model",
     "clustering.estimator": "ConsensusClustering",
     "studies.preparation": "audit",
     "protocol.errors": "ComitiaError Conflict Forbidden InvalidInput LimitExceeded NotFound "
     "QuotaExceeded StorageFull Unauthorized Unavailable",
     "protocol.tables": "TableOptions",
-    "tables.read": "read_features read_labels",
+    "tables.features": "read_features",
+    "tables.read": "read_labels",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_MODULES)

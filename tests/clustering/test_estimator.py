@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from comitia import ConsensusClustering
+from tests.clustering.cohort import cohort
 
 X, TRUTH = make_blobs(150, centers=[[0, 0], [9, 9], [18, -9]], random_state=0)
 
@@ -48,7 +49,19 @@ def test_sparse_input_and_options_are_passed_on():
 
 
 def test_members_are_never_coarser_than_the_consensus():
-    assert ConsensusClustering(np.int64(40), members=5).fit(X).committee_.codes.max(0).min() >= 39
+    model = ConsensusClustering(np.int64(40), generator="kmeans", members=5).fit(X)
+    assert model.committee_.codes.max(0).min() >= 39
+    assert ConsensusClustering(40).fit(X).n_clusters_ == 40
+
+
+def test_a_frame_with_categories_and_gaps_is_placed_with_probabilities():
+    old, new = (cohort(90, seed)[0].drop(columns="patient") for seed in (0, 1))
+    model = ConsensusClustering().fit(old)
+    shares = model.predict_proba(new)
+    assert (model.p_value_, shares.shape) == (0.01, (90, 3))
+    assert shares.sum(axis=1) == pytest.approx(1)
+    assert adjusted_rand_score(cohort(90)[1], shares.argmax(axis=1)) > 0.95
+    assert np.array_equal(model.predict(old), model.labels_)
 
 
 def test_predict_needs_a_fit_with_the_same_features():
@@ -63,7 +76,7 @@ def test_predict_needs_a_fit_with_the_same_features():
     [
         "check_clustering",
         "check_dont_overwrite_parameters",
-        "check_estimators_nan_inf",
+        "check_estimators_pickle",
         "check_estimators_overwrite_params",
         "check_fit_idempotent",
         "check_n_features_in",

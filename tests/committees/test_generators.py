@@ -19,7 +19,7 @@ from comitia.committees.fukunaga import Fukunaga
 from comitia.committees.kmeans import KMeans
 from comitia.committees.make import make_committee
 from comitia.committees.registry import GENERATORS
-from comitia.committees.rules import Nearest
+from comitia.committees.rules import Nearest, Points
 from comitia.labelspace import blocks
 from comitia.protocol.errors import InvalidInput
 
@@ -86,14 +86,14 @@ def test_nearest_agrees_with_scikit_learn(sparse):
     rng = np.random.default_rng(0)
     points, rows = rng.normal(size=(700, 5)), rng.normal(size=(900, 5))
     form = scipy.sparse.csr_array if sparse else np.asarray
-    found = Nearest(form(points)).predict(form(rows))
+    found = Nearest(Points(form(points))).predict(form(rows))
     assert np.array_equal(found, pairwise_distances_argmin(rows, points))
 
 
 def test_k_is_fixed_drawn_from_a_range_or_fine():
     assert set(clusters(codes(X, k=4))) == {4}
     assert set(clusters(codes(X, k=(2, 4), members=30))) == {2, 3, 4}
-    assert set(clusters(codes(X))) <= set(range(12, 25))
+    assert set(clusters(codes(X, "kmeans"))) <= set(range(12, 25))
 
 
 def test_more_than_127_clusters_do_not_overflow():
@@ -120,7 +120,7 @@ def test_a_feature_subset_ignores_the_other_features():
 
 def test_a_projection_to_one_dimension_cuts_parallel_slabs():
     committee = make_committee(X, projection=1, k=5, members=1)
-    line = committee.fitted[0].view.of(committee.scaling.apply(X)).ravel()
+    line = committee.labeller.members[0].view.of(committee.labeller.scaling.apply(X)).ravel()
     assert np.count_nonzero(np.diff(committee.codes[line.argsort(), 0])) == 4
 
 

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_features
+from comitia.tables.features import read_features
 
 VALUES = [[1234.5, -0.25], [7.0, 3.0], [0.125, 1e-5]]
 
@@ -49,17 +49,17 @@ def test_two_decimal_marks_in_one_table_are_refused():
 
 @pytest.mark.parametrize(
     ("cell", "cure"),
-    [("", "impute="), ("NA", "impute="), ("inf", "exclude="), ("high", "exclude=")],
+    [("inf", "exclude="), ("high", "exclude=")],
 )
-def test_a_gap_or_text_names_its_column_and_the_cure(cell, cure):
+def test_infinity_or_text_names_its_column_and_the_cure(cell, cure):
     with pytest.raises(InvalidInput) as caught:
         read(f"id,x,y\na,1.5,1\nb,2.5,{cell}\nc,3.5,2\n")
     assert all(part in caught.value.detail.lower() for part in ("'y'", "row 2", cure))
 
 
-def test_impute_fills_gaps_and_declared_codes_with_the_median():
+def test_gaps_and_declared_codes_are_filled_with_the_median():
     text = "id,x\na,1\nb,\nc,-999.0\nd,?\ne,2\nf,9\n"
-    table = read(text, impute=True, missing=[-999, "?"])
+    table = read(text, missing=[-999, "?"])
     assert table.values.ravel().tolist() == [1, 2, 2, 2, 2, 9]
     assert [notice.code for notice in table.notices] == ["imputed"]
 
@@ -119,3 +119,11 @@ def test_where_on_the_only_column_leaves_nothing_to_use():
 def test_float_arrays_and_sparse_matrices_are_not_copied():
     for values in (np.ones((3, 2), np.float32), scipy.sparse.csr_array(np.eye(3))):
         assert read(values).values is values
+
+
+def test_categories_become_indicators_whatever_their_case():
+    table = read(
+        "id,x,sex,ok\na,1.5,Male,TRUE\nb,2.5,male ,FALSE\nc,3.5,,TRUE\nd,1,F,true\ne,2,f,TRUE\n"
+    )
+    assert table.names == ["x", "sex=f", "sex=male", "ok=false", "ok=true"]
+    assert table.values[:3, 1:].tolist() == [[0, 1, 0, 1], [0, 1, 1, 0], [0.5, 0.5, 0, 1]]

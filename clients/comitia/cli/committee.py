@@ -21,13 +21,13 @@ def committee(
 ) -> None:
     """Cluster a table of features many times, on this machine.
 
-    FEATURES has one row an object and one number a column. The labels that come out are the
-    input of `comitia consensus`.
+    FEATURES has one row an object, and numbers or categories in its columns. The labels that come
+    out are the input of `comitia consensus`.
 
     \b
     Examples:
       comitia committee features.csv -o labels.csv
-      comitia committee patients.csv --id-column mrn --exclude diagnosis --impute -o labels.csv
+      comitia committee patients.csv --id-column mrn --exclude diagnosis -o labels.csv
       comitia committee features.csv --generator kmeans,fukunaga --member-k 2-10 -o labels.csv
     """
     from comitia.cli import display
@@ -39,7 +39,6 @@ def committee(
     data = table.features(features)
     made = recipe.make(data)
     display.show_notices(made.notices)
-    display.say(f"Made {display.count(len(made.members), 'member')}.")
     display.show_table(committee_table(made), output)
     if as_json:
         summary = {
@@ -47,6 +46,7 @@ def committee(
             "id_column": made.id_column,
             "features": made.features,
             "members": made.members,
+            "decisions": made.decisions,
             "warnings": [notice.model_dump() for notice in made.notices],
         }
         print(json.dumps(summary))

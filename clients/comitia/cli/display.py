@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from pydantic_core import to_json
 from rich.console import Console
 
 from comitia.cli.terminal import as_flag, printable
 from comitia.protocol import encoding
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
+from comitia.report.verdict import structure_line
 from comitia.tables.features import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.labels import LabelTable
@@ -70,12 +72,12 @@ def show_notices(notices: Iterable[Notice]) -> None:
         say(f"Warning ({notice.code}): {notice.words(as_flag)}", "yellow")
 
 
-def check_outputs(source: str | Path, output: Path | None, report: Path | None = None) -> None:
+def check_outputs(source: str | Path, output: Path | None, *others: Path | None) -> None:
     """Refuse a destination before the work rather than after it."""
     if output:
         check_output_name(output)
     taken = {Path(source).resolve()}
-    for path in (output, report):
+    for path in (output, *others):
         if path is None or str(path) == "-":
             continue
         if path.resolve() in taken:
@@ -97,21 +99,25 @@ def show_table(table: pa.Table, output: Path | None) -> None:
 
 
 def show_result(
-    result: "Result", output: Path | None = None, report: Path | None = None, as_json: bool = False
+    result: "Result",
+    output: Path | None = None,
+    report: Path | None = None,
+    as_json: bool = False,
+    tested: dict[str, float | None] | None = None,
 ) -> None:
     """The table goes to `output`, or else to standard output: as CSV, or inside the JSON."""
     if output or not as_json:
         show_table(result.to_arrow(), output)
     if as_json and output:
-        show_line(result.summary.model_dump_json())
+        show_line(to_json(result.summary.model_dump() | (tested or {})).decode())
     elif as_json:
         whole = encoding.Payload(result.objects, result.summary, result.id_array)
-        encoding.write_json(whole, sys.stdout.buffer)
+        encoding.write_json(whole, sys.stdout.buffer, tested)
         show_line()
     if report:
         report.write_text(result.report(), encoding="utf-8")
         say(f"Wrote {report}")
-    _summarise(result)
+    _summarise(result, (tested or {}).get("p_value"))
 
 
 def show_columns(rows: Sequence[Sequence[str]]) -> None:
@@ -126,7 +132,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _summarise(result: "Result") -> None:
+def _summarise(result: "Result", p_value: float | None) -> None:
     summary = result.summary
     chosen = " (chosen)" if summary.k_choice else ""
     sampled = "" if summary.exact else ", fitted on a sample"
@@ -143,6 +149,7 @@ def _summarise(result: "Result") -> None:
     if confidence is not None and not np.isnan(confidence).all():
         unsure = count(int((confidence < UNSURE).sum()), "object")
         say(f"  confidence: mean {np.nanmean(confidence):.2f}; {unsure} below {UNSURE}")
+    say(f"  {structure_line(p_value)}")
     for step in summary.sweep or []:
         redrawn = (
             "" if step.pac is None else f", stability {step.stability:.2f}, PAC {step.pac:.2f}"

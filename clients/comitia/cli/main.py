@@ -8,6 +8,7 @@ import typer
 
 from comitia.cli import jobs, studies
 from comitia.cli.audit import audit
+from comitia.cli.cluster import assign, cluster
 from comitia.cli.committee import committee
 from comitia.cli.consensus import consensus
 from comitia.cli.demo import demo
@@ -25,7 +26,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, committee, consensus, scores, methods, audit, contribute, result, withdraw):
+for command in (
+    demo,
+    cluster,
+    assign,
+    committee,
+    consensus,
+    scores,
+    methods,
+    audit,
+    contribute,
+    result,
+    withdraw,
+):
     app.command()(command)
 app.add_typer(studies.app, name="study")
 app.add_typer(jobs.app, name="job")
@@ -49,7 +62,7 @@ def comitia(
     \b
     Examples:
       comitia demo
-      comitia committee features.csv -o labels.csv
+      comitia cluster features.csv -o result.csv --report report.html
       comitia consensus labels.csv -o result.csv --report report.html
 
     Exit codes: 0 done, 1 failed, 2 input refused, 3 service unavailable, 4 key refused.

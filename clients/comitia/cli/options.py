@@ -71,7 +71,7 @@ class TableFlags:
 
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
-        from comitia.tables.read import read_features
+        from comitia.tables.features import read_features
 
         return described(read_features(path, self.options()))
 
@@ -131,7 +131,7 @@ class CommitteeFlags:
         Names,
         _flag(
             "NAME",
-            "kmeans (default), hyperplanes, grid, valley-hyperplanes or fukunaga; repeat to mix.",
+            "kmeans, hyperplanes, grid, valley-hyperplanes or fukunaga. Default: a mixture.",
         ),
     ] = None
     members: Annotated[int | None, _flag("B", "How many. Default: 50, or 100 hyperplanes.")] = None
@@ -151,17 +151,30 @@ class CommitteeFlags:
     projection: Annotated[int | None, _flag("D", "Project at random to D dimensions.")] = None
     bins: Annotated[int | None, _flag("N", "grid: intervals a feature.")] = None
     neighbours: Annotated[int | None, _flag("N", "fukunaga: how many vote.")] = None
-    standardize: Annotated[bool, Option(help="Give each feature unit variance.")] = True
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same committee.")] = 0
+    standardize: Annotated[
+        bool | None, Option(help="Give each feature the same spread. Default: decided.")
+    ] = None
+    log: Annotated[bool | None, Option(help="Take log(1 + x) first. Default: decided.")] = None
+    components: Annotated[
+        int | None, _flag("N", "Principal components to keep; 0 for none. Default: decided.")
+    ] = None
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")] = 0
 
-    def make(self, features: "Source") -> "FittedCommittee":
+    def keywords(self) -> Any:
+        """For `make_committee`."""
+        given = asdict(self) | {"sampled_only": self.sampled_only or None}
+        given["generator"] = [name for names in self.generator or [] for name in names.split(",")]
+        given["k"] = given.pop("member_k") and _k_range(self.member_k or "", "--member-k")
+        given["features"] = given.pop("feature_share")
+        return _given(given)
+
+    def make(self, features: "Source", **more: Any) -> "FittedCommittee":
+        from comitia.cli.display import say
         from comitia.committees.make import make_committee
 
-        given = asdict(self)
-        given["generator"] = [name for names in self.generator or [] for name in names.split(",")]
-        given["k"] = (text := given.pop("member_k")) and _k_range(text, "--member-k")
-        given["features"] = given.pop("feature_share")
-        return make_committee(features, **_given(given))
+        committee = make_committee(features, **self.keywords(), **more)
+        say(" ".join([*committee.decisions, f"Made {len(committee.members):,} members."]))
+        return committee
 
 
 def parse_weights(text: str | None) -> list[float] | None:

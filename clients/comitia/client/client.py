@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 from urllib.parse import quote
 
 from comitia.client.connection import RETRY_SECONDS, Connected, Connection
@@ -15,16 +15,20 @@ from comitia.client.result import Result
 from comitia.client.scoring import request_scores
 from comitia.protocol.answers import Methods
 from comitia.protocol.jobs import JobPage, JobStatus, State
-from comitia.protocol.keywords import ConsensusKeywords, TermsKeywords
+from comitia.protocol.keywords import CommitteeKeywords, ConsensusKeywords, TermsKeywords
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
 from comitia.protocol.studies import Study, StudyList, Terms
 from comitia.protocol.tables import TableOptions
 from comitia.studies.coordinator import Coordinator, create_study
 from comitia.studies.credentials import ReferenceSet
+from comitia.tables.features import read_features
 from comitia.tables.labels import LabelTable
-from comitia.tables.read import ANY_SIZE, read_features, read_labels
+from comitia.tables.read import ANY_SIZE, read_labels
 from comitia.tables.sources import Source
+
+if TYPE_CHECKING:
+    from comitia.clustering.findings import Findings
 
 
 class Client(Connected):
@@ -69,6 +73,32 @@ class Client(Connected):
         `align` is an earlier result, its file or its labels: its clusters keep their numbers.
         """
         asked, committee = checked(ConsensusParameters, parameters), _read(labels, table)
+        return self._consensus(committee, asked, align)
+
+    def cluster(
+        self,
+        features: Source,
+        *,
+        table: TableOptions | None = None,
+        committee: CommitteeKeywords | None = None,
+        test: bool = True,
+        align: Source = None,
+        **parameters: Unpack[ConsensusKeywords],
+    ) -> "Findings":
+        """Groups in a table of features, if it has any. Only labels leave this machine.
+
+        `committee` holds keywords for `make_committee`, such as `{"standardize": False}`. Unless
+        `test` is false, a table with no evidence of groups gets one cluster, or else the k given.
+        """
+        from comitia.clustering.findings import find  # It loads scikit-learn and numba.
+
+        asked = checked(ConsensusParameters, parameters)
+        data = read_features(features, table or TableOptions())
+        return find(self._consensus, data, asked, committee or {}, test=test, align=align)
+
+    def _consensus(
+        self, committee: LabelTable, asked: ConsensusParameters, align: Source
+    ) -> Result:
         receipt = Receipt.of(committee)
         with receipt.names.in_errors():
             answer = send_codes(

@@ -13,9 +13,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from comitia.client.client import Client
-from comitia.committees.generator import GeneratorWithK, fine_k
-from comitia.committees.make import make_committee
-from comitia.committees.registry import resolve
+from comitia.client.result import Result
+from comitia.clustering.findings import FEWEST_ROWS
+from comitia.clustering.model import Assigned
+from comitia.protocol.tables import TableOptions
+from comitia.tables.features import read_features
 
 _FLOATS = [np.float64, np.float32]
 
@@ -24,10 +26,10 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Makes a committee locally, and asks the service for its consensus. Only labels are sent.
 
     Args:
-        n_clusters: Absent: the service chooses.
+        n_clusters: Absent: chosen, and 1 if there is no evidence of groups.
         method: The consensus method; `method_options` are its own options.
-        generator, members, standardize: As for `make_committee`; `generator_options` are the
-            generator's own.
+        generator, members, standardize: As for `make_committee`; `generator_options` are its
+            other keywords.
         random_state: Seeds the committee and the consensus.
         url: The service. Absent: `COMITIA_URL`, or else a private one. The key comes from
             `COMITIA_API_KEY`, so that it is never printed or pickled with the estimator.
@@ -35,7 +37,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         labels_, confidence_: One an object.
         n_clusters_: The number of clusters found.
-        committee_: The fitted committee.
+        p_value_: The chance that data with no groups would look this grouped.
+        committee_, model_: The fitted committee, and the model that places new rows.
         result_: The whole result, with its warnings, `to_frame()` and `report()`.
     """
 
@@ -45,10 +48,10 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         *,
         method: str = "auto",
         method_options: dict[str, Any] | None = None,
-        generator: Any = "kmeans",
+        generator: Any = None,
         generator_options: dict[str, Any] | None = None,
         members: int | None = None,
-        standardize: bool = True,
+        standardize: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         url: str | None = None,
     ) -> None:
@@ -64,62 +67,60 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """The service keeps nothing."""
-        X = validate_data(self, X, accept_sparse="csr", dtype=_FLOATS)
+        X = self._validated(X, reset=True, ensure_min_samples=FEWEST_ROWS)
         if isinstance(self.random_state, int | np.integer):
             seed = int(self.random_state)
         else:
             seed = int(check_random_state(self.random_state).randint(2**31))
-        self.committee_ = make_committee(
-            X,
-            self._generators(X.shape[0]),
-            members=self.members,
-            seed=seed,
-            standardize=self.standardize,
-            progress=False,
-        )
-        k = self.n_clusters
-        self.parameters_: dict[str, Any] = {
-            "k": int(k) if isinstance(k, np.integer) else k,
-            "method": self.method,
-            "options": self.method_options or {},
-            "seed": seed,
+        recipe: Any = {
+            name: getattr(self, name) for name in ("generator", "members", "standardize")
         }
         with self._client() as client:
-            self.result_ = client.consensus(self.committee_, **self.parameters_)
-        self.labels_ = np.asarray(self.result_.labels)
-        self.confidence_ = self.result_.confidence
-        self.n_clusters_ = self.result_.k
+            found = client.cluster(
+                X,
+                committee=recipe | {"progress": False} | (self.generator_options or {}),
+                k=self.n_clusters,
+                method=self.method,
+                options=self.method_options or {},
+                seed=seed,
+            )
+        self.model_, self.committee_, self.p_value_ = found.model, found.committee, found.p_value
+        # Without the table, which a pickled estimator would otherwise carry along.
+        self.result_ = Result(found.objects, found.id_array, found.summary)
+        self.labels_, self.confidence_, self.n_clusters_ = found.labels, found.confidence, found.k
         return self
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """The fitted cluster of each new row.
+        """The fitted cluster of each new row. It needs no service."""
+        return self._assign(X, memberships=False).labels
 
-        The committee labels the rows here. The service places them against a job, which repeats
-        the fit (same labels and seed, so the same clusters) and is erased before this returns.
-        """
-        check_is_fitted(self, "labels_")
-        X = validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
-        new = self.committee_.label(X)
-        with self._client() as client, client.submit(self.committee_, **self.parameters_) as job:
-            return np.asarray(job.assign(new).labels)
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Rows x clusters: the chance of each cluster if the committee were drawn again."""
+        shares = np.asarray(self._assign(X, memberships=True).objects.memberships, np.float64)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def _generators(self, count: int) -> list[Any]:
-        """Members must be finer than the consensus, even when many clusters are asked for."""
-        generators = resolve(self.generator, self.generator_options or {})
-        k = self.n_clusters
-        if not isinstance(k, int | np.integer) or not fine_k(count)[0] < k <= count:
-            return generators
-        return [
-            part.model_copy(update={"k": (int(k), 2 * int(k))})
-            if isinstance(part, GeneratorWithK) and part.k is None
-            else part
-            for part in generators
-        ]
+    def _assign(self, X: Any, *, memberships: bool) -> Assigned:
+        check_is_fitted(self, "labels_")
+        return self.model_.assign(
+            self._validated(X, reset=False), memberships=memberships, progress=False
+        )
+
+    def _validated(self, X: Any, **checks: Any) -> Any:
+        """A data frame with categories stays a frame. Every column of it is a feature."""
+        if hasattr(X, "columns") and not all(
+            getattr(kind, "kind", "O") in "iuf" for kind in X.dtypes
+        ):
+            validate_data(self, X, skip_check_array=True, reset=checks["reset"])
+            like = None if checks["reset"] else self.model_.labeller.columns
+            return read_features(X, TableOptions(no_ids=True), like)
+        return validate_data(
+            self, X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite="allow-nan", **checks
+        )
 
     @contextmanager
     def _client(self) -> Iterator[Client]:

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from comitia.committees.generator import Generator, Random, Resample, draw_seed
-from comitia.committees.rules import Nearest, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rows, Rule
 
 
 class Clusterer(Generator):
@@ -45,4 +45,4 @@ class Clusterer(Generator):
         if hasattr(model, "predict"):
             rule: Rule = model.fit(rows)
             return rule
-        return Nearest(rows, model.fit_predict(rows))
+        return Nearest(Points(rows, are_rows=True), model.fit_predict(rows))

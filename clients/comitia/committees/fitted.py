@@ -7,56 +7,72 @@ import numpy as np
 
 from comitia.committees.member import FittedMember
 from comitia.committees.progress import spread
-from comitia.committees.rules import Rows
+from comitia.committees.rules import Nearest, Rows
 from comitia.committees.scaling import Scaling, row_blocks
-from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.grid import listed
-from comitia.tables.labels import Codes, LabelTable, code_type, positions
-from comitia.tables.read import read_features
+from comitia.tables.feature_columns import FeatureColumn
+from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.labels import Codes, LabelTable, code_type
 from comitia.tables.sources import Source
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """All that it takes to label new rows as a committee's members would."""
+
+    columns: list[FeatureColumn]
+    id_column: str | None
+    scaling: Scaling
+    members: list[FittedMember]
+
+    def read(self, X: Source, table: TableOptions | None) -> FeatureTable:
+        """New rows with the same features, matched by name if they are named."""
+        return read_features(X, table or TableOptions(), self.columns, self.id_column)
+
+    def blocks(self, rows: Rows) -> list[slice]:
+        return row_blocks(rows, stays_sparse=self.scaling.sparse)
+
+    def label_scaled(self, scaled: Rows) -> Codes:
+        """Every member labels one block while it is in the cache."""
+        reduced, searched = self.scaling.reduce(scaled), {}
+        columns = []
+        for member in self.members:
+            if isinstance(rule := member.rule, Nearest):
+                if id(rule.points) not in searched:
+                    searched[id(rule.points)] = rule.points.nearest(member.view.of(reduced))
+                columns.append(rule.of(searched[id(rule.points)]))
+            else:
+                columns.append(rule.predict(member.view.of(reduced)))
+        codes = np.stack(columns).clip(min=-1)
+        return codes.T.astype(code_type(int(codes.max()) + 1), order="C")
+
+    def label(self, rows: Rows, *, progress: bool = False) -> Codes:
+        def label_block(block: slice) -> Codes:
+            return self.label_scaled(self.scaling.rescale(rows[block]))
+
+        return np.concatenate(
+            spread(label_block, self.blocks(rows), "Labelling", progress=progress)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedCommittee(LabelTable):
     """The labels, and the fitted members. Those hold centres or rows, and are never sent."""
 
-    features: list[str]
-    scaling: Scaling
-    fitted: list[FittedMember]
+    labeller: Labeller
+    decisions: list[str]
+    """How the features were prepared, in words."""
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.labeller.columns]
 
     def label(self, X: Source, table: TableOptions | None = None) -> LabelTable:
         """Every member's labels for new rows with the same features, matched by name if named."""
-        new = read_features(X, table or TableOptions())
-        rows, names = new.values, self.features
-        named = positions(len(new.names)) != new.names and positions(len(names)) != names
-        if named and new.names != names:
-            if absent := [name for name in names if name not in new.names]:
-                raise InvalidInput(
-                    "features_differ", f"The new rows lack the features {listed(absent)}."
-                )
-            rows = rows[:, [new.names.index(name) for name in names]]
-        if rows.shape[1] != len(names):
-            raise InvalidInput(
-                "features_differ",
-                f"The new rows have {rows.shape[1]:,} features, and the committee was fitted on "
-                f"{len(names):,}. Give the same features in the same order.",
-            )
-        codes = label_rows(rows, self.scaling, self.fitted, progress=False)
+        new = self.labeller.read(X, table)
+        codes = self.labeller.label(new.values)
         return LabelTable(codes, self.members, new.ids, None, new.notices, new.id_column)
 
     def select(self, members: list[int]) -> Self:
-        return replace(super().select(members), fitted=[self.fitted[m] for m in members])
-
-
-def label_rows(
-    rows: Rows, scaling: Scaling, members: list[FittedMember], *, progress: bool
-) -> Codes:
-    """Every member labels one block while it is in the cache."""
-
-    def label_block(block: slice) -> Codes:
-        scaled = scaling.apply(rows[block])
-        codes = np.stack([member.label(scaled) for member in members]).clip(min=-1)
-        return codes.T.astype(code_type(int(codes.max()) + 1), order="C")
-
-    return np.concatenate(spread(label_block, row_blocks(rows), "Labelling", progress=progress))
+        labeller = replace(self.labeller, members=[self.labeller.members[m] for m in members])
+        return replace(super().select(members), labeller=labeller)

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from sklearn.neighbors import NearestNeighbors
 
 from comitia.committees.generator import GeneratorWithK, Random, Resample
-from comitia.committees.rules import Nearest, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rows, Rule
 
 ROUNDS = 100
 
@@ -30,7 +30,7 @@ class Fukunaga(GeneratorWithK):
     def fit(self, rows: Rows, rng: Random) -> Rule:
         count = rows.shape[0]
         k = self.draw_k(count, rng)
-        labels = Nearest(rows[rng.choice(count, k, replace=False)]).predict(rows)
+        labels = Points(rows[rng.choice(count, k, replace=False)]).nearest(rows)
 
         voters = min((self.neighbours or math.isqrt(count)) + 1, count)
         # scikit-learn's tree search resets the warning filters, which is not safe across threads.
@@ -44,4 +44,4 @@ class Fukunaga(GeneratorWithK):
             previous, labels = labels, votes.argmax(axis=1)
             if np.array_equal(labels, previous):
                 break
-        return Nearest(rows, labels)
+        return Nearest(Points(rows, are_rows=True), labels)

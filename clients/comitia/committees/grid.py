@@ -1,24 +1,12 @@
 """The regular grid of binary morphology clustering (Postaire et al.; Montalvão and Canuto)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import Field
 
 from comitia.committees.generator import Generator, Random, Resample
-from comitia.committees.rules import Rows, Rule, dense
+from comitia.committees.rules import Line, Rows, Rule, dense
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
-from comitia.tables.labels import Codes
-
-
-@dataclass(frozen=True)
-class Line:
-    feature: int
-    threshold: float
-
-    def predict(self, rows: Rows, /) -> Codes:
-        return (dense(rows[:, [self.feature]]).ravel() > self.threshold).astype(np.int8)
 
 
 class RegularGrid(Generator):

@@ -1,9 +1,11 @@
 """k-means members (Minaei-Bidgoli, Topchy and Punch; Montalvão and Canuto)."""
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn import cluster
 
 from comitia.committees.generator import GeneratorWithK, Random, draw_seed
-from comitia.committees.rules import Nearest, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rows, Rule
 
 # Members are meant to differ, so polishing each to its local optimum only costs time.
 ROUNDS = 25
@@ -15,6 +17,15 @@ class KMeans(GeneratorWithK):
     name = "kmeans"
 
     def fit(self, rows: Rows, rng: Random) -> Rule:
-        k = self.draw_k(rows.shape[0], rng)
-        model = cluster.KMeans(k, n_init=1, max_iter=ROUNDS, random_state=draw_seed(rng))
-        return Nearest(model.fit(rows).cluster_centers_)
+        centres, alone = k_means(rows, self.draw_k(rows.shape[0], rng), ROUNDS, rng)
+        return Nearest(Points(centres, are_rows=bool(alone.any())))
+
+
+def k_means(rows: Rows, k: int, rounds: int, rng: Random) -> tuple[Rows, NDArray[np.bool_]]:
+    """The centres, and which of them stand for a single row, however often it was drawn."""
+    model = cluster.KMeans(k, n_init=1, max_iter=rounds, random_state=draw_seed(rng)).fit(rows)
+    marks = rows @ np.cos(np.arange(rows.shape[1]))
+    low, high = np.full(k, np.inf), np.full(k, -np.inf)
+    np.minimum.at(low, model.labels_, marks)
+    np.maximum.at(high, model.labels_, marks)
+    return model.cluster_centers_, ~(high - low > 1e-9 * np.abs(marks).max())

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from comitia.committees.generator import Generator, Random
 from comitia.committees.rules import Rows, Rule
 from comitia.committees.scaling import Scaling
-from comitia.tables.labels import Codes
 
 
 @dataclass(frozen=True)
 class View:
-    features: NDArray[np.intp] | None
-    projection: NDArray[np.float32] | None
+    features: NDArray[np.intp] | None = None
+    projection: NDArray[np.float32] | None = None
 
     @classmethod
     def draw(cls, generator: Generator, width: int, rng: Random) -> Self:
@@ -37,7 +36,7 @@ class View:
 class FittedMember:
     view: View
     rule: Rule
-    sample: NDArray[np.intp] | None
+    sample: NDArray[np.intp] | None = None
     """The only rows of the fitted data that it labels; None for all."""
 
     @classmethod
@@ -46,6 +45,3 @@ class FittedMember:
         view = View.draw(generator, rows.shape[1], rng)
         rule = generator.fit(view.of(scaling.apply(rows[sample])), rng)
         return cls(view, rule, sample if generator.sampled_only else None)
-
-    def label(self, scaled: Rows) -> Codes:
-        return self.rule.predict(self.view.of(scaled))

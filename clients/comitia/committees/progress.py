@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from rich.console import Console
 from rich.progress import track
-from sklearn.exceptions import ConvergenceWarning
 
 from comitia.labelspace.blocks import Item, Value, single_threaded, stream
 
@@ -21,7 +20,8 @@ def spread(
 
     console = Console(stderr=True)
     # A sample with fewer distinct rows than k still makes a good member.
-    with single_threaded(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with single_threaded(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
         results = stream(alone, items)
         if progress and console.is_terminal:
             return list(track(results, title, len(items), console=console, transient=True))

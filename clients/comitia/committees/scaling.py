@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 
 from comitia.committees.rules import Rows
 from comitia.protocol.errors import InvalidInput
@@ -15,10 +14,10 @@ BLOCK_VALUES = 2**18
 MOST_BLOCK_ROWS = 2**13
 
 
-def row_blocks(rows: Rows) -> list[slice]:
+def row_blocks(rows: Rows, *, stays_sparse: bool = True) -> list[slice]:
     """Fixed by the data alone, so that results do not depend on the number of cores."""
     count, width = rows.shape
-    if scipy.sparse.issparse(rows):
+    if scipy.sparse.issparse(rows) and stays_sparse:
         width = rows.nnz // count + 1
     step = min(max(BLOCK_VALUES // width, 512), MOST_BLOCK_ROWS)
     return [slice(start, start + step) for start in range(0, count, step)]
@@ -31,12 +30,18 @@ class Scaling:
     sparse: bool
     centre: NDArray[np.float64] | None = None
     scale: NDArray[np.float64] | None = None
+    log: bool = False
+    """First take `log(1 + x)`."""
+    axes: NDArray[np.float32] | None = None
+    """Features x components: last, project on these."""
 
     @classmethod
     def fit(cls, rows: Rows, *, standardize: bool) -> Self:
         sparse = scipy.sparse.issparse(rows)
         if not standardize:
             return cls(sparse)
+        from sklearn.preprocessing import StandardScaler  # Slow, and a model needs none of it.
+
         scaler = StandardScaler(with_mean=not sparse)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(rows):
@@ -46,6 +51,12 @@ class Scaling:
         return cls(sparse, scaler.mean_, scaler.scale_)
 
     def apply(self, rows: Rows) -> Rows:
+        return self.reduce(self.rescale(rows))
+
+    def reduce(self, scaled: Rows) -> Rows:
+        return scaled if self.axes is None else scaled @ self.axes
+
+    def rescale(self, rows: Rows) -> Rows:
         """Single precision is twice as fast, and is enough only once the features are centred."""
         if self.sparse:
             rows = scipy.sparse.csr_array(rows, dtype=np.float64, copy=True)
@@ -56,6 +67,8 @@ class Scaling:
             return rows
         if scipy.sparse.issparse(rows):
             rows = rows.toarray()
+        if self.log:
+            rows = np.log1p(np.maximum(rows, 0))
         if self.scale is None:
             return np.ascontiguousarray(rows, np.float64)
         return np.ascontiguousarray((rows - self.centre) / self.scale, np.float32)

@@ -7,7 +7,8 @@ import scipy.sparse
 from sklearn.metrics import pairwise_distances_chunked
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.read import read_features, read_labels
+from comitia.tables.features import read_features
+from comitia.tables.read import read_labels
 from comitia.tables.sources import Source
 
 EXACT_PAIRS = 10**8

@@ -68,7 +68,7 @@ def read_arrow(source: bytes | Path) -> Payload:
     )
 
 
-def write_json(result: Payload, file: IO[bytes]) -> None:
+def write_json(result: Payload, file: IO[bytes], more: dict[str, Any] | None = None) -> None:
     """Written in blocks, since a list of Python numbers takes ten times an array's memory."""
     arrays = _arrays(result.objects)
     if result.ids is not None:
@@ -78,6 +78,7 @@ def write_json(result: Payload, file: IO[bytes]) -> None:
         _write_array(array, file)
     if "confidence" not in arrays:
         file.write(b',"confidence":null')
+    file.write(b"," + to_json(more)[1:-1] if more else b"")
     summary, swept = result.summary, result.objects.sweep or {}
     for position, step in enumerate(summary.sweep or [] if summary else []):
         file.write((b"," if position else b',"sweep":[') + to_json(step)[:-1] + b',"labels":')

@@ -54,5 +54,8 @@ class CommitteeKeywords(GeneratorKeywords, total=False):
     generator: Any
     members: int | None
     seed: int
-    standardize: bool
+    standardize: bool | None
+    log: bool | None
+    components: int | None
+    finest: int | None
     progress: bool

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
@@ -13,14 +14,23 @@ LISTED_CLUSTERS = 40
 LISTED_MEMBERS = 30
 
 
-def render_report(summary: Summary, ids: Sequence[str] | None = None) -> str:
-    """Plots need `include=["diagnostics"]`. Without `ids`, objects go by their row, from 1."""
+class FromFeatures(NamedTuple):
+    """What is known only where the features are."""
+
+    p_value: float | None
+    decisions: list[str]
+    profiles: Sequence[Any]
+
+
+def render_report(summary: Summary, ids: Any = None, local: FromFeatures | None = None) -> str:
+    """Plots need `include=["diagnostics"]`. Without `ids`, objects go by their row, from 0."""
     diagnostics = summary.diagnostics
     uncertain = diagnostics.least_certain if diagnostics else []
     return _template().render(
         summary=summary,
         objects=sum(cluster.size for cluster in summary.clusters),
-        verdict=verdict(summary),
+        verdict=verdict(summary, local.p_value if local else None),
+        local=local,
         heat_map=figures.heat_map(diagnostics) if diagnostics else None,
         curve=figures.k_curve(summary.k_choice, summary.k) if summary.k_choice else None,
         clusters=summary.clusters[:LISTED_CLUSTERS],
@@ -28,8 +38,7 @@ def render_report(summary: Summary, ids: Sequence[str] | None = None) -> str:
         histograms=diagnostics.confidence_histograms if diagnostics else [],
         members=sorted(summary.members, key=lambda member: member.nmi)[:LISTED_MEMBERS],
         uncertain=[
-            (f"row {item.row + 1}" if ids is None else str(ids[item.row]), item)
-            for item in uncertain
+            (f"row {item.row}" if ids is None else str(ids[item.row]), item) for item in uncertain
         ],
         colour=figures.colour,
     )

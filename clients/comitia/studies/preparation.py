@@ -14,9 +14,9 @@ from comitia.protocol.studies import CODE, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BY
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, census, recovery
 from comitia.studies.fusion import fuse
-from comitia.tables.features import FeatureTable
+from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.labels import Codes, LabelTable
-from comitia.tables.read import ANY_SIZE, read_features, read_labels
+from comitia.tables.read import ANY_SIZE, read_labels
 from comitia.tables.sources import Source
 
 Rows = NDArray[np.intp]

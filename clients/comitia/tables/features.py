@@ -1,129 +1,186 @@
-"""A table's columns as numbers, however its author's locale writes them."""
+"""A table of features as a matrix of numbers: categories become indicators, and gaps are filled."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.messages import Cure, Notice
+from comitia.protocol.messages import Notice
 from comitia.protocol.tables import TableOptions
-from comitia.tables.grid import Column, Grid, as_text, leave_out, listed, quoted
-from comitia.tables.text import NO_VALUE, number
+from comitia.tables.feature_columns import FeatureColumn, Values, encode_grid, fill_gaps
+from comitia.tables.formats.memory import matrix_to_grid
+from comitia.tables.grid import Grid, listed
+from comitia.tables.ids import find_ids
+from comitia.tables.labels import positions
+from comitia.tables.selection import Selection, select
+from comitia.tables.shape import check_not_empty
+from comitia.tables.sources import Source, load
 
-Values = NDArray[np.floating[Any]]
-
-_SPACES = " \u00a0\u202f'"
-_GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
-_PLAIN = r"^[+-]?(\d+[{0}]?\d*|[{0}]\d+)([eE][+-]?\d+)?$|^[+-]?[iI]nf(inity)?$"
+_DEFAULTS = TableOptions()
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """`values` is objects x features, all finite: an array, or a SciPy sparse matrix."""
+    """`values` is objects x `names`, all finite: an array, or a SciPy sparse matrix."""
 
     values: Any
     names: list[str]
+    """A column of categories gives one indicator for each, named `column=category`."""
     ids: pa.Array | None = None
     notices: list[Notice] = field(default_factory=list)
     id_column: str | None = None
+    read_as: list[FeatureColumn] | None = None
+    unseen: NDArray[np.bool_] | None = None
+    """The rows with a category that an earlier table, which this one was read like, lacked."""
+    given: Values | None = None
+    """Each row's share of the columns that had a value, if any had gaps."""
+
+    @property
+    def columns(self) -> list[FeatureColumn]:
+        return self.read_as or [FeatureColumn(name) for name in self.names]
+
+    def doubted(self, objects: Assignment, k: int) -> Assignment:
+        """Members agree about a row that is mostly filled in, but only as to what was filled in.
+
+        Below half of its values, its confidence falls towards 1 / k, which it reaches with none.
+        """
+        if self.given is None or objects.confidence is None:
+            return objects
+        kept, shares = np.minimum(2 * self.given, 1).astype(np.float32), objects.memberships
+        confidence = (kept * objects.confidence + (1 - kept) / k).round(4)
+        shares = None if shares is None else kept[:, None] * shares + (1 - kept[:, None]) / k
+        return replace(objects, confidence=confidence, memberships=shares)
 
 
-def to_numbers(grid: Grid, options: TableOptions) -> Values:
-    """The grid's values, with NaN in the gaps."""
-    words = [str(code) for code in options.missing or []]
-    gaps = pa.array([*NO_VALUE, *words])
-    values = np.empty((len(grid), len(grid.names)), order="F")
-    texts: dict[int, Column] = {}
-    for position, column in enumerate(grid.columns):
-        kind = column.type
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-            values[:, position] = column.cast(pa.float64(), safe=False)
-        else:
-            texts[position] = as_text(column)
+@np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.
+def read_features(
+    source: Source,
+    options: TableOptions = _DEFAULTS,
+    like: list[FeatureColumn] | None = None,
+    id_column: str | None = None,
+) -> FeatureTable:
+    """One row an object. Float arrays without gaps, and sparse matrices, are not copied.
 
-    mark = options.decimal or _find_decimal_mark(grid, texts)
-    for position, text in texts.items():
-        filled = pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
-        values[:, position] = _parsed(filled, mark, grid, position)
-    return values
+    `like` and `id_column` come from an earlier table. They settle what a few new rows cannot:
+    which columns count, in which order, what their categories are, and what fills their gaps.
+    """
+    if hasattr(source, "tocsr"):
+        source = _sparse(source, options)
+    table: Any = source if isinstance(source, FeatureTable) else load(source, options, None)
+    if isinstance(table, FeatureTable):
+        return table if like is None else _matched(table, like)
+    if not isinstance(table, Grid):
+        check_not_empty(*table.shape)
+        plain = not (_selects(options) or any(column.categories for column in like or []))
+        if plain and table.dtype.kind in "biuf":
+            floats = table if table.dtype in (np.float32, np.float64) else table.astype(np.float64)
+            columns = [FeatureColumn(name) for name in positions(table.shape[1])]
+            _check_count(len(columns), like)
+            return _table(*fill_gaps(floats, like or columns, options, known=like is not None))
+        table = matrix_to_grid(table)
 
-
-def without_gaps(
-    values: Values, names: list[str], options: TableOptions, grid: Grid | None = None
-) -> tuple[Values, list[Notice]]:
-    """Refuse gaps and infinities, or fill the gaps if asked. The input is never changed."""
-    codes = [float(v) for code in options.missing or [] if (v := number(str(code))) is not None]
-    if codes:
-        values = np.where(np.isin(values, codes), np.nan, values)
-    suspects = np.flatnonzero(~np.isfinite(values.sum(axis=0)))
-    if not len(suspects):
-        return values, []
-
-    values = values.copy()
-    for position in suspects:
-        column = values[:, position]
-        gaps, name, cures = np.isnan(column), names[position], []
-        if np.isinf(column).any():
-            faults, fault = np.isinf(column), "is infinite"
-        elif gaps.all():
-            faults, fault = gaps, "and every other row is empty"
-        elif gaps.any() and not options.impute:
-            faults, fault = gaps, f"has no value ({gaps.sum():,} gap(s) in that column)"
-            cures = [Cure("To fill gaps with the column's median", "impute", True)]
-        else:
-            column[gaps] = np.median(column[~gaps])
-            continue
-        row = int(faults.argmax()) + 1 if grid is None else grid.row_number(faults.argmax())
-        cause = f"In column {quoted(name)}, row {row} {fault}."
-        raise InvalidInput("feature_gap", cause, *cures, leave_out(name), row=row, column=name)
-    message = f"Gaps were filled with the median in {listed([names[p] for p in suspects])}."
-    return values, [Notice.of("imputed", message)] if options.impute else []
+    chosen = (
+        select(table, options, features=True)
+        if like is None
+        else _pick(table, options, like, id_column)
+    )
+    values, columns, unseen = encode_grid(chosen.grid, options, like)
+    found = _table(*fill_gaps(values, columns, options, chosen.grid, known=like is not None))
+    notices, ids = chosen.grid.notices + found.notices, chosen.ids(options.keep)
+    return replace(found, ids=ids, notices=notices, id_column=chosen.id_column, unseen=unseen)
 
 
-def _any(text: Column, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+def _table(
+    values: Values, columns: list[FeatureColumn], notices: list[Notice], given: Values | None
+) -> FeatureTable:
+    names = [name for column in columns for name in column.names]
+    return FeatureTable(values, names, notices=notices, read_as=columns, given=given)
 
 
-def _find_decimal_mark(grid: Grid, texts: dict[int, Column]) -> str:
-    """One mark holds for the whole table: 1,5 or 1.5 anywhere settles what 1,234 means."""
-    doubtful = None
-    for position, text in texts.items():
-        commas = text.filter(pc.match_substring(text, ","))
-        if not len(commas):
-            continue
-        could_group = pc.match_substring_regex(commas, _GROUPED.format(",", "."))
-        if _any(commas.filter(pc.invert(could_group)), rf"^[+-]?[\d.{_SPACES}]*,\d+([eE].*)?$"):
-            return ","
-        if doubtful is None and pc.any(could_group).as_py():
-            doubtful = position
-    points = r"^[+-]?([\d,]*\.(\d{1,2}|\d{4,})|(0|[\d,]{4,})\.\d+|\d+,\d{3},[\d,]+)$"
-    if doubtful is None or any(_any(text, points) for text in texts.values()):
-        return "."
-    name = grid.names[doubtful]
-    cause = f"In column {quoted(name)}, a comma could mark decimals or thousands."
-    cures = Cure("For decimals", "decimal", ","), Cure("For thousands", "decimal", ".")
-    raise InvalidInput("ambiguous_decimal", cause, *cures, column=name)
+def _selects(options: TableOptions) -> bool:
+    return bool(options.id_column or options.columns or options.exclude or options.where)
 
 
-def _parsed(text: Column, mark: str, grid: Grid, position: int) -> Column:
-    if mark == ".":
-        try:
-            return text.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
-    grouping = _SPACES + ("," if mark == "." else ".")
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    grouped = pc.match_substring_regex(text, _GROUPED.format(grouping, mark))
-    text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{grouping}]", ""), text)
-    valid = pc.match_substring_regex(text, _PLAIN.format(mark)).fill_null(True)
-    if not pc.all(valid).as_py():
-        row, name = grid.row_number(np.argmin(valid)), grid.names[position]
-        cause = f"Row {row} of column {quoted(name)} is not a number"
-        cause += " with a decimal comma." if mark == "," else "."
-        cures = Cure("If it holds the ids", "id_column", name), Cure("For a gap", "missing")
-        raise InvalidInput("text_feature", cause, leave_out(name), *cures, row=row, column=name)
-    return pc.replace_substring(text, ",", ".").cast(pa.float64())
+def _pick(
+    grid: Grid, options: TableOptions, like: list[FeatureColumn], id_column: str | None
+) -> Selection:
+    """The earlier table's columns, in its order. Any others are passed over."""
+    names = [column.name for column in like]
+    if not _both_named(grid.names, names):
+        no_ids = options.no_ids or len(grid.names) == len(names)
+        chosen = select(grid, options.model_copy(update={"no_ids": no_ids}), features=True)
+        _check_count(len(chosen.grid.names), like)
+        return chosen
+    wanted = _places(grid.names, names)
+    others = sorted(set(range(len(grid.names))) - set(wanted))
+    ids = options.id_column or (id_column if id_column in grid.names else None)
+    if ids is None and not options.no_ids:
+        found = find_ids(grid, others, features=True)
+        ids = None if found is None else grid.names[found]
+    filters = {condition.partition("=")[0].strip().casefold() for condition in options.where}
+    needed = [p for p in others if grid.names[p].casefold() in {*filters, (ids or "").casefold()}]
+    settled = {"id_column": ids, "no_ids": ids is None, "columns": [], "exclude": [], "keep": names}
+    grid = replace(grid.with_columns(needed + wanted), indexed=False)
+    return select(grid, options.model_copy(update=settled), features=True)
+
+
+def _matched(table: FeatureTable, like: list[FeatureColumn]) -> FeatureTable:
+    """A table that was read by itself, with an earlier one's columns."""
+    names = [name for column in like for name in column.names]
+    if names == table.names:
+        return table
+    if not _both_named(table.names, names):
+        _check_count(len(table.names), [FeatureColumn(name) for name in names])
+        return table
+    # A category that these rows happen to lack is an indicator of zeros.
+    lacked = {name for column in like if column.categories for name in column.names} - {
+        *table.names
+    }
+    _places(
+        [*(column.name for column in table.columns), *(n.partition("=")[0] for n in table.names)],
+        [c.name for c in like],
+    )
+    values = table.values[
+        :, _places(table.names, [table.names[0] if n in lacked else n for n in names])
+    ]
+    if lacked:
+        values[:, [name in lacked for name in names]] = 0
+    return replace(table, values=values, names=names, read_as=like)
+
+
+def _both_named(new: list[str], earlier: list[str]) -> bool:
+    return positions(len(new)) != new and positions(len(earlier)) != earlier
+
+
+def _places(have: list[str], wanted: list[str]) -> list[int]:
+    places = {name.casefold(): at for at, name in enumerate(have)} | {
+        name: at for at, name in enumerate(have)
+    }
+    found = [places.get(name, places.get(name.casefold(), -1)) for name in wanted]
+    if absent := [name for name, at in zip(wanted, found, strict=True) if at < 0]:
+        cause = f"The new rows lack the features {listed(absent)}."
+        raise InvalidInput("features_differ", cause, column=absent[0])
+    return found
+
+
+def _check_count(count: int, like: list[FeatureColumn] | None) -> None:
+    if like is not None and count != len(like):
+        raise InvalidInput(
+            "features_differ",
+            f"The new rows have {count:,} features, and the committee was fitted on "
+            f"{len(like):,}. Give the same features in the same order.",
+        )
+
+
+def _sparse(matrix: Source, options: TableOptions) -> FeatureTable:
+    if _selects(options) or options.missing:
+        raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
+    values = (matrix.T if options.transpose else matrix).tocsr()
+    check_not_empty(*values.shape)
+    if not np.isfinite(values.data).all():
+        raise InvalidInput("feature_gap", "The sparse matrix holds NaN or infinity. Replace them.")
+    return FeatureTable(values, positions(values.shape[1]))

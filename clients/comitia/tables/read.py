@@ -12,7 +12,6 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.coding import SIGNS, CodedColumn, code_member
-from comitia.tables.features import FeatureTable, to_numbers, without_gaps
 from comitia.tables.formats.memory import matrix_to_grid, to_column
 from comitia.tables.grid import Grid
 from comitia.tables.ids import checked_ids
@@ -20,7 +19,7 @@ from comitia.tables.labels import Codes, LabelTable, Vocabulary, by_rows, positi
 from comitia.tables.matrix import own_codes
 from comitia.tables.review import review
 from comitia.tables.selection import select
-from comitia.tables.shape import check_committee, check_not_empty, check_size
+from comitia.tables.shape import check_committee, check_size
 from comitia.tables.sources import Source, load
 
 _DEFAULTS = TableOptions()
@@ -87,28 +86,6 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
     return checked_ids(grid, [], cures=())
 
 
-@np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.
-def read_features(source: Source, options: TableOptions = _DEFAULTS) -> FeatureTable:
-    """Finite numbers, one row an object. Float arrays and sparse matrices are not copied."""
-    if isinstance(source, FeatureTable):
-        return source
-    if hasattr(source, "tocsr"):
-        return _sparse_features(source, options)
-    table = load(source, options, None)
-    if not isinstance(table, Grid):
-        check_not_empty(*table.shape)
-        if table.dtype.kind in "biuf" and not _selects(options):
-            names = positions(table.shape[1])
-            floats = table if table.dtype in (np.float32, np.float64) else table.astype(np.float64)
-            values, notices = without_gaps(floats, names, options)
-            return FeatureTable(values, names, notices=notices)
-        table = matrix_to_grid(table)
-    chosen = select(table, options, features=True)
-    grid, ids = chosen.grid, chosen.ids(options.keep)
-    values, notices = without_gaps(to_numbers(grid, options), grid.names, options, grid)
-    return FeatureTable(values, grid.names, ids, grid.notices + notices, chosen.id_column)
-
-
 def _selects(options: TableOptions) -> bool:
     return bool(options.id_column or options.columns or options.exclude or options.where)
 
@@ -159,13 +136,3 @@ def _read(
         notices=grid.notices + (review(members, grid, options) if known is None else []),
         id_column=chosen.id_column,
     )
-
-
-def _sparse_features(matrix: Source, options: TableOptions) -> FeatureTable:
-    if _selects(options) or options.missing:
-        raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
-    values = (matrix.T if options.transpose else matrix).tocsr()
-    check_not_empty(*values.shape)
-    if not np.isfinite(values.data).all():
-        raise InvalidInput("feature_gap", "The sparse matrix holds NaN or infinity. Replace them.")
-    return FeatureTable(values, positions(values.shape[1]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from comitia.labelspace.placing import LabelModel
 from comitia.protocol.answers import Summary
 from comitia.protocol.encoding import Payload, read_arrow, write_arrow, write_json
 from comitia.protocol.jobs import Progress
@@ -13,7 +14,6 @@ from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV
 from comitia.tables.write import assignment_table, write_table
-from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request, find_consensus
 from comitia_service.consensus.scores.scoring import score
@@ -93,7 +93,7 @@ def assign(
     members, known = json.loads(vocabulary.read_bytes())
     table = assign_input(body, members, known, limits)
     with model.open("rb") as file:
-        objects = Model.load(file).assign(table.codes)
+        objects = LabelModel.load(file).assign(table.codes)
     _write(Payload(objects, ids=table.ids), media_type, out)
 
 
@@ -102,7 +102,7 @@ def _compute(
     limits: Limits,
     scratch: Path,
     progress: Progress | None = None,
-) -> tuple[Payload, Model | None]:
+) -> tuple[Payload, LabelModel | None]:
     table, parameters, earlier = given
     outcome = find_consensus(
         table.codes,

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 
+from comitia.labelspace.placing import LabelModel
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.answer.confidence import ambiguous_pairs
-from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import METHODS
 from comitia_service.consensus.pipeline import find_consensus
 from tests.consensus.committees import P, ask, codes, members, noisy, same_partition
@@ -81,7 +81,7 @@ def test_clusters_keep_earlier_numbers_and_a_new_one_takes_an_unused_number():
     assert np.array_equal(np.array(summary.numbers)[objects.memberships.argmax(1)], objects.labels)
     assert {*objects.runner_up, *summary.diagnostics.band_clusters} == {2, 7, 8}
     outcome.model.save(file)
-    placed = Model.load(io.BytesIO(file.getvalue())).assign(labels)
+    placed = LabelModel.load(io.BytesIO(file.getvalue())).assign(labels)
     assert np.array_equal(placed.labels, objects.labels)
 
 

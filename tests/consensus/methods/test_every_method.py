@@ -8,9 +8,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from comitia.labelspace import blocks
+from comitia.labelspace.placing import LabelModel
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import ConsensusParameters
-from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.methods.registry import METHODS, describe
 from comitia_service.consensus.pipeline import find_consensus
 from tests.consensus.committees import (
@@ -210,7 +210,7 @@ def test_a_saved_model_places_its_own_rows_as_before(method):
     parameters = ConsensusParameters(k=3, method=method, confidence=method in ("auto", "cells"))
     outcome, file = find_consensus(labels * 1000, parameters, keep_model=True), io.BytesIO()
     outcome.model.save(file)
-    placed = Model.load(io.BytesIO(file.getvalue())).assign(labels * 1000)
+    placed = LabelModel.load(io.BytesIO(file.getvalue())).assign(labels * 1000)
     assert np.array_equal(placed.labels, outcome.answer.objects.labels)
     assert np.array_equal(placed.confidence, outcome.answer.objects.confidence)
 

@@ -7,8 +7,8 @@ import numpy as np
 from comitia.labelspace import blocks
 from comitia.labelspace.cells import find_cells, group, row_hashes
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.labelspace.placing import Placing
 from comitia_service.consensus.answer.confidence import halves
-from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.completion import complete

@@ -17,8 +17,7 @@ from comitia.labelspace import blocks
 from comitia.labelspace.cells import find_cells, row_hashes
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
-from comitia_service.consensus.answer.extension import vote_table
-from comitia_service.consensus.graph.similarity import steps
+from comitia.labelspace.extension import steps, vote_table
 from comitia_service.consensus.methods.call import Cutter
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.population import thin

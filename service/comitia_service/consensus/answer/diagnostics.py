@@ -4,9 +4,9 @@ import numpy as np
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.extension import steps
 from comitia.protocol.answers import Assignment, Diagnostics, UncertainObject
 from comitia_service.consensus.answer.solution import Solution
-from comitia_service.consensus.graph.similarity import steps
 
 BANDS = 48
 PLOTTED_CELLS = 3_000

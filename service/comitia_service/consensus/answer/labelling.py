@@ -3,20 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import hstack, issparse
 
-from comitia.labelspace import blocks
-from comitia.labelspace.committee import Floats, Labels
+from comitia.labelspace.placing import Placing
 from comitia.protocol.answers import Candidate, SweepStep
 from comitia_service.consensus.answer.concatenation import concatenate
 from comitia_service.consensus.answer.confidence import Redraws, ambiguous_pairs, memberships
-from comitia_service.consensus.answer.extension import regression_table
 from comitia_service.consensus.answer.k_choice import choose_k
-from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.fitting import Fit, cells_to_fit
 from comitia_service.consensus.prepare.checks import check_memberships
-from comitia_service.consensus.prepare.sample import Sample
 
 
 def label_objects(fit: Fit) -> Solution:
@@ -74,23 +69,10 @@ def _solve(fit: Fit, k: int, redraws: Redraws | None, *, full: bool) -> Solution
     others = {name: name in include for name in ("runner_up", "memberships")}
     needs_table = (full and prepared.request.keep_model) or {"diagnostics", *others} & {*include}
     extends = bool(needs_table) or len(labels) < population.labelled.sum()
-    placing = _placing(sample, labels, k, shares if full else None, extends=extends)
+    placing = Placing.fit(sample.given if extends else None, labels, k, shares if full else None)
     objects = placing.place(population.committee, population.positions(sample.cells), **others)
     solution = Solution(
         prepared, fit.call, sample.cells, placing, objects, len(labels) == prepared.n_cells, tree
     )
     groups = int(sample.groups.max()) + 1
     return replace(solution, groups=groups, stability=stability, pac=pac).numbered()
-
-
-def _placing(
-    sample: Sample, labels: Labels, k: int, shares: Floats | None, *, extends: bool
-) -> Placing:
-    if not extends:
-        own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
-        return Placing(k, labels, own, None)
-    targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
-    tables = blocks.run(lambda target: regression_table(sample.given, target), targets)
-    return Placing(
-        k, labels, shares, hstack(tables, "csr") if issparse(tables[0]) else np.hstack(tables)
-    )

@@ -7,9 +7,9 @@ import numpy as np
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Labels
+from comitia.labelspace.placing import Placing
 from comitia.protocol.answers import Assignment, Candidate, KChoice, SweepStep
 from comitia_service.consensus.answer.alignment import kept_numbers
-from comitia_service.consensus.answer.model import Placing
 from comitia_service.consensus.graph.dendrogram import Dendrogram
 from comitia_service.consensus.methods.call import MethodCall
 from comitia_service.consensus.prepare.prepared import Prepared

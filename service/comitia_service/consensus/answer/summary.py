@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comitia.labelspace.cells import row_hashes
+from comitia.labelspace.fingerprint import Fingerprint
+from comitia.labelspace.placing import LabelModel
 from comitia.protocol.answers import Answer, Cluster, Member, Provenance, Summary
 from comitia.version import VERSION
 from comitia_service.consensus.answer.diagnostics import diagnose
 from comitia_service.consensus.answer.extras import coassociation, tree_and_leaves
-from comitia_service.consensus.answer.model import Model
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.answer.warnings import warnings
 
@@ -17,7 +18,7 @@ from comitia_service.consensus.answer.warnings import warnings
 @dataclass(frozen=True)
 class Outcome:
     answer: Answer
-    model: Model | None
+    model: LabelModel | None
 
 
 def conclude(solution: Solution) -> Outcome:
@@ -27,7 +28,8 @@ def conclude(solution: Solution) -> Outcome:
         objects = replace(objects, pruned=prepared.pruned[cells.of_row])
     if prepared.request.keep_model:
         hashes = row_hashes(committee.take(cells.rows[solution.cells]), committee.weights > 0)
-        model = Model(prepared.values, committee.weights > 0, hashes, solution.placing)
+        voting, fingerprint = committee.weights > 0, Fingerprint.of(committee)
+        model = LabelModel(prepared.values, voting, hashes, solution.placing, fingerprint)
     summary, include = _summary(solution), prepared.request.parameters.include
     if "tree" in include:
         summary.tree, leaves = tree_and_leaves(solution)

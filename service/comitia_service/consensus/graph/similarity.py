@@ -16,11 +16,6 @@ JUDGES = 50
 """Base clusters are held against this many labels of a row, so that cost stays linear in B."""
 
 
-def steps(committee: Committee) -> Floats:
-    """`w / size` for each of the M base clusters: sharing a small one says more."""
-    return committee.cluster_weights / np.maximum(committee.cluster_sizes, 1)
-
-
 def fineness(committee: Committee) -> tuple[Floats, float]:
     """Each member's effective number of clusters, `exp(entropy)`, and the weighted median."""
     labelled = committee.per_member(committee.cluster_sizes)

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh
 from scipy.sparse.linalg import lobpcg
 
 from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.rounding import spectral_labels
 from comitia_service.consensus.graph.partitions import dense
 from comitia_service.consensus.graph.similarity import shared_between
 
@@ -23,7 +24,7 @@ warnings.filterwarnings("ignore", "Exited |Failed at ", UserWarning, __name__)
 
 def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Labels:
     """k-means on the k leading singular vectors; base cluster c's edges have `strengths[c]`."""
-    return _k_means(_leading_vectors(committee, strengths, k, rng), committee.sizes)
+    return spectral_labels(_leading_vectors(committee, strengths, k, rng), committee.sizes)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Spectrum:
 
         With only k vectors, a small group that is weakly separated gets none, and a large one two.
         """
-        parts = dense(_k_means(self._vectors[:, -2 * k :], self.sizes))
+        parts = dense(spectral_labels(self._vectors[:, -2 * k :], self.sizes))
         roots = np.eye(parts.max() + 1)[parts] * np.sqrt(self.degrees)[:, None]
         links, names = roots.T @ self.graph @ roots, np.arange(parts.max() + 1)
         while len(links) > k:
@@ -71,25 +72,6 @@ class Spectrum:
     @cached_property
     def _vectors(self) -> Floats:
         return np.linalg.eigh(self.graph)[1]
-
-
-def _k_means(vectors: Floats, sizes: Floats) -> Labels:
-    k = vectors.shape[1]
-    points = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    # Pivoted QR finds k rows that are nearly orthogonal: a start that needs no restarts.
-    centres = points[qr(vectors.T, pivoting=True, mode="r")[1][:k]]
-    labels = np.full(len(points), -1)
-    for _ in range(ROUNDS):
-        previous, labels = (
-            labels,
-            (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1),
-        )
-        if np.array_equal(labels, previous):
-            break
-        sums = np.zeros_like(centres)
-        np.add.at(sums, labels, points * sizes[:, None])
-        centres = sums / np.maximum(np.bincount(labels, sizes, k), 1e-30)[:, None]
-    return labels.astype(np.int32)
 
 
 def _leading_vectors(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Floats:

@@ -12,11 +12,12 @@ from numpy.random import Generator
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.extension import steps
 from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link
 from comitia_service.consensus.graph.mixture import refine
 from comitia_service.consensus.graph.partitions import chained_vote
-from comitia_service.consensus.graph.similarity import fineness, similarity, steps, trust
+from comitia_service.consensus.graph.similarity import fineness, similarity, trust
 from comitia_service.consensus.graph.spectrum import Spectrum
 from comitia_service.consensus.methods.options import Options
 

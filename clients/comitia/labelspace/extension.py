@@ -5,9 +5,13 @@ from scipy.sparse import csr_array, issparse
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Table, scale_rows
-from comitia_service.consensus.graph.similarity import steps
 
 ROUNDS = 20
+
+
+def steps(committee: Committee) -> Floats:
+    """`w / size` for each of the M base clusters: sharing a small one says more."""
+    return committee.cluster_weights / np.maximum(committee.cluster_sizes, 1)
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:

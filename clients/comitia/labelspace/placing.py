@@ -1,17 +1,20 @@
 """A finished consensus in the form that places any row of labels, fitted or new."""
 
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack, issparse
 
+from comitia.labelspace import blocks
 from comitia.labelspace.cells import Hashes, row_hashes
 from comitia.labelspace.coding import Integers, encode
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask, Table
+from comitia.labelspace.extension import regression_table, to_shares
+from comitia.labelspace.fingerprint import Fingerprint
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
-from comitia_service.consensus.answer.extension import to_shares
 
 DIGITS = 4
 """Twenty draws support no more, and short numbers make a smaller answer."""
@@ -29,6 +32,19 @@ class Placing:
     """Base clusters x (k scores for the label, then k for the shares if there are any)."""
     numbers: Labels | None = None
     """What callers are told that each cluster is called, where that is not 0, 1, 2..."""
+
+    @classmethod
+    def fit(
+        cls, cells: Committee | None, labels: Labels, k: int, shares: Floats | None
+    ) -> "Placing":
+        """Without the labels of the fitted `cells`, it can place no other rows."""
+        if cells is None:
+            own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
+            return cls(k, labels, own, None)
+        targets = [np.eye(k, dtype=np.float32)[labels], *([] if shares is None else [shares])]
+        tables = blocks.run(lambda target: regression_table(cells, target), targets)
+        table = hstack(tables, "csr") if issparse(tables[0]) else np.hstack(tables)
+        return cls(k, labels, shares, table)
 
     def shown(self, labels: Integers) -> Labels:
         if self.numbers is None:
@@ -97,15 +113,17 @@ def _coverage(committee: Committee) -> Integers:
 
 
 @dataclass(frozen=True)
-class Model:
+class LabelModel:
     values: list[Integers]
     """For each member, the label that each code stands for."""
     voting: Mask
     hashes: Hashes
     """The fitted cells' rows, so that a row seen before gets the answer that it got then."""
     placing: Placing
+    fingerprint: Fingerprint | None = None
+    """Tells the labels of this committee from those of another with the same names."""
 
-    def assign(self, labels: Integers) -> Assignment:
+    def assign(self, labels: Integers, *, memberships: bool = False) -> Assignment:
         """Place new objects. A label that its member never gave before counts as missing."""
         if labels.shape[1] != len(self.values):
             raise InvalidInput(
@@ -116,13 +134,18 @@ class Model:
         widths = np.array([len(known) for known in self.values])
         committee = Committee.from_codes(encode(labels, self.values), widths)
         committee = committee.weighted(1.0 * self.voting)
+        if self.fingerprint:
+            self.fingerprint.check(committee)
         hashes, order = row_hashes(committee, self.voting), np.argsort(self.hashes)
         nearest = order[np.searchsorted(self.hashes[order], hashes).clip(max=len(order) - 1)]
         fitted = np.where(self.hashes[nearest] == hashes, nearest, -1).astype(np.int32)
-        placed = self.placing.place(committee, fitted, runner_up=True, memberships=False)
+        placed = self.placing.place(committee, fitted, runner_up=True, memberships=memberships)
         return self.placing.with_numbers(placed)
 
     def save(self, file: IO[bytes]) -> None:
+        np.savez(file, **self.arrays())  # type: ignore[arg-type]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
         placing, table = self.placing, self.placing.table
         arrays = {
             "values": np.concatenate([known.astype(np.uint64) for known in self.values]),
@@ -140,17 +163,23 @@ class Model:
             }
         else:
             arrays["table"] = table
-        present = {name: np.asarray(array) for name, array in arrays.items() if array is not None}
-        np.savez(file, allow_pickle=False, **present)
+        if self.fingerprint:
+            arrays |= {f"pairs_{name}": part for name, part in vars(self.fingerprint).items()}
+        return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
 
     @classmethod
-    def load(cls, file: IO[bytes]) -> "Model":
+    def load(cls, file: IO[bytes]) -> "LabelModel":
         with np.load(file, allow_pickle=False) as archive:
-            saved = dict(archive)
+            return cls.from_arrays(dict(archive))
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> "LabelModel":
         table = saved.get("table")
         if "indptr" in saved:
             table = csr_array((saved["data"], saved["indices"], saved["indptr"]), saved["shape"])
         k, labels = int(saved["k"]), saved["labels"]
         placing = Placing(k, labels, saved.get("shares"), table, saved.get("numbers"))
         values = np.split(saved["values"], np.cumsum(saved["widths"])[:-1])
-        return cls(values, saved["voting"], saved["hashes"], placing)
+        pairs = {name[6:]: part for name, part in saved.items() if name.startswith("pairs_")}
+        fingerprint = Fingerprint(**pairs) if pairs else None
+        return cls(values, saved["voting"], saved["hashes"], placing, fingerprint)

@@ -1,0 +1,115 @@
+"""`comitia cluster` and `comitia assign`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from comitia.cli.options import (
+    CommitteeFlags,
+    ConnectionFlags,
+    ConsensusFlags,
+    Json,
+    Output,
+    Report,
+    TableFlags,
+    with_flags,
+)
+
+if TYPE_CHECKING:
+    from comitia.clustering.model import Model
+    from comitia.clustering.profiles import Profile
+
+Features = Annotated[
+    str, Argument(metavar="FEATURES", help="A table with one row an object; - is standard input.")
+]
+ModelFile = Annotated[
+    Path | None, Option("--model", metavar="FILE", help="Also save a model, for `comitia assign`.")
+]
+
+SHOWN_PROFILES, SHOWN_FEATURES = 12, 3
+
+
+@with_flags
+def cluster(
+    features: Features,
+    request: ConsensusFlags,
+    recipe: CommitteeFlags,
+    table: TableFlags,
+    connection: ConnectionFlags,
+    test: Annotated[bool, Option(help="Test whether there are groups at all.")] = True,
+    output: Output = None,
+    report: Report = None,
+    model: ModelFile = None,
+    as_json: Json = False,
+) -> None:
+    """Find the groups in a table of features, if it has any, and say what sets them apart.
+
+    The features stay on this machine. Only the labels of many clusterings of them are sent.
+
+    \b
+    Examples:
+      comitia cluster patients.csv --exclude diagnosis -o groups.csv --report report.html
+      comitia cluster patients.csv --sweep 2-8 --model cohort.model -o groups.csv
+    """
+    from comitia.cli import display
+
+    display.check_outputs(features, output, report, model)
+    parameters, keywords = request.parameters(diagnostics=False), recipe.keywords()
+    data = table.features(features)
+    with connection.client() as client:
+        found = client.cluster(data, committee=keywords, test=test, **parameters)
+    display.say(" ".join(found.committee.decisions))
+    display.show_result(found, output, report, as_json, {"p_value": found.p_value})
+    show_profiles(found.profiles)
+    if model:
+        save_model(found.model, model)
+
+
+@with_flags
+def assign(
+    model: Annotated[Path, Argument(metavar="MODEL", help="What `--model` saved.")],
+    features: Features,
+    table: TableFlags,
+    output: Output = None,
+) -> None:
+    """Place new objects in a model's clusters, and flag those unlike any that it has seen.
+
+    It needs no service. Columns are matched by name, and others are passed over.
+
+    \b
+    Example:
+      comitia assign cohort.model new-patients.csv -o placed.csv
+    """
+    from comitia.cli import display
+    from comitia.clustering.model_file import load_model
+
+    display.check_outputs(features, output)
+    display.check_outputs(model, output)
+    placed = load_model(model).assign(features, table=table.options())
+    display.show_table(placed.to_arrow(), output)
+    display.say(
+        f"Placed {display.count(len(placed.labels), 'object')}; {placed.novel.sum():,} novel."
+    )
+    display.show_notices(placed.warnings)
+
+
+def show_profiles(profiles: list["Profile"]) -> None:
+    from comitia.cli.display import say
+
+    for profile in profiles[:SHOWN_PROFILES]:
+        marks = [f"{m.feature} {m.mean:.4g} against {m.elsewhere:.4g}" for m in profile.features]
+        if marks:
+            say(f"Cluster {profile.label}: {'; '.join(marks[:SHOWN_FEATURES])}")
+
+
+def save_model(model: "Model", path: Path) -> None:
+    import warnings
+
+    from comitia.cli.display import say
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model.save(path)
+    say(f"Wrote {path}")
+    for warning in caught:
+        say(f"Warning: {warning.message}", "yellow")
