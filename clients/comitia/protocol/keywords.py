@@ -33,6 +33,8 @@ class TermsKeywords(TypedDict, total=False):
     k_max: int
     fold_case: bool
     days: float
+    max_uploads: int
+    max_runs: int
 
 
 class GeneratorKeywords(TypedDict, total=False):

@@ -23,14 +23,20 @@ MOST_OWNERS = 64
 MIN_CELL, MOST_MIN_CELL = 5, 1_000
 SHARED_PER_CLUSTER = 3
 CONFIDENCE_STEPS = 20
+MAX_UPLOADS, MAX_RUNS = 3, 5
 
 OwnerName = Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=40)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="SHA-256, in hex.")]
+Fingerprint = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="Of the linking key.")]
+PublicKey = Annotated[
+    str, Field(pattern="^[0-9a-f]{128}$", description="An X25519 and an Ed25519 key, in hex.")
+]
 Action = Literal[
     "created",
     "joined",
     "reuse_refused",
     "token_replaced",
+    "sealed",
     "contributed",
     "replaced",
     "withdrew",
@@ -40,6 +46,7 @@ Action = Literal[
     "run_refused",
     "run_erased",
     "read_result",
+    "restored",
 ]
 
 
@@ -58,9 +65,7 @@ class Reference(Strict):
     digest: Digest
 
 
-class Terms(Strict):
-    """Fixed when the study is created."""
-
+class _CommonTerms(Strict):
     name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")
     owners: list[OwnerName] = Field(min_length=2, max_length=MOST_OWNERS, fail_fast=True)
     min_cell: int = Field(
@@ -84,15 +89,68 @@ class Terms(Strict):
         return self
 
 
+class Terms(_CommonTerms):
+    """What a study is created with. They never change."""
+
+    max_uploads: int = Field(
+        MAX_UPLOADS, ge=1, le=1_000, description="The most contributions that one owner may send."
+    )
+    max_runs: int = Field(MAX_RUNS, ge=1, le=1_000, description="Erased runs count too.")
+
+    def fixed(self) -> "FixedTerms":
+        return FixedTerms(version=2, **dict(self))
+
+
+class FixedTerms(_CommonTerms):
+    """The terms of a study that exists. Those of version 1 are written as they always were."""
+
+    version: Literal[1, 2] = Field(
+        1,
+        exclude_if=lambda version: version == 1,
+        description="1: the coordinator made the linking secret, nothing is budgeted, leading "
+        "zeros tell ids apart, and reference rows are sent in their public order.",
+    )
+    max_uploads: int | None = Field(None, exclude_if=lambda most: most is None)
+    max_runs: int | None = Field(None, exclude_if=lambda most: most is None)
+
+    def overlap_step(self) -> int:
+        """Overlaps are told in steps of at least this, so that one more id seldom shows."""
+        return 10 * -(-self.min_cell // 10)
+
+
 class NewToken(Strict):
     digest: Digest
+    public_key: PublicKey | None = Field(None, description="An owner's. It cannot be changed.")
+
+
+class Sealed(Strict):
+    """The linking secret, as only one owner can read it. docs/privacy.md gives the bytes."""
+
+    sender: OwnerName
+    recipient: OwnerName
+    public_key: PublicKey = Field(description="The recipient's, to which it was sealed.")
+    fingerprint: Fingerprint
+    ciphertext: str = Field(pattern="^[0-9a-f]{160}$", description="By HPKE, in hex.")
+    signature: str = Field(pattern="^[0-9a-f]{128}$", description="The sender's, in hex.")
+
+
+class SealedCopies(Strict):
+    copies: list[Sealed] = Field(min_length=1, max_length=MOST_OWNERS, fail_fast=True)
+
+
+class Keyring(BaseModel):
+    """What the service relays between the owners."""
+
+    public_keys: dict[OwnerName, PublicKey] = Field(description="Of the owners who have joined.")
+    holders: list[OwnerName] = Field(description="Those to whom the secret has been sealed.")
+    own: Sealed | None = Field(description="The caller's copy.")
 
 
 class Upload(BaseModel, extra="forbid"):
     """The query string of a contribution."""
 
     members: int = Field(ge=1)
-    fingerprint: str = Field(pattern="^[0-9a-f]{16}$", description="Of the linking key.")
+    fingerprint: Fingerprint
 
 
 class Contribution(Upload, extra="ignore"):
@@ -104,6 +162,7 @@ class OwnerStatus(BaseModel):
     name: str
     state: Literal["invited", "joined", "contributed", "revoked"]
     contribution: Contribution | None
+    uploads: int = Field(description="How many of `max_uploads` they have used.")
 
 
 class RunParameters(KRange):
@@ -127,7 +186,8 @@ class Aggregates(BaseModel):
     k: int
     anmi: float
     exact: bool
-    sizes: list[int | None] = Field(description="Of each cluster; null: withheld.")
+    clusters: list[int] = Field(description="Their numbers. One that persists keeps its number.")
+    sizes: list[int | None] = Field(description="Of each of `clusters`; null: withheld.")
     agreement: dict[str, float] = Field(description="Each owner's members' mean NMI with it.")
     warnings: list[Notice]
 
@@ -138,7 +198,7 @@ class Run(BaseModel):
     progress: float
     parameters: RunParameters
     owners: list[str]
-    left_out: list[str] = Field(description="Their labels were constant or no better than chance.")
+    left_out: list[str] = Field(description="They agree with the others no more than chance.")
     error: Problem | None = None
     aggregates: Aggregates | None = None
 
@@ -149,11 +209,12 @@ class Run(BaseModel):
 
 class Study(BaseModel):
     id: str
-    terms: Terms
+    terms: FixedTerms
     created_at: datetime
     expires_at: datetime
     owners: list[OwnerStatus]
     runs: list[int] = Field(description="The runs that have not been erased.")
+    runs_used: int = Field(description="How many of `max_runs` are used.")
 
 
 class StudyList(BaseModel):
@@ -171,7 +232,10 @@ class Created(BaseModel):
 
 
 class Overlap(BaseModel):
-    """Counts below `min_cell` are null. An owner is told only their own line, without `pairs`."""
+    """Counts are rounded down, and the smallest are null.
+
+    An owner is told only their own line, without `pairs`, as of the last run that they were in.
+    """
 
     owner: str
     shared: int | None = Field(description="Objects that any other owner holds too.")
@@ -188,6 +252,7 @@ class OwnResult(BaseModel):
     run: int
     digest: Digest
     k: int
+    clusters: list[int] = Field(description="The numbers of all the run's clusters.")
     owners: list[str]
     agreement: float = Field(description="This owner's members' mean NMI with the consensus.")
     labels: list[int | None]

@@ -19,7 +19,7 @@ from comitia.protocol.requests import (
     ScoresQuery,
     ScoresRequest,
 )
-from comitia.protocol.studies import NewToken, RunParameters, Terms
+from comitia.protocol.studies import NewToken, RunParameters, SealedCopies, Terms
 from comitia.protocol.tables import TableOptions
 from comitia_service.api.errors import PROBLEM
 
@@ -102,7 +102,14 @@ def gives(model: type[BaseModel]) -> dict[int | str, Spec]:
 
 
 def add_schemas(document: Spec) -> None:
-    models: list[type[BaseModel]] = [*_INPUTS, Problem, Terms, NewToken, RunParameters]
+    models: list[type[BaseModel]] = [
+        *_INPUTS,
+        Problem,
+        Terms,
+        NewToken,
+        RunParameters,
+        SealedCopies,
+    ]
     _, schemas = models_json_schema(
         [(model, "validation") for model in models], ref_template=_REFERENCE
     )

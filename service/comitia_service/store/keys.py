@@ -44,9 +44,14 @@ def make_first(connection: Connection, path: Path) -> None:
     """Make a first key if there is none, and write it to `path` before it can be lost."""
     if not _has_first(connection):
         token = new_token()
-        path.write_text(f"{token}\n")
-        path.chmod(0o600)
+        write(token, path)
         set_first(connection, token)
+
+
+def write(token: str, path: Path) -> None:
+    path.touch(0o600)
+    path.chmod(0o600)
+    path.write_text(f"{token}\n")
 
 
 def set_first(connection: Connection, token: str) -> None:
@@ -73,6 +78,22 @@ def listing(connection: Connection) -> Sequence[Row[Any]]:
 def revoke(connection: Connection, key_id: str) -> bool:
     change = update(keys).where(keys.c.id == key_id).values(revoked_at=time.time())
     return connection.execute(change).rowcount > 0
+
+
+def revoke_all(connection: Connection) -> None:
+    active = update(keys).where(keys.c.revoked_at.is_(None))
+    connection.execute(active.values(revoked_at=time.time()))
+
+
+def renew(connection: Connection, key_id: str) -> str | None:
+    """A new value for the key, revoked or not, which inherits its jobs and studies."""
+    token = new_token()
+    change = update(keys).where(keys.c.id == key_id).values(_stored(token))
+    return token if connection.execute(change).rowcount else None
+
+
+def is_active(connection: Connection, key_id: str) -> bool:
+    return connection.scalar(select(keys.c.revoked_at).where(keys.c.id == key_id)) is None
 
 
 def _has_first(connection: Connection) -> bool:

@@ -13,7 +13,13 @@ studies = Table(
     Column("runs_made", Integer, nullable=False, default=0),
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False, index=True),
+    Column("runs_used", Integer, nullable=False, server_default="0"),
+    Column("request", String),
 )
+"""`runs_made` numbers the runs, and `runs_used` counts against the budget.
+
+Here and in `runs`, `request` is the digest of the idempotency key that made the row.
+"""
 
 parties = Table(
     "study_parties",
@@ -25,6 +31,9 @@ parties = Table(
     Column("spent", JSON, nullable=False, default=[]),
     Column("folder", String),
     Column("contribution", JSON(none_as_null=True)),
+    Column("uploads", Integer, nullable=False, server_default="0"),
+    Column("public_key", String),
+    Column("sealed", JSON(none_as_null=True)),
 )
 """`digest` is of the code while a party is `invited`, and of the token once it has `joined`."""
 
@@ -36,6 +45,7 @@ runs = Table(
     Column("job_id", String, nullable=False),
     Column("folder", String, nullable=False),
     Column("plan", JSON, nullable=False),
+    Column("request", String),
 )
 
 events = Table(

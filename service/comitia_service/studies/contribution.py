@@ -11,7 +11,8 @@ from comitia.labelspace.cells import find_cells
 from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
-from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM, PSEUDONYM_BYTES, Terms
+from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM, PSEUDONYM_BYTES, FixedTerms
+from comitia_service.studies.run_inputs import Stored, changed
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,14 @@ class Contributed:
         return self.labels[len(self.pseudonyms) :]
 
     @classmethod
-    def open(cls, path: Path, members: int, terms: Terms) -> Self:
+    def of(cls, stored: Stored, terms: FixedTerms) -> Self:
+        try:
+            return cls.open(stored.path, stored.contribution.members, terms)
+        except FileNotFoundError:
+            raise changed() from None
+
+    @classmethod
+    def open(cls, path: Path, members: int, terms: FixedTerms) -> Self:
         n_reference = terms.reference.rows if terms.reference else 0
         row_bytes = members * CODE_BYTES
         own_bytes = path.stat().st_size - n_reference * row_bytes
@@ -41,7 +49,7 @@ class Contributed:
         return cls(np.asarray(pseudonyms), np.asarray(labels))
 
 
-def check_contribution(path: Path, members: int, terms: Terms, limits: Limits) -> int:
+def check_contribution(path: Path, members: int, terms: FixedTerms, limits: Limits) -> int:
     """Refuse an upload that breaks the terms, whichever client made it. Returns its objects."""
     sent = Contributed.open(path, members, terms)
     objects = len(sent.pseudonyms)

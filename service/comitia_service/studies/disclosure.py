@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from comitia.protocol.answers import Answer, Summary
-from comitia.protocol.encoding import read_arrow
+from comitia.protocol.answers import Summary
 from comitia.protocol.messages import Notice
-from comitia.protocol.studies import CONFIDENCE_STEPS, Aggregates, OwnResult, Terms
-from comitia_service.store.blobs import erased
-from comitia_service.studies.run_inputs import RunInputs
+from comitia.protocol.studies import CONFIDENCE_STEPS, Aggregates, FixedTerms, OwnResult
+from comitia_service.studies.outcome import Outcome
+from comitia_service.studies.run_inputs import RunFiles, RunInputs
 
 _WARNINGS = {
     "chance_agreement": "The owners' labels agree no more than chance. Do not trust the clusters.",
@@ -22,73 +21,63 @@ _WARNINGS = {
 }
 
 
-def aggregates(result: Path, inputs: RunInputs, terms: Terms) -> Aggregates:
-    answer = _checked_answer(result, inputs)
-    summary, labels = answer.summary, answer.objects.labels[: inputs.objects]
-    warnings = _warnings(summary)
+def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
+    outcome, inputs = Outcome.to_tell(files), files.inputs
+    summary, labels = outcome.summary, outcome.labels[: inputs.objects]
+    warnings = _warnings(summary, inputs)
     if inputs.left_out:
-        message = f"Left out, as constant or no better than chance: {', '.join(inputs.left_out)}."
-        warnings.append(Notice.of("owners_left_out", message))
+        cause = "Left out, as their labels agree with the others' no more than chance: "
+        warnings.append(Notice.of("owners_left_out", f"{cause}{', '.join(inputs.left_out)}."))
+    clusters = sorted(outcome.clusters)
+    sizes = np.bincount(labels[labels >= 0], minlength=clusters[-1] + 1)[clusters]
     return Aggregates(
         k=summary.k,
         anmi=round(summary.anmi, 4),
         exact=summary.exact,
-        sizes=cluster_sizes(np.bincount(labels[labels >= 0], minlength=summary.k).tolist(), terms),
+        clusters=clusters,
+        sizes=cluster_sizes(sizes.tolist(), terms),
         agreement={owner: _agreement(summary, inputs, owner) for owner in inputs.owners},
         warnings=warnings,
     )
 
 
-def own_result(
-    result: Path, places: Path, inputs: RunInputs, number: int, owner: str, out: Path
-) -> None:
-    answer = _checked_answer(result, inputs)
-    try:
-        with np.load(places) as everyones:
-            rows = everyones[f"arr_{list(inputs.owners).index(owner)}"]
-    except FileNotFoundError:
-        raise erased() from None
-    assert answer.objects.confidence is not None
-    steps = np.round(answer.objects.confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
+def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out: Path) -> None:
+    outcome, inputs = Outcome.to_tell(files), files.inputs
+    rows, confidence = outcome.rows(owner), outcome.objects.confidence
+    assert confidence is not None
+    steps = np.round(confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
     own = OwnResult(
         run=number,
         digest=inputs.owners[owner].digest,
-        k=answer.summary.k,
+        k=outcome.summary.k,
+        clusters=sorted(outcome.clusters),
         owners=list(inputs.owners),
-        agreement=_agreement(answer.summary, inputs, owner),
-        labels=[None if label < 0 else label for label in answer.objects.labels[rows].tolist()],
+        agreement=_agreement(outcome.summary, inputs, owner),
+        labels=[None if label < 0 else label for label in outcome.labels[rows].tolist()],
         confidence=(steps / CONFIDENCE_STEPS).tolist(),
-        warnings=_warnings(answer.summary),
+        warnings=_warnings(outcome.summary, inputs),
     )
     out.write_text(own.model_dump_json(), "utf-8")
 
 
-def withheld(count: int, terms: Terms) -> int | None:
-    return count if count >= terms.min_cell else None
+def rounded(overlap: int, terms: FixedTerms) -> int | None:
+    """Down, to the study's step or to two significant digits, whichever is coarser."""
+    step: int = max(terms.overlap_step(), 10 ** max(len(str(overlap)) - 2, 0))
+    return overlap // step * step or None
 
 
-def cluster_sizes(sizes: list[int], terms: Terms) -> list[int | None]:
+def cluster_sizes(sizes: list[int], terms: FixedTerms) -> list[int | None]:
     """With a small size the next one is withheld too, or the total would give it away."""
-    shown = [withheld(size, terms) for size in sizes]
+    shown = [size if size >= terms.min_cell else None for size in sizes]
     if None in shown and (large := [size for size in shown if size]):
         shown[shown.index(min(large))] = None
     return shown
-
-
-def _checked_answer(result: Path, inputs: RunInputs) -> Answer:
-    """A chosen k is known only now, and it too needs enough shared objects."""
-    try:
-        answer = read_arrow(result).answer
-    except FileNotFoundError:
-        raise erased() from None
-    inputs.link.require(answer.summary.k)
-    return answer
 
 
 def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:
     return round(float(np.mean([m.nmi for m in summary.members[inputs.members_of(owner)]])), 3)
 
 
-def _warnings(summary: Summary) -> list[Notice]:
+def _warnings(summary: Summary, inputs: RunInputs) -> list[Notice]:
     codes = [warning.code for warning in summary.warnings if warning.code in _WARNINGS]
-    return [Notice.of(code, _WARNINGS[code]) for code in codes]
+    return inputs.warnings + [Notice.of(code, _WARNINGS[code]) for code in codes]

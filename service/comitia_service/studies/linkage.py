@@ -1,48 +1,57 @@
 """Which objects the owners have in common, and whether that is enough to join them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.labelspace.committee import Mask
+from comitia.protocol.studies import CODE
 from comitia_service.studies.contribution import Contributed
-from comitia_service.studies.run_inputs import Link
+from comitia_service.studies.run_inputs import WeakestLink
 
 Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Linkage:
+    owners: dict[str, Contributed]
     rows: dict[str, Rows]
     """Where each owner's rows go in the joined matrix, in ascending order."""
     holders: NDArray[np.uint64]
     """For each row of the joined matrix, one bit for each owner who labels it."""
 
     @classmethod
-    def of(cls, owners: dict[str, Contributed]) -> Self:
-        """Owners are linked by their reference rows if they have any, and else by pseudonym."""
-        sent = list(owners.values())
-        places = _by_reference(sent) if len(sent[0].reference) else _by_pseudonym(sent)
+    def of(cls, owners: dict[str, Contributed], places: list[Rows]) -> Self:
         holders = np.zeros(max(rows[-1] for rows in places) + 1, np.uint64)
-        for bit, (own, rows) in enumerate(zip(sent, places, strict=True)):
+        for bit, (own, rows) in enumerate(zip(owners.values(), places, strict=True)):
             blank = len(own.pseudonyms) + np.flatnonzero((own.reference < 0).all(axis=1))
             holders[np.delete(rows, blank)] |= np.uint64(1 << bit)
-        return cls(dict(zip(owners, places, strict=True)), holders)
+        return cls(owners, dict(zip(owners, places, strict=True)), holders)
 
-    def is_shared(self, owner: str) -> NDArray[np.bool_]:
-        return np.bitwise_count(self.holders[self.rows[owner]]) > 1
+    def held_by(self, owners: Iterable[str], rows: Rows | slice = slice(None)) -> Mask:
+        """For these rows of the joined matrix: does any of these owners label it?"""
+        bits = sum(1 << list(self.owners).index(name) for name in owners)
+        return self.holders[rows] & np.uint64(bits) > 0
 
-    def pairs(self, owner: str) -> dict[str, int]:
-        own = self.holders[self.rows[owner]]
-        return {
-            other: int(np.count_nonzero(own & np.uint64(1 << bit)))
-            for bit, other in enumerate(self.rows)
-            if other != owner
-        }
+    def labels(self, owner: str, rows: Rows) -> NDArray[np.int16]:
+        """One owner's columns, in these rows of the joined matrix."""
+        places, own = self.rows[owner], self.owners[owner].labels
+        at = places.searchsorted(rows).clip(max=len(places) - 1)
+        held = places[at] == rows
+        labels = np.full((len(rows), own.shape[1]), -1, CODE)
+        labels[held] = own[at[held]]
+        return labels
 
-    def weakest_link(self) -> Link:
+    def shared(self, owner: str, others: Iterable[str] | None = None) -> int:
+        """How many of the owner's rows any of `others` labels too. Absent: any other owner."""
+        others = set(self.owners) - {owner} if others is None else others
+        rows = self.rows[owner]
+        return int(np.count_nonzero(self.held_by([owner], rows) & self.held_by(others, rows)))
+
+    def weakest_link(self) -> WeakestLink:
         """The minimum cut of the hypergraph of owners and objects (Klimmek and Wagner 1996).
 
         Single owners are not enough to look at: two well-linked pairs may hang by one object.
@@ -63,20 +72,7 @@ class Linkage:
                 reached |= groups[order[-1]]
             *_, before, last = order
             rest = [name for name in self.rows if name not in last]
-            cuts.append(Link(shared=int(ties[last]), owners=min(sorted(last), rest, key=len)))
+            side = min(sorted(last), rest, key=len)
+            cuts.append(WeakestLink(shared=int(ties[last]), owners=side))
             groups[before + last] = groups.pop(before) | groups.pop(last)
         return min(cuts, key=lambda cut: (cut.shared, len(cut.owners)))
-
-
-def _by_pseudonym(owners: list[Contributed]) -> list[Rows]:
-    everyone = np.concatenate([own.pseudonyms for own in owners])
-    everyone.sort(kind="stable")  # It merges the runs that are sorted already.
-    objects = everyone[np.append(True, everyone[1:] != everyone[:-1])]
-    return [objects.searchsorted(own.pseudonyms) for own in owners]
-
-
-def _by_reference(owners: list[Contributed]) -> list[Rows]:
-    """One owner after another, and then the reference rows."""
-    bounds = np.cumsum([0, *(len(own.pseudonyms) for own in owners)])
-    reference = bounds[-1] + np.arange(len(owners[0].reference))
-    return [np.append(np.arange(start, stop), reference) for start, stop in pairwise(bounds)]

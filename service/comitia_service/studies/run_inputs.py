@@ -1,11 +1,12 @@
 """What the API process and a worker tell each other about a run."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from comitia.protocol.errors import Conflict, InvalidInput
+from comitia.protocol.messages import Notice
 from comitia.protocol.studies import SHARED_PER_CLUSTER, Contribution, RunParameters
 
 
@@ -14,7 +15,7 @@ class Stored(NamedTuple):
     path: Path
 
 
-class Link(BaseModel):
+class WeakestLink(BaseModel):
     """The fewest objects that any set of owners shares with the rest, and that set."""
 
     shared: int
@@ -41,20 +42,49 @@ class Link(BaseModel):
 
 
 class RunInputs(BaseModel):
-    """A run's frozen inputs."""
+    """A run's frozen inputs, and the little that is settled after them."""
 
+    format: Literal[1, 2] = 1
+    """1: nothing below `link` was kept, and the clusters have the numbers that the job gave."""
     parameters: RunParameters
     owners: dict[str, Contribution]
     """In the order of their members in the joined matrix."""
     left_out: list[str]
     objects: int
     """The joined matrix's rows, up to the reference rows."""
-    link: Link
+    link: WeakestLink
+    shared: dict[str, int | None] = {}
+    """Each owner's overlap with the rest, as they may be told it."""
+    warnings: list[Notice] = []
+    numbers: list[int] | None = None
+    """The number that each of the job's clusters goes by, once the run has succeeded."""
+    departed: list[str] = []
+    """The owners who have been revoked since. Their successors inherit nothing."""
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.format == 1 or self.numbers is not None
+
+    def serves(self, owner: str) -> bool:
+        return owner in self.owners and owner not in self.departed
+
+    def names_blob(self, owner: str) -> str:
+        return f"names-{list(self.owners).index(owner)}"
 
     def members_of(self, owner: str) -> slice:
         counts = [sent.members for sent in self.owners.values()]
         position = list(self.owners).index(owner)
         return slice(sum(counts[:position]), sum(counts[: position + 1]))
+
+
+class RunFiles(NamedTuple):
+    """The blobs of a run that has succeeded."""
+
+    inputs: RunInputs
+    result: Path
+    rows: Path
+    names: dict[str, Path | Stored]
+    """What names each owner's rows: the run's own blob, or for format 1 their contribution."""
 
 
 def changed() -> Conflict:
