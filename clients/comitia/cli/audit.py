@@ -21,6 +21,9 @@ class DataFlags:
         int | None,
         Option(metavar="N", min=1, help="The fewest objects that may share a row of labels."),
     ] = None
+    reference_labels: Annotated[
+        str | None, Option(metavar="FILE", help="With --labels: those of the reference rows.")
+    ] = None
 
     def read(
         self, table: TableFlags, committee: CommitteeFlags, usual_cell: int, reference: bool = False
@@ -40,12 +43,19 @@ class DataFlags:
             committee = replace(committee, member_k=f"{low}-{high}")
         labels = table.labels(self.labels) if self.labels else committee.make(features)
         display.show_notices(labels.notices)
-        return {"features": features, "labels": labels, "min_cell": min_cell}
+        given = {"features": features, "labels": labels, "reference_labels": self.reference_labels}
+        return given | {"min_cell": min_cell, "table": table.options()}
 
 
 @with_flags
 def audit(
-    data: DataFlags, table: TableFlags, committee: CommitteeFlags, as_json: Json = False
+    data: DataFlags,
+    table: TableFlags,
+    committee: CommitteeFlags,
+    reference: Annotated[
+        str | None, Option(metavar="FILE", help="The study's reference set, if it has one.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Show what contributing to a study would disclose. Nothing is sent.
 
@@ -59,5 +69,6 @@ def audit(
     from comitia.protocol.studies import MIN_CELL
     from comitia.studies import preparation
 
-    disclosure = preparation.audit(**data.read(table, committee, MIN_CELL))
+    given = data.read(table, committee, MIN_CELL, reference is not None)
+    disclosure = preparation.audit(**given, reference=reference)
     print(disclosure.model_dump_json() if as_json else printable(str(disclosure)))

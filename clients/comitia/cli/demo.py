@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from comitia.cli.options import ConnectionFlags, with_flags
-from comitia.cli.studies import PartyFlags
+from comitia.cli.study_options import PartyFlags
 
 OWNERS = ("north", "east", "west")
 
@@ -35,8 +35,8 @@ def demo(
     shares = np.array_split(np.random.default_rng(seed).permutation(pixels.shape[1]), len(OWNERS))
     display.say(
         f"Three owners each hold a third of the pixels of {len(ids):,} handwritten digits "
-        "(Alpaydin and Kaynak, UCI).\nEach clusters their own pixels, and sends only pseudonyms "
-        "and label codes.\n"
+        "(Alpaydin and Kaynak, UCI).\nThey agree a key that the service never holds. Each "
+        "clusters their own pixels, and sends only pseudonyms and label codes.\n"
     )
     rows = [["", "its members", "its own consensus", "the joint consensus"]]
     with ExitStack() as stack:
@@ -48,6 +48,8 @@ def demo(
             stack.enter_context(PartyFlags(**vars(connection)).open(Owner, folder / f"{name}.json"))
             for name in OWNERS
         ]
+        for owner in owners:
+            owner.join()
         for owner, share in zip(owners, shares, strict=True):
             features = pixels[:, share]
             draft = owner.prepare(features=features, ids=ids, seed=seed)

@@ -12,7 +12,7 @@ from comitia.cli.committee import committee
 from comitia.cli.consensus import consensus
 from comitia.cli.demo import demo
 from comitia.cli.methods import methods
-from comitia.cli.owners import contribute, result, withdraw
+from comitia.cli.owners import contribute, join, result, withdraw
 from comitia.cli.scores import scores
 from comitia.cli.terminal import fail
 from comitia.version import VERSION
@@ -27,6 +27,7 @@ app = typer.Typer(
 )
 for command in (demo, committee, consensus, scores, methods, audit, contribute, result, withdraw):
     app.command()(command)
+app.command()(join)
 app.add_typer(studies.app, name="study")
 app.add_typer(jobs.app, name="job")
 

@@ -1,4 +1,4 @@
-"""An owner's commands: `comitia contribute`, `result` and `withdraw`."""
+"""An owner's commands: `comitia join`, `contribute`, `result` and `withdraw`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,45 @@ from typer import Option
 
 from comitia.cli.audit import DataFlags
 from comitia.cli.options import CommitteeFlags, Output, TableFlags, with_flags
-from comitia.cli.studies import PartyFile, PartyFlags, Yes, confirm, describe_terms
+from comitia.cli.study_options import PartyFile, PartyFlags, Yes, ask, confirm, describe_terms
+
+
+@with_flags
+def join(
+    invitation: PartyFile,
+    connection: PartyFlags,
+    accept: Annotated[
+        list[str] | None, Option(metavar="OWNER", help="Accept this owner's changed key.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Take up an invitation, and see the codes of the owners' keys.
+
+    Compare the codes with the other owners, by telephone for instance. Run it again to see who has
+    joined since, and to let in an owner who came after the first contribution.
+
+    \b
+    Example:
+      comitia join study/a.json
+    """
+    from comitia.cli import display
+    from comitia.studies.owner import Owner
+
+    with connection.open(Owner, invitation) as owner:
+        roster = owner.join(accept or ())
+        display.say(describe_terms(owner.status()))
+        if roster is None:
+            return
+        display.show_line(str(roster))
+        if owner.name in roster.waiting:
+            display.say(f"Ask {' or '.join(roster.holders)} to join again, and let you in.")
+        for name in roster.waiting if owner.name in roster.holders else []:
+            question = f"Let {name} in? They should have read out {roster.codes[name]}."
+            if ask(question, yes):
+                owner.admit(name, roster=roster)
+                display.say(f"Let {name} in")
+            else:
+                display.say(f"{name} was not let in. Answer y, or pass --yes.")
 
 
 @with_flags
@@ -18,10 +56,7 @@ def contribute(
     committee: CommitteeFlags,
     connection: PartyFlags,
     secret_file: Annotated[
-        Path | None, Option(metavar="FILE", help="A linking secret that the owners agreed on.")
-    ] = None,
-    reference_labels: Annotated[
-        str | None, Option(metavar="FILE", help="With --labels: those of the reference rows.")
+        Path | None, Option(metavar="FILE", help="A linking secret agreed by other means.")
     ] = None,
     yes: Yes = False,
 ) -> None:
@@ -41,15 +76,21 @@ def contribute(
     secret = secret_file.read_bytes() if secret_file else None
     with connection.open(Owner, invitation) as owner:
         display.say(describe_terms(owner.status()))
-        given = data.read(table, committee, owner.terms.min_cell, bool(owner.terms.reference))
+        if secret is None and (roster := owner.join()):
+            roster.require_admitted()  # Before the work rather than after it.
+        given = data.read(table, committee, owner.terms.min_cell, owner.link.has_public_rows)
         with display.working("Fusing cells and auditing"):
-            draft = owner.prepare(
-                **given, table=table.options(), secret=secret, reference_labels=reference_labels
-            )
+            draft = owner.prepare(**given, secret=secret)
         display.say(f"\n{draft.disclosure}\n")
+        if roster := owner.join() if secret is None else None:
+            display.say(f"{roster}\n")
+            if not roster.holders:
+                display.say("As the first, you make the linking secret for those who have joined.")
         confirm(f"Send this to {owner.url} as {owner.name}?", yes)
-        sent = owner.contribute(draft)
+        sent = owner.contribute(draft, roster)
     display.say(f"Contributed {display.count(sent.objects, 'object')}; digest {sent.digest}")
+    if roster and roster.waiting:
+        display.say(f"To let in {', '.join(roster.waiting)}: comitia join {invitation}")
 
 
 @with_flags

@@ -1,63 +1,18 @@
 """`comitia study`: the coordinator's commands, and those that every party has."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 from typer import Argument, BadParameter, Option
 
+from comitia.cli import study_upkeep
 from comitia.cli.jobs import lasting_client, progress_bar
 from comitia.cli.options import ConnectionFlags, Json, TableFlags, with_flags
-
-if TYPE_CHECKING:
-    from comitia.protocol.studies import Study
-    from comitia.studies.party import Party
-
-Role = TypeVar("Role", bound="Party")
+from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
-
-PartyFile = Annotated[
-    Path, Argument(metavar="FILE", help="Your own file from `comitia study create`.")
-]
-OwnerName = Annotated[str, Argument(metavar="OWNER")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
-
-
-@dataclass(frozen=True)
-class PartyFlags(ConnectionFlags):
-    url: Annotated[
-        str | None, Option("--url", metavar="URL", help="Only if the service has moved.")
-    ] = None
-
-    def open(self, role: type[Role], path: Path) -> Role:
-        return role(path, self.url, ca_file=self.ca_file, allow_http=self.allow_http)
-
-
-def confirm(question: str, yes: bool) -> None:
-    from comitia.cli import display
-
-    if yes:
-        return
-    try:
-        answer = display.console.input(f"{question} [y/N] ", markup=False, emoji=False)
-    except EOFError:
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
-        display.say("Nothing was sent. Answer y, or pass --yes.")
-        raise typer.Exit(1)
-
-
-def describe_terms(study: "Study") -> str:
-    terms = study.terms
-    case = "ignoring" if terms.fold_case else "respecting"
-    link = f"{terms.reference.rows:,} reference rows" if terms.reference else f"id, {case} case"
-    return (
-        f"Study {terms.name!r} of {', '.join(terms.owners)}; erased on {study.expires_at:%F}\n"
-        f"  min_cell {terms.min_cell}, min_owners {terms.min_owners}, k_max {terms.k_max}; "
-        f"owners are linked by {link}"
-    )
+app.add_typer(study_upkeep.app)
 
 
 @app.command()
@@ -71,6 +26,8 @@ def create(
     min_cell: Annotated[int, Option(help="The fewest objects that may share a row.")] = 5,
     min_owners: Annotated[int, Option(help="The fewest owners that a run may join.")] = 2,
     k_max: Annotated[int, Option(help="The most clusters that a run may have.")] = 20,
+    max_uploads: Annotated[int, Option(help="The most contributions from one owner.")] = 3,
+    max_runs: Annotated[int, Option(help="The most runs.")] = 5,
     days: Annotated[float, Option(help="Everything is erased after this long.")] = 30,
     keep_id_case: Annotated[bool, Option("--keep-id-case", help="a1 and A1 differ.")] = False,
     reference: Annotated[
@@ -92,7 +49,7 @@ def create(
     public = table.features(reference) if reference else None
     names = [owner.strip() for owner in owners.split(",")]
     terms = TermsKeywords(min_cell=min_cell, min_owners=min_owners, k_max=k_max, days=days)
-    terms["fold_case"] = not keep_id_case
+    terms |= {"max_uploads": max_uploads, "max_runs": max_runs, "fold_case": not keep_id_case}
     with (
         lasting_client(connection) as client,
         client.create_study(name, names, out, reference=public, **terms) as coordinator,
@@ -102,12 +59,17 @@ def create(
     display.say(describe_terms(study))
     display.say(f"Keep {out / 'coordinator.json'}. Pass each owner their own file, privately:")
     display.say("\n".join(f"  {out / owner}.json" for owner in names))
+    display.say(
+        "Every owner should run `comitia join FILE` before anyone contributes. They then agree a "
+        "linking secret that you and the service never hold.\nThat does not protect them from an "
+        "owner who also runs the service, and so could test ids and read everyone's labels."
+    )
 
 
 @app.command()
 @with_flags
 def status(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> None:
-    """Show who has contributed, and how far the owners overlap."""
+    """Show who has contributed, and roughly how far the owners overlap."""
     from pydantic_core import to_json
 
     from comitia.cli import display
@@ -118,20 +80,25 @@ def status(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> No
     if as_json:
         print(to_json(dict(study) | {"overlaps": overlaps}).decode())
         return
-    few = f"<{study.terms.min_cell}"
+
+    def about(count: int | None) -> str:
+        return f"{count}+" if count else f"<{study.terms.overlap_step()}"
+
     shared = {
         each.owner: [
-            str(each.shared or few),
-            ", ".join(f"{other} {n or few}" for other, n in (each.pairs or {}).items()),
+            about(each.shared),
+            ", ".join(f"{other} {about(n)}" for other, n in (each.pairs or {}).items()),
         ]
         for each in overlaps
     }
-    rows = [["owner", "state", "objects", "members", "secret", "shared", "with"]]
+    rows = [["owner", "state", "uploads", "objects", "members", "secret", "shared", "with"]]
     for owner in study.owners:
         sent = owner.contribution
         sizes = [str(sent.objects), str(sent.members), sent.fingerprint[:8]] if sent else [""] * 3
-        rows.append([owner.name, owner.state, *sizes, *shared.get(owner.name, ["", ""])])
-    display.say(f"{describe_terms(study)}\n  runs: {', '.join(map(str, study.runs)) or 'none'}")
+        overlap = shared.get(owner.name, ["", ""])
+        rows.append([owner.name, owner.state, str(owner.uploads), *sizes, *overlap])
+    runs = f"{', '.join(map(str, study.runs)) or 'none'} ({study.runs_used} used)"
+    display.say(f"{describe_terms(study)}\n  runs: {runs}")
     display.show_columns(rows)
 
 
@@ -170,7 +137,8 @@ def run(
     found = done.aggregates
     assert found is not None
     display.say(f"Run {done.number}: {display.count(found.k, 'cluster')}; ANMI {found.anmi:.4f}")
-    display.say(f"  sizes: {' / '.join(f'{n:,}' if n else 'withheld' for n in found.sizes)}")
+    sizes = (f"{size:,}" if size else "withheld" for size in found.sizes)
+    display.say(f"  clusters: {' / '.join(map(str, found.clusters))}\n  sizes: {' / '.join(sizes)}")
     agreement = ", ".join(f"{owner} {nmi:.2f}" for owner, nmi in found.agreement.items())
     display.say(f"  agreement with each owner's members (mean NMI): {agreement}")
     display.show_notices(found.warnings)
@@ -190,71 +158,3 @@ def trail(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> Non
         return
     rows = [[f"{e.at:%F %T}", e.who, e.action, (e.digest or "")[:12], e.detail] for e in events]
     display.show_columns([["time (UTC)", "who", "action", "digest", ""], *rows])
-
-
-@app.command()
-@with_flags
-def revoke(file: PartyFile, owner: OwnerName, connection: PartyFlags, yes: Yes = False) -> None:
-    """End an owner's access, and erase their contribution and the results made from it."""
-    from comitia.studies.coordinator import Coordinator
-
-    with connection.open(Coordinator, file) as coordinator:
-        confirm(f"Revoke {owner}, and erase what they contributed?", yes)
-        coordinator.revoke(owner)
-
-
-@app.command()
-@with_flags
-def invite(
-    file: PartyFile,
-    owner: OwnerName,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write the invitation.")],
-    connection: PartyFlags,
-) -> None:
-    """Write a new invitation for an owner whose access was revoked."""
-    from comitia.studies.coordinator import Coordinator
-
-    with connection.open(Coordinator, file) as coordinator:
-        coordinator.invite(owner, out)
-
-
-@app.command()
-@with_flags
-def replace_token(file: PartyFile, connection: PartyFlags) -> None:
-    """Take a new token, so that copies of your file stop working."""
-    from comitia.studies.party import Party
-
-    with connection.open(Party, file) as party:
-        party.replace_token()
-
-
-@app.command("list")
-@with_flags
-def list_studies(connection: ConnectionFlags) -> None:
-    """List the studies that this API key created."""
-    from comitia.cli import display
-
-    with lasting_client(connection) as client:
-        rows = [[s.id, f"{s.expires_at:%F}", s.terms.name] for s in client.studies()]
-    display.show_columns([["id", "expires", "name"], *rows])
-
-
-@app.command()
-@with_flags
-def delete(
-    study: Annotated[
-        str, Argument(metavar="FILE|ID", help="The coordinator's file; or, with the key, the id.")
-    ],
-    connection: PartyFlags,
-    yes: Yes = False,
-) -> None:
-    """Erase a study: its contributions, results and audit trail."""
-    from comitia.studies.coordinator import Coordinator
-
-    confirm("Erase the study and everyone's results?", yes)
-    if study.isalnum() and not Path(study).exists():
-        with lasting_client(connection) as client:
-            client.delete_study(study)
-    else:
-        with connection.open(Coordinator, Path(study)) as coordinator:
-            coordinator.delete()

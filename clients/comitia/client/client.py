@@ -20,7 +20,7 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
 from comitia.protocol.studies import Study, StudyList, Terms
 from comitia.protocol.tables import TableOptions
-from comitia.studies.coordinator import Coordinator, create_study
+from comitia.studies.coordinator import Coordinator, create_study, resume_study
 from comitia.studies.credentials import ReferenceSet
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import ANY_SIZE, read_features, read_labels
@@ -137,12 +137,20 @@ class Client(Connected):
 
         `terms` are those of `Terms`. `reference` is a table of public features, read as `table`
         says, for owners who have no object in common.
+
+        The owners agree a linking secret among themselves. That keeps their ids from whoever runs
+        the service, unless that is one of the owners.
         """
         rows = None if reference is None else read_features(reference, table or TableOptions())
         public = None if rows is None else ReferenceSet.of(rows)
         given = {"name": name, "owners": owners, "reference": public and public.term()}
         fixed = checked(Terms, given | terms)
         path = create_study(self._connection, fixed, public, Path(out).expanduser())
+        return Coordinator(path, **self._trust)
+
+    def resume_study(self, path: str | Path) -> Coordinator:
+        """Take a study up again after a restore, by this key and the coordinator's old file."""
+        resume_study(self._connection, Path(path).expanduser())
         return Coordinator(path, **self._trust)
 
     def studies(self) -> list[Study]:

@@ -1,15 +1,15 @@
 """The disclosure audit: what would leave, and what it would give away."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from comitia.labelspace.cells import find_cells
-from comitia.labelspace.committee import Committee
+from comitia.labelspace.committee import Committee, Floats
 from comitia.studies.recovery import COARSE_K, Attack
+from comitia.tables.features import FeatureTable
 from comitia.tables.grid import quoted
 
 LISTED = 5
@@ -33,7 +33,7 @@ class LostClass(BaseModel):
 class Recovery(BaseModel):
     """Shares of variance that ridge regression recovers from the labels and some known rows."""
 
-    known_rows: int
+    known_rows: int = Field(description="A fifth of the objects, and any reference rows.")
     mean: float
     features: dict[str, float]
     alternatives: dict[str, float] = Field(description="The mean, had the committee been other.")
@@ -92,7 +92,7 @@ class Disclosure(BaseModel):
             return
         yield (
             "Variance that someone could recover who held these labels and knew the features of "
-            f"{self.recovery.known_rows:,} objects"
+            f"{self.recovery.known_rows:,} rows"
         )
         shares = sorted(self.recovery.features.items(), key=lambda item: -item[1])
         yield f"  {self.recovery.mean:4.0%}  on average over {len(shares):,} features"
@@ -109,10 +109,10 @@ def census(committee: Committee) -> CellCensus:
 
 
 def recovery(
-    sent: Committee, features: Any, rows: NDArray[np.integer[Any]], names: Sequence[str]
+    sent: Committee, features: FeatureTable, rows: NDArray[np.intp], public: Floats | None
 ) -> Recovery:
     """Attack the labels as they would be sent, and some committees that would disclose less."""
-    attack = Attack(features, rows)
+    attack = Attack(features.values, rows, public)
     sample = sent.take(attack.sample)
     shares = attack.recovered(sample)
     alternatives = {}
@@ -125,6 +125,6 @@ def recovery(
     return Recovery(
         known_rows=attack.n_known,
         mean=float(shares.mean()),
-        features=dict(zip(names, shares.tolist(), strict=True)),
+        features=dict(zip(features.names, shares.tolist(), strict=True)),
         alternatives={name: float(attack.recovered(c).mean()) for name, c in alternatives.items()},
     )

@@ -1,6 +1,6 @@
 """From an owner's features or labels to the codes that may leave, and their audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -10,10 +10,11 @@ from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
-from comitia.protocol.studies import CODE, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BYTES
+from comitia.protocol.studies import CODE, CODE_BYTES, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BYTES
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, census, recovery
 from comitia.studies.fusion import fuse
+from comitia.studies.reference import PublicRows, label_reference
 from comitia.tables.features import FeatureTable
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import ANY_SIZE, read_features, read_labels
@@ -22,10 +23,6 @@ from comitia.tables.sources import Source
 Rows = NDArray[np.intp]
 
 _GRID = "Note: `grid` members are binned features. Their labels are the features, rounded."
-_REFERENCE = (
-    "Note: the reference rows' features are public, so their labels alone show roughly where "
-    "each of your clusters lies."
-)
 
 
 @dataclass(frozen=True)
@@ -71,8 +68,9 @@ class Holdings:
 @dataclass(frozen=True)
 class Prepared:
     rows: Rows
-    """The owner's row behind each row of `codes`, up to the reference rows."""
-    codes: NDArray[np.int16]
+    """The owner's row behind each row of `codes`, up to the public rows."""
+    codes: Codes
+    """Fused. 0 is "no label"."""
     disclosure: Disclosure
 
 
@@ -89,44 +87,52 @@ def audit(
     labels: Source = None,
     min_cell: int = MIN_CELL,
     table: TableOptions | None = None,
+    reference: Source = None,
+    reference_labels: Source = None,
     **committee: Unpack[CommitteeKeywords],
 ) -> Disclosure:
-    """What a contribution to a study would disclose. Nothing is sent. Print the answer."""
-    holdings = Holdings.read(features, labels, table, min_cell, committee)
-    return prepare(holdings, min_cell, np.arange(len(holdings.committee))).disclosure
+    """What a contribution to a study would disclose. Nothing is sent. Print the answer.
+
+    `reference` is the study's reference set, if it has one.
+    """
+    table, public = table or TableOptions(), None
+    own = Holdings.read(features, labels, table, min_cell, committee, reference is not None)
+    if reference is not None:
+        rows = read_features(reference, table)
+        public = label_reference(rows, own.committee, own.features, reference_labels, table)
+    return prepare(own, min_cell, public).disclosure
 
 
-def prepare(
-    holdings: Holdings, min_cell: int, order: Rows, reference: Codes | None = None
-) -> Prepared:
-    """Put the labelled rows in `order`, fuse their cells, and strip the codes of their meaning."""
+def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:
+    """Fuse the cells of the labelled rows, and audit them. Fusion ignores the rows' order."""
     if not 1 <= min_cell <= MOST_MIN_CELL:
         raise InvalidInput("bad_options", f"min_cell must be from 1 to {MOST_MIN_CELL:,}.")
     table, features = holdings.committee, holdings.features
-    rows = order[(table.codes.max(axis=1) >= 0)[order]]
-    labels = table.codes[rows] if reference is None else np.vstack([table.codes[rows], reference])
+    rows = np.flatnonzero(table.codes.max(axis=1) >= 0)
+    labels = np.vstack([table.codes[rows], public.codes]) if public else table.codes[rows]
     everything, values = code_labels(labels, max_clusters=np.iinfo(CODE).max)
     own = everything.take(np.arange(len(rows)))
     sent = fuse(own, min_cell)
-    codes = _by_first_appearance(np.vstack([sent.codes, everything.codes[len(rows) :]]))
+    codes = np.vstack([sent.codes, everything.codes[len(rows) :]])
     clusters = sent.per_member(1.0 * (sent.cluster_sizes > 0))
     binned = any(name.startswith("grid-") for name in table.members)
     with single_threaded():  # The matrices are small, and threads that wait for a core slow them.
-        recovered = features and recovery(sent, features.values, rows, features.names)
+        leaving, known = replace(everything, codes=codes), public.features if public else None
+        recovered = features and recovery(leaving, features, rows, known)
     disclosure = Disclosure(
         objects=len(rows),
         unlabelled=len(table) - len(rows),
         reference_rows=len(codes) - len(rows),
         members=sent.n_members,
         clusters=(int(clusters.min()), int(clusters.max())),
-        bytes=len(rows) * PSEUDONYM_BYTES + codes.nbytes,
+        bytes=len(rows) * PSEUDONYM_BYTES + codes.size * CODE_BYTES,
         min_cell=min_cell,
         before=census(own),
         after=census(sent),
         changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
         lost_classes=_lost_classes(own, sent, table, values),
         recovery=recovered,
-        notes=[_GRID] * binned + [_REFERENCE] * (reference is not None),
+        notes=[_GRID] * binned + (public.notes if public else []),
     )
     return Prepared(rows, codes, disclosure)
 
@@ -137,8 +143,8 @@ def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:
     return bool(committee.ids.to_pylist() == features.ids.to_pylist())
 
 
-def _by_first_appearance(codes: Codes) -> NDArray[np.int16]:
-    """Rows are in the order of their pseudonyms, so this shuffles each member's codes.
+def by_first_appearance(codes: Codes) -> NDArray[np.int16]:
+    """With rows in the order of their pseudonyms, this shuffles each member's codes.
 
     Unlike a drawn shuffle it is the same each time, so an upload sent again is the same upload.
     """

@@ -21,14 +21,22 @@ COARSE_K = 4
 class Attack:
     """Ridge regression from one-hot labels to features: fitted on the known rows, scored on others.
 
-    `features` may be dense or sparse, and `rows` says which of them the committee's rows are.
+    `features` may be dense or sparse, and `rows` says which of them the committee's rows are. The
+    committee's further rows are public. Their features, if given as `public`, are known too.
     """
 
-    def __init__(self, features: Any, rows: NDArray[np.integer[Any]]) -> None:
+    def __init__(self, features: Any, rows: NDArray[np.intp], public: Floats | None = None) -> None:
         shuffled = np.random.default_rng(0).permutation(len(rows))
         self.n_known = int(np.clip(len(rows) * KNOWN_SHARE, 1, MOST_KNOWN))
         self.sample = shuffled[: self.n_known + MOST_TESTED]
         self._features = features[rows[self.sample]]
+        if public is not None:
+            public = public[:MOST_KNOWN]
+            self.n_known += len(public)
+            self.sample = np.append(len(rows) + np.arange(len(public)), self.sample)
+            parts = [public, self._features]
+            is_sparse = sparse.issparse(features)
+            self._features = sparse.vstack(parts, "csr") if is_sparse else np.vstack(parts)
 
     def recovered(self, sample: Committee) -> Floats:
         """Each feature's share of variance recovered (R²) by the attacker's best penalty."""

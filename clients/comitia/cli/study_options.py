@@ -1,0 +1,64 @@
+"""What the commands of a study's parties share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from typer import Argument, Option
+
+from comitia.cli.options import ConnectionFlags
+
+if TYPE_CHECKING:
+    from comitia.protocol.studies import Study
+    from comitia.studies.party import Party
+
+Role = TypeVar("Role", bound="Party")
+
+PartyFile = Annotated[
+    Path, Argument(metavar="FILE", help="Your own file from `comitia study create`.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+
+
+@dataclass(frozen=True)
+class PartyFlags(ConnectionFlags):
+    url: Annotated[
+        str | None, Option("--url", metavar="URL", help="Only if the service has moved.")
+    ] = None
+
+    def open(self, role: type[Role], path: Path) -> Role:
+        return role(path, self.url, ca_file=self.ca_file, allow_http=self.allow_http)
+
+
+def ask(question: str, yes: bool) -> bool:
+    from comitia.cli import display
+
+    try:
+        answer = (
+            "y" if yes else display.console.input(f"{question} [y/N] ", markup=False, emoji=False)
+        )
+    except EOFError:
+        answer = ""
+    return answer.strip().lower() in ("y", "yes")
+
+
+def confirm(question: str, yes: bool) -> None:
+    from comitia.cli import display
+
+    if not ask(question, yes):
+        display.say("Nothing was sent. Answer y, or pass --yes.")
+        raise typer.Exit(1)
+
+
+def describe_terms(study: "Study") -> str:
+    terms = study.terms
+    case = "ignoring" if terms.fold_case else "respecting"
+    link = f"{terms.reference.rows:,} reference rows" if terms.reference else f"id, {case} case"
+    budgets = f"max_uploads {terms.max_uploads} an owner, max_runs {terms.max_runs}"
+    older = "The coordinator has the linking secret, and uploads and runs are not limited."
+    return (
+        f"Study {terms.name!r} of {', '.join(terms.owners)}; erased on {study.expires_at:%F}\n"
+        f"  min_cell {terms.min_cell}, min_owners {terms.min_owners}, k_max {terms.k_max}; "
+        f"owners are linked by {link}\n  {budgets if terms.version > 1 else older}"
+    )
