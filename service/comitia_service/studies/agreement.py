@@ -12,7 +12,8 @@ from itertools import product
 from math import comb
 
 import numpy as np
-from scipy import linalg, special
+from numpy.random import Generator
+from scipy import special
 
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, Floats
@@ -20,12 +21,13 @@ from comitia_service.studies.linkage import Linkage, Rows
 
 Group = tuple[str, ...]
 
-LEVEL = 0.002
-"""About the most often that a run lets in any owner who is at chance."""
-TESTED_ROWS = 1_000
-DIMENSIONS = 8
+LEVEL = 0.001
+"""How often one test passes owners who are at chance."""
+TESTED_ROWS, FEWEST_ROWS = 1_000, 4
+DIMENSIONS = 24
 SHUFFLES, SHUFFLES_AT_ONCE = 2_000, 100
-FEWEST_ROWS = 4
+BEYOND_DOUBT = 50
+"""Standard deviations above the shuffles, at which more of them would change nothing."""
 
 
 def agreeing_groups(linkage: Linkage) -> list[Group]:
@@ -34,8 +36,13 @@ def agreeing_groups(linkage: Linkage) -> list[Group]:
     Testing each owner against all the rest would pass two pairs that agree only among themselves.
     A group is tested as a whole, so a weak owner has the benefit of all its members' labels.
     """
-    level = LEVEL / comb(len(linkage.owners), 2)
-    agree = cache(lambda one, other: p_value(linkage, one, other) < level)
+
+    @cache
+    def agree(one: Group, other: Group) -> bool:
+        # Any two owners could found a group by luck, so those tests share one level.
+        chances = comb(len(linkage.owners), 2) if len(one + other) == 2 else 1
+        return p_value(linkage, one, other) < LEVEL / chances
+
     waiting: list[Group] = [(name,) for name in linkage.owners]
     settled: list[Group] = []
     with single_threaded():
@@ -54,20 +61,27 @@ def agreeing_groups(linkage: Linkage) -> list[Group]:
 def p_value(linkage: Linkage, one: Group, other: Group) -> float:
     """How often shuffled rows would agree as well as those that the two groups share.
 
-    The statistic is the RV coefficient of the two co-association matrices (Escoufier 1973), summed
+    The statistic is the RV coefficient of the two co-association matrices, summed
     over strata with the weight n^2. Its tail is read from a Pearson III curve with the first three
     moments of the shuffles, as the level can be far below 1 / SHUFFLES.
     """
     rng = np.random.default_rng(0)
     shared = np.flatnonzero(linkage.held_by(one) & linkage.held_by(other))
     sample = np.sort(rng.choice(shared, min(len(shared), TESTED_ROWS), replace=False))
-    observed, shuffled = 0.0, np.zeros(SHUFFLES)
-    for rows in _strata(linkage, one, other, sample):
-        left, right = (_coordinates(linkage, group, rows) for group in (one, other))
-        observed += float(np.square(left.T @ right).sum())
-        for part in shuffled.reshape(-1, SHUFFLES_AT_ONCE):
-            orders = rng.permuted(np.tile(np.arange(len(rows)), (len(part), 1)), axis=1)
-            part += np.square(left.T @ right[orders]).sum(axis=(1, 2))
+    strata = [
+        (_coordinates(linkage, one, rows, rng).T, _coordinates(linkage, other, rows, rng))
+        for rows in _strata(linkage, one, other, sample)
+    ]
+    observed = sum(float(np.square(left @ right).sum()) for left, right in strata)
+    shuffled = np.empty(0)
+    while len(shuffled) < SHUFFLES:
+        more = np.zeros(SHUFFLES_AT_ONCE)
+        for left, right in strata:
+            orders = rng.permuted(np.tile(np.arange(len(right)), (len(more), 1)), axis=1)
+            more += np.square(left @ right[orders]).sum(axis=(1, 2))
+        shuffled = np.append(shuffled, more)
+        if observed > shuffled.mean() + BEYOND_DOUBT * shuffled.std():
+            break
     return _upper_tail(observed, shuffled)
 
 
@@ -85,7 +99,7 @@ def _strata(linkage: Linkage, one: Group, other: Group, rows: Rows) -> Iterator[
         pairs[:, largest] = False
 
 
-def _coordinates(linkage: Linkage, group: Group, rows: Rows) -> Floats:
+def _coordinates(linkage: Linkage, group: Group, rows: Rows, rng: Generator) -> Floats:
     """The rows on the leading axes of the centred co-association K, scaled so that |K| = n.
 
     Each owner who holds all of the rows counts the same, however many members they have.
@@ -99,10 +113,13 @@ def _coordinates(linkage: Linkage, group: Group, rows: Rows) -> Floats:
             own -= own.mean(axis=1, keepdims=True)
             if (norm := np.linalg.norm(own)) > 1e-6:
                 kernel += own / norm
-    leading = max(0, len(rows) - DIMENSIONS), len(rows) - 1
-    values, vectors = linalg.eigh(kernel, subset_by_index=leading)
+    # Subspace iteration. Each side draws its own start, or the two would lean the same way.
+    basis = rng.standard_normal((len(rows), min(len(rows), DIMENSIONS)))
+    for _ in range(3):
+        basis = np.linalg.qr(kernel @ basis).Q
+    values, vectors = np.linalg.eigh(basis.T @ kernel @ basis)
     values = values.clip(min=0) * len(rows) / max(float(np.linalg.norm(values)), 1e-12)
-    return np.asarray(vectors * np.sqrt(values))
+    return np.asarray(basis @ vectors * np.sqrt(values))
 
 
 def _upper_tail(observed: float, shuffled: Floats) -> float:
