@@ -1,6 +1,7 @@
-"""Studies: what owners gain by joining, what fusion costs, and how large a study can be.
+"""Studies: what owners gain by joining, what fusion costs, whom runs leave out, and their size.
 
 python -m benchmarks.studies accuracy [--seeds 10]
+python -m benchmarks.studies agreement [--studies 100]
 python -m benchmarks.studies size [--objects 1000000] [--shared 0.1]
 """
 
@@ -10,12 +11,14 @@ import resource
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
+from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
@@ -36,7 +39,10 @@ def study(client, owners, **terms):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         coordinator = stack.enter_context(client.create_study("benchmark", names, folder, **terms))
         stack.callback(coordinator.delete)
-        yield coordinator, [stack.enter_context(comitia.Owner(folder / f"{n}.json")) for n in names]
+        parties = [stack.enter_context(comitia.Owner(folder / f"{n}.json")) for n in names]
+        for owner in parties:
+            owner.join()
+        yield coordinator, parties
 
 
 def committee(X, rng, reference=False):
@@ -99,6 +105,43 @@ def accuracy(seeds):
         row("Digits", np.mean([split_objects(client, *load("Digits"), s) for s in range(seeds)], 0))
 
 
+def last_owners(X, rng):
+    """The kinds of fourth owner: their features, and the ids that they give the rows."""
+    rows, half = np.arange(len(X)), X[:, rng.permutation(X.shape[1])[: (X.shape[1] + 1) // 2]]
+    noise = rng.standard_normal((len(X), 100))
+    above = half > np.quantile(half, 0.9, axis=0)
+    return {
+        "half of the features": (half, rows),
+        "those among 100 of noise": (np.c_[half, noise], rows),
+        "their top tenths among 100 sparse of noise": (
+            csr_array(1.0 * np.c_[above, noise > 2]),
+            rows,
+        ),
+        "only noise": (noise[:, :5], rows),
+        "other objects under the same ids": (half, rng.permutation(rows)),
+    }
+
+
+def agreement(studies):
+    """How often the test of agreement leaves an owner out. The last two kinds should always be."""
+    lost = Counter()
+    with comitia.Client() as client:
+        for seed in range(studies):
+            rng = np.random.default_rng(seed)
+            X = rng.permutation(load(list(BUNDLED)[seed % len(BUNDLED)])[0])[:600]
+            budgets = {"max_uploads": 5, "max_runs": 5}
+            with study(client, OWNERS, **budgets) as (coordinator, (*others, last)):
+                for owner in others:
+                    half = X[:, rng.permutation(X.shape[1])[: (X.shape[1] + 1) // 2]]
+                    owner.contribute(owner.prepare(labels=committee(half, rng), ids=range(len(X))))
+                for kind, (features, ids) in last_owners(X, rng).items():
+                    last.contribute(last.prepare(labels=committee(features, rng), ids=ids))
+                    lost[kind] += bool(coordinator.start(k=2, method="ivc").left_out)
+    print(f"Of {studies} studies of four owners, those that lose one, when the fourth has")
+    for kind, count in lost.items():
+        print(f"{count:>5}  {kind}")
+
+
 def prepare_alone(invitation, objects):
     """In a process of its own, so that its peak memory is that of an owner's."""
     labels, truth = kmeans_committee(objects, MEMBERS, member_k=(25, 50))
@@ -107,6 +150,7 @@ def prepare_alone(invitation, objects):
     with comitia.Owner(invitation) as owner:
         started = time.perf_counter()
         draft = owner.prepare(labels=labels, features=features, ids=ids)
+        owner.pack(draft)
         seconds = time.perf_counter() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return seconds, peak, draft.disclosure.changed_share
@@ -139,8 +183,8 @@ def size(objects, shared):
         labels, truth = kmeans_committee(objects, MEMBERS * len(owners), member_k=(25, 50))
         common = np.arange(int(shared * objects))
         rows = [np.union1d(own, common) for own in np.array_split(np.arange(objects), len(owners))]
-        drafts = [
-            owner.prepare(labels=part[own], ids=own)
+        parcels = [
+            owner.pack(owner.prepare(labels=part[own], ids=own))
             for owner, own, part in zip(owners, rows, np.hsplit(labels, len(owners)), strict=True)
         ]
         del labels
@@ -148,7 +192,7 @@ def size(objects, shared):
         with peak_memory() as peak:
             started = time.perf_counter()
             for owner in owners:
-                owner.contribute(drafts.pop(0))
+                owner.send(parcels.pop(0))
             coordinator.run(k=len(set(truth)))
             for owner, own in zip(owners, rows, strict=True):
                 joint[own] = owner.result().labels
@@ -161,13 +205,16 @@ def size(objects, shared):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["accuracy", "size"])
+    parser.add_argument("what", choices=["accuracy", "agreement", "size"])
+    parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--objects", type=int, default=1_000_000)
     parser.add_argument("--shared", type=float, default=0.1)
     arguments = parser.parse_args()
     if arguments.what == "accuracy":
         accuracy(arguments.seeds)
+    elif arguments.what == "agreement":
+        agreement(arguments.studies)
     else:
         size(arguments.objects, arguments.shared)
 

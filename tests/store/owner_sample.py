@@ -45,11 +45,11 @@ def fill(service, folder):
             "assigned": rows(job.assign(calls(1))),
         }
     # In both studies, owner c has not used their invitation.
-    with Cast(service, folder / "by-id") as cast:
+    with Cast(service, folder / "by-id", joined="ab") as cast:
         cast.contribute("ab")
         cast.coordinator.run(k=3)
         contents["by-id"] = rows(cast["a"].result())
-    with Cast(service, folder / "by-reference", reference=features(0)) as cast:
+    with Cast(service, folder / "by-reference", joined="ab", reference=features(0)) as cast:
         for name in "ab":
             cast[name].contribute(cast[name].prepare(features=features(ord(name)), members=10))
         cast.coordinator.run(k=3)

@@ -5,10 +5,12 @@ import tarfile
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import comitia
+from comitia.protocol.studies import MAX_UPLOADS
 from tests.servers import Service
 from tests.store.owner_sample import OWNER_SAMPLES, calls, features, rows
 from tests.store.sample import KEY
@@ -56,7 +58,25 @@ def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, d
             ]
         )
         assert rows(a.result()) == release.contents[study]
+        if c.join():
+            a.admit("c")
         c.contribute(c.prepare(**data))
         assert coordinator.run(k=3).owners == ["a", "b", "c"]
+        assert np.mean(a.result().labels == release.contents[study]["label"]) > 0.9
         assert min(adjusted_rand_score(TRUTH, own.result().labels) for own in (a, c)) > 0.85
         assert rows(a.result(1)) == release.contents[study]
+
+
+def test_a_study_keeps_its_own_terms(release):
+    path = release.home / "by-id/b.json"
+    written = json.loads(path.read_text())
+    with comitia.Owner(path, release.url) as owner:
+        study = owner.status()
+        assert study.terms.model_dump(exclude_none=True) == written["terms"]
+        assert (study.runs_used, study.owners[1].uploads) >= (1, 1)
+        if study.terms.version == 1:
+            for seed in range(MAX_UPLOADS + 1):
+                owner.contribute(owner.prepare(labels=noisy()[seed:], ids=IDS[seed:]))
+            assert owner.status().owners[1].uploads > MAX_UPLOADS
+    # An earlier client can still read the file.
+    assert all(json.loads(path.read_text())[name] == written[name] for name in ("format", "terms"))

@@ -2,11 +2,15 @@
 
 import json
 import os
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 
 import numpy as np
+import pytest
 
 import comitia
+from comitia.protocol.studies import Keyring
+from comitia.studies.credentials import Credentials
 
 OBJECTS = 90
 IDS = np.array([f"patient-{row}" for row in range(OBJECTS)])
@@ -22,15 +26,19 @@ def noisy(truth=TRUTH, members=8, seed=0):
 
 
 class Cast(ExitStack):
-    def __init__(self, service, folder, owners="abc", url=None, **terms):
+    """Every owner joins at once, unless `joined` names some."""
+
+    def __init__(self, service, folder, owners="abc", url=None, key=None, joined=True, **terms):
         super().__init__()
         self.service, self.folder = service, folder
         self.http = self.enter_context(service.client(None))
-        self.client = self.enter_context(comitia.Client(url or service.url, service.key))
+        self.client = self.enter_context(comitia.Client(url or service.url, key or service.key))
         study = self.client.create_study("trial", list(owners), folder, **terms)
         self.coordinator = self.enter_context(study)
         self.id = self.file("coordinator")["study"]
         self.owners = {name: self.owner(folder / f"{name}.json") for name in owners}
+        for name in owners if joined is True else joined:
+            self[name].join()
 
     def __getitem__(self, name):
         return self.owners[name]
@@ -52,12 +60,40 @@ class Cast(ExitStack):
     def actions(self):
         return [(event.who, event.action) for event in self.coordinator.trail()]
 
+    def secret(self, name):
+        """The linking secret, opened as that owner's client opens it."""
+        held = Credentials.load(self.folder / f"{name}.json")
+        ring = Keyring(**self.raw(held.token, "GET", "/keys").json())
+        return held.keys().open(ring.own, ring.public_keys[ring.own.sender])
+
+    def invite_again(self, name):
+        path = self.folder / f"{name}.json"
+        path.unlink()
+        self.coordinator.invite(name, path)
+        self.owners[name] = self.owner(path)
+        return self[name].join()
+
     def raw(self, token, method, route="", **request):
         """A request as another client might make it."""
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return self.http.request(
             method, f"/v1/studies/{self.id}{route}", headers=headers, **request
         )
+
+
+def refusal(call, *arguments, **keywords):
+    with pytest.raises(comitia.ComitiaError) as refused:
+        call(*arguments, **keywords)
+    assert refused.value.status != 500
+    return refused.value
+
+
+def alter_store(service, statement, *values):
+    """Change a test's own SQLite store, as its operator could."""
+    database = service.data_dir / "comitia.sqlite"
+    with closing(sqlite3.connect(database, timeout=30)) as store, store:
+        store.execute("PRAGMA secure_delete = ON")
+        assert store.execute(statement, values).rowcount
 
 
 def stored_files(service):

@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 from sklearn.preprocessing import OneHotEncoder
 
 import comitia
-from comitia.studies.preparation import Holdings, prepare
+from comitia.studies.preparation import Holdings, by_first_appearance, prepare
 from comitia.studies.recovery import PENALTIES
 
 WINE = load_wine().data
@@ -20,20 +20,20 @@ def committee():
 
 
 def test_the_audit_describes_the_codes_that_would_leave(committee):
-    sent = prepare(Holdings(committee, None), 5, np.arange(len(WINE)))
+    sent = prepare(Holdings(committee, None), 5)
     before = np.unique(committee.codes, axis=0, return_counts=True)[1]
     after = np.unique(sent.codes, axis=0, return_counts=True)[1]
     audit = sent.disclosure
     assert audit.before.unique_share == (before == 1).sum() / len(WINE) > 0.3
     assert (audit.after.cells, audit.after.smallest) == (len(after), after.min())
-    assert audit.bytes == len(WINE) * 16 + sent.codes.nbytes
+    assert audit.bytes == len(WINE) * (16 + 2 * 20)
 
 
 def test_codes_say_nothing_of_the_labels_names():
     labels = np.repeat([[0, 1], [1, 1], [2, 0]], 5, axis=0)
     tables = [comitia.read_labels(each) for each in (labels, 90 - 7 * labels)]
-    first, second = (prepare(Holdings(table, None), 5, np.arange(15)).codes for table in tables)
-    assert np.array_equal(first, second)
+    first, second = (prepare(Holdings(table, None), 5).codes for table in tables)
+    assert np.array_equal(by_first_appearance(first), by_first_appearance(second))
 
 
 def test_recovery_is_that_of_ridge_regression_from_a_fifth_of_the_rows(committee):

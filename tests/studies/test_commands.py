@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -66,6 +67,28 @@ def test_an_owner_sees_the_audit_and_nothing_leaves_without_a_yes(study, typed):
     assert study.coordinator.status().owners[0].state == "contributed"
 
 
+def test_a_latecomer_exits_with_3_until_a_holder_has_said_yes(new_study):
+    study = new_study(joined="")
+    contribute = f"comitia contribute {study.folder}/{{}}.json --labels labels.csv --yes"
+    run(contribute.format("a"))
+    command = [Path(sys.executable).with_name("comitia"), *contribute.format("b").split()[1:]]
+    late = subprocess.run(command, capture_output=True, text=True)
+    assert (late.returncode, "Ask a to let you in" in late.stderr) == (3, True)
+    assert "To let in b" in run(contribute.format("a")).stderr
+    shown = run(f"comitia join {study.folder}/a.json", "n\n")
+    assert study["b"].join().codes["b"] in shown.stdout
+    assert study["b"].join().waiting == ["b"]
+    run(f"comitia join {study.folder}/a.json", "y\n")
+    run(contribute.format("b"))
+    assert study.coordinator.run(k=3).owners == ["a", "b"]
+
+
+def test_creating_a_study_says_whom_the_secret_does_not_stop():
+    done = run("comitia study create x --owners a,b --out s")
+    assert "an owner who also runs the service" in done.stderr
+    run(f"comitia study delete {done.stdout.strip()} --yes")
+
+
 def test_a_token_goes_to_the_invitations_service_whatever_the_environment_says(study, monkeypatch):
     monkeypatch.setenv("COMITIA_URL", "not a url")
     status = json.loads(run(f"comitia study status {study.folder}/a.json --json").stdout)
@@ -80,6 +103,7 @@ def test_a_reference_study_by_commands():
     id = run(
         "comitia study create i --owners a,b --out s --reference public.csv --id-column id"
     ).stdout.strip()
+    run("comitia join s/b.json")
     for name in "ab":
         run(
             f"comitia contribute s/{name}.json --features {name}.csv --id-column id --members 20 -y"
@@ -90,6 +114,8 @@ def test_a_reference_study_by_commands():
     run("comitia study revoke s/coordinator.json a --yes")
     run("comitia study invite s/coordinator.json a --out again.json")
     run("comitia study replace-token again.json")
+    run("comitia study erase-run s/coordinator.json 1 --yes")
+    run(f"comitia study move again.json {os.environ['COMITIA_URL']}")
     assert "token_replaced" in run("comitia study trail s/b.json").stdout
     assert id in run("comitia study list").stdout
     run(f"comitia study delete {id} --yes")

@@ -1,22 +1,24 @@
 """Invitations, uploads, withdrawal, deletion, expiry and restarts."""
 
 import json
+import re
 import shutil
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
-from tests.client.relay import Relay
+from tests.client.relay import BUSY, Relay
 from tests.servers import Service, eventually
-from tests.studies.cast import IDS, TRUTH, Cast, noisy, stored_files
+from tests.studies.cast import IDS, TRUTH, Cast, alter_store, noisy, refusal, stored_files
 
 
-def test_an_invitation_works_once_and_a_second_use_is_on_the_trail(study, tmp_path):
+def test_an_invitation_works_once_and_a_second_use_is_on_the_trail(new_study, tmp_path):
+    study = new_study(joined="")
     copy = shutil.copy(study.folder / "a.json", tmp_path)
     code = study.file("a")["code"]
     study.contribute("a")
@@ -29,13 +31,15 @@ def test_an_invitation_works_once_and_a_second_use_is_on_the_trail(study, tmp_pa
     assert [(event.who, event.action) for event in study["b"].trail()] == [
         ("coordinator", "created"),
         ("a", "joined"),
+        ("a", "sealed"),
         ("a", "contributed"),
         ("a", "reuse_refused"),
         ("b", "joined"),
     ]
 
 
-def test_two_users_of_the_same_file_are_one_owner(study):
+def test_two_users_of_the_same_file_are_one_owner(new_study):
+    study = new_study(joined="")
     study.owner(study.folder / "a.json").status()
     study["a"].status()
     assert study.actions()[1:] == [("a", "joined")]
@@ -49,17 +53,92 @@ def test_a_replaced_token_stops_working(study, tmp_path):
     assert study.actions()[-1] == ("coordinator", "token_replaced")
 
 
-def test_a_new_invitation_inherits_nothing(study, tmp_path):
+def test_a_new_invitation_erases_only_that_owners_part_and_inherits_nothing(study, service):
     study.contribute("abc")
     study.coordinator.run(k=3)
+    before, results = stored_files(service), study["b"].result().to_arrow()
     with pytest.raises(comitia.Conflict, match="Revoke"):
-        study.coordinator.invite("a", tmp_path / "a.json")
+        study.coordinator.invite("a", study.folder / "second.json")
     study.coordinator.revoke("a")
-    study.coordinator.invite("a", tmp_path / "a.json")
-    successor = study.owner(tmp_path / "a.json")
-    assert successor.status().owners[0].contribution is None
-    with pytest.raises(comitia.NotFound):
-        successor.result()
+    study.invite_again("a")
+
+    assert study["b"].result().to_arrow() == results
+    assert [name for _, name in before - stored_files(service)] == ["contribution.v1"]
+    emptied = [name for at, name in stored_files(service) if not Path(at, name).stat().st_size]
+    assert sorted(emptied) == ["model.v1", "names-0.v1"]
+    assert study["a"].status().owners[0].contribution is None
+    assert study["a"].overlaps() == []
+    assert refusal(study["a"].result).code == "no_such_run"
+
+    study["b"].admit("a", roster=study["b"].join(accept=["a"]))
+    study.contribute("a")
+    assert study.coordinator.run(k=3).owners == ["a", "b", "c"]
+    assert ari(TRUTH, study["a"].result().labels) > 0.95
+    study["a"].withdraw()
+    assert study.coordinator.status().runs == []
+
+
+def test_revoking_an_owner_stops_a_run_that_holds_their_labels(new_study):
+    study = new_study(min_cell=1)
+    slow_study(study)
+    study.coordinator.start(method="best")
+    study.coordinator.revoke("a")
+    assert study.coordinator.status().runs == []
+
+
+def test_revoking_a_key_stops_its_studies_but_not_erasure(service, tmp_path):
+    with Cast(service, tmp_path, key=service.keys("create", "leaver").split()[-1]) as study:
+        study.contribute("ab")
+        study.coordinator.run(k=3)
+        draft = study.draft("c")
+        (key_id,) = re.findall(r"(\w+) +leaver", service.keys("list"))
+        service.keys("revoke", key_id)
+        for call in (
+            study.coordinator.run,
+            study["a"].result,
+            lambda: study["c"].contribute(draft),
+        ):
+            assert refusal(call).code == "study_stopped"
+        study["a"].withdraw()
+        assert study.actions()[-1] == ("a", "withdrew")
+        service.keys("renew", key_id)
+        assert study.coordinator.status().runs == []
+        service.keys("revoke", key_id)
+        study.coordinator.delete()
+        assert refusal(study["b"].trail).code == "invalid_token"
+
+
+def test_a_moved_url_is_saved_only_if_the_study_is_there(service, study):
+    path = study.folder / "a.json"
+    with comitia.Owner(path, f"{service.url}/elsewhere") as lost:
+        assert refusal(lost.save_url).status == 404
+    assert study.file("a")["url"] == service.url
+    with Relay(service) as relay, comitia.Owner(path, relay.url) as moved:
+        moved.save_url()
+        relay.sent.clear()
+        assert study.owner(path).status().id.encode() in relay.sent
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: whole[: len(whole) // 2],
+        lambda whole: b"",
+        lambda whole: bytes(len(whole)),
+        lambda whole: whole.replace(b"place", b"plaid"),
+        lambda whole: whole.replace((77).to_bytes(4, "little"), (78).to_bytes(4, "little")),
+    ],
+    ids=["cut short", "empty", "zeros", "a column lost", "a place changed"],
+)
+def test_a_damaged_receipt_is_refused_and_can_be_written_again(study, damage):
+    study.contribute("ab")
+    study.coordinator.run(k=3)
+    (receipt,) = (study.folder / "a.receipts").iterdir()
+    receipt.write_bytes(damage(receipt.read_bytes()))
+    assert refusal(study["a"].result).code == "damaged_receipt"
+    study.contribute("a")
+    assert study["a"].result().ids == IDS.tolist()
+    assert study["a"].status().owners[0].uploads == 1
 
 
 def test_creating_never_overwrites_another_studys_files(study):
@@ -83,15 +162,64 @@ def test_an_invitation_with_altered_terms_is_refused(study):
 
 def test_lost_answers_neither_lock_an_owner_out_nor_count_twice(service, new_study):
     with Relay(service) as relay:
-        study = new_study(url=relay.url)
+        study = new_study(url=relay.url, joined="")
         relay.faults = [None]
-        draft = study.draft("a")
+        parcel = study["a"].pack(study.draft("a"))
         before = stored_files(service)
-        relay.faults = [None]
-        study["a"].contribute(draft)
+        with Spoiling(relay, b"/contribution?", None):
+            study["a"].send(parcel)
         assert relay.sent.count(b"/token ") == relay.sent.count(b"/contribution?") == 2
-        assert study.actions()[1:] == [("a", "joined"), ("a", "contributed")]
-        assert len(stored_files(service) - before) == 1
+        assert study.actions()[1:] == [("a", "joined"), ("a", "sealed"), ("a", "contributed")]
+        assert len(stored_files(service) - before) == study["a"].status().owners[0].uploads == 1
+
+
+class Spoiling(list):
+    """As a relay's faults: spoils the first answer after `marker` has been sent."""
+
+    def __init__(self, relay, marker, fault):
+        super().__init__([fault])
+        self.relay, self.marker = relay, marker
+
+    def __bool__(self):
+        return len(self) > 0 and self.marker in self.relay.sent
+
+    def __enter__(self):
+        self.relay.faults = self
+
+    def __exit__(self, *_):
+        assert len(self) == 0
+
+
+@pytest.mark.parametrize("fault", [None, BUSY], ids=["no answer", "503 after the commit"])
+def test_a_repeated_request_makes_one_study_and_one_run(service, new_study, fault):
+    with Relay(service) as relay, comitia.Client(service.url, service.key) as client:
+        before = len(client.studies())
+        with Spoiling(relay, b"POST /v1/studies ", fault):
+            study = new_study(url=relay.url)
+        assert relay.sent.count(b"POST /v1/studies ") == 2
+        assert len(client.studies()) == before + 1
+        study.contribute("ab")
+        with Spoiling(relay, b"/runs ", fault):
+            assert study.coordinator.run(k=3).number == 1
+        assert relay.sent.count(b"/runs ") == 2
+        assert study.coordinator.status().runs_used == 1
+
+
+def test_copies_of_a_request_that_arrive_together_make_one_run(study, service):
+    study.contribute("ab")
+    before, token = stored_files(service), study.file("coordinator")["token"]
+    headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": "once"}
+
+    def start(k):
+        return study.http.post(
+            f"/v1/studies/{study.id}/runs", json={"k": k}, headers=headers
+        ).json()
+
+    with ThreadPoolExecutor() as pool:
+        assert [run["number"] for run in pool.map(start, [3] * 3)] == [1] * 3
+    assert start(2)["code"] == "idempotency_key_reused"
+    study.coordinator.erase_run(1)
+    eventually(lambda: stored_files(service) == before)
 
 
 def test_simultaneous_uploads_leave_one_contribution_an_owner(study, service):
@@ -124,7 +252,6 @@ def test_the_service_checks_an_upload_from_any_client(study, fault, code):
             study.file("a")["token"], "PUT", "/contribution", content=body, params=query
         )
 
-    study["a"].status()
     good = np.arange(20), np.arange(20) // 5
     assert upload(*fault(*good)).json()["code"] == code
     assert upload(*good).json()["objects"] == 20
@@ -172,7 +299,8 @@ def test_a_withdrawal_during_a_run_stops_it_and_leaves_nothing(new_study, servic
     assert len(stored_files(service) - before) == 1
 
 
-def test_a_withdrawal_that_races_the_start_of_a_run_wins(study, service):
+def test_a_withdrawal_that_races_the_start_of_a_run_wins(new_study, service):
+    study = new_study(max_uploads=4)
     study.contribute("bc")
     before, draft = stored_files(service), study.draft("a")
 
@@ -203,9 +331,7 @@ def test_nothing_is_left_of_a_study_that_has_ended(new_study, service, ending):
     if ending == "deleted":
         study.coordinator.delete()
     else:
-        with closing(sqlite3.connect(database, timeout=30)) as store, store:
-            store.execute("PRAGMA secure_delete = ON")
-            store.execute("UPDATE studies SET expires_at = 0 WHERE id = ?", [study.id])
+        alter_store(service, "UPDATE studies SET expires_at = 0 WHERE id = ?", study.id)
         eventually(lambda: stored_files(service) == before)
     with pytest.raises(comitia.Unauthorized):
         study["a"].result()

@@ -6,6 +6,7 @@ import pytest
 from comitia.protocol.studies import PSEUDONYM
 from comitia_service.studies.contribution import Contributed
 from comitia_service.studies.linkage import Linkage
+from comitia_service.studies.links import ByIds
 
 
 def linkage(holdings):
@@ -14,7 +15,8 @@ def linkage(holdings):
         raw = b"".join(int(n).to_bytes(2).ljust(16, b"\0") for n in sorted(objects))
         return Contributed(np.frombuffer(raw, PSEUDONYM), np.zeros((len(objects), 1), np.int16))
 
-    return Linkage.of({name: sent(objects) for name, objects in holdings.items()})
+    owners = {name: sent(objects) for name, objects in holdings.items()}
+    return Linkage.of(owners, ByIds().places(list(owners.values())))
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -19,6 +19,9 @@ ROUTES = [
     ("GET", "/{study_id}/result", OWNERS),
     ("POST", "/{study_id}/runs", COORDINATOR),
     ("DELETE", "/{study_id}/runs/{number}", COORDINATOR),
+    ("GET", "/{study_id}/keys", OWNERS),
+    ("PUT", "/{study_id}/keys", OWNERS),
+    ("PUT", "/{study_id}/coordinator", {"the creating key"}),
     ("PUT", "/{study_id}/contribution", OWNERS),
     ("DELETE", "/{study_id}/contribution", OWNERS),
     ("DELETE", "/{study_id}/owners/{owner}/token", COORDINATOR),
@@ -37,9 +40,8 @@ def test_the_table_lists_every_route(service):
 
 
 def test_each_route_admits_its_roles_and_no_other(service, new_study):
-    study, other = new_study("abcd"), new_study()
+    study, other = new_study("abcd", joined="abc"), new_study()
     study.contribute("abc")
-    other["a"].status()
     study.coordinator.revoke("c")
     study.coordinator.run(k=3)
     tokens = {
@@ -55,11 +57,14 @@ def test_each_route_admits_its_roles_and_no_other(service, new_study):
         "coordinator": study.file("coordinator")["token"],
         "the creating key": service.key,
     }
-    draft = study.draft("a")
+    parcel = study["a"].pack(study.draft("a"))
     bodies = {
         ("PUT", "/{study_id}/contribution"): {
-            "content": b"".join(draft.body),
-            "params": draft.upload.model_dump(),
+            "content": b"".join(parcel.body),
+            "params": parcel.upload.model_dump(),
+        },
+        ("PUT", "/{study_id}/coordinator"): {
+            "json": {"digest": token_digest(tokens["coordinator"])}
         },
         ("POST", ""): {"json": {"name": "another", "owners": ["x", "y"], "days": 1e-5}},
     }
@@ -70,6 +75,10 @@ def test_each_route_admits_its_roles_and_no_other(service, new_study):
             if trades := route == "/{study_id}/token":
                 request = {"json": {"digest": token_digest(fresh)}}
             headers = {"Authorization": f"Bearer {tokens[role]}"} if tokens[role] else {}
+            if (method, route) == ("PUT", "/{study_id}/keys") and role in allowed:
+                request = {
+                    "json": {"copies": [study.raw(tokens[role], "GET", "/keys").json()["own"]]}
+                }
             answer = study.http.request(method, path, headers=headers, **request)
             if role not in allowed:
                 unowned = role == "another key" and answer.status_code == 404
@@ -93,11 +102,11 @@ def test_an_owner_is_told_of_their_own_objects_only(study):
     told = study.raw(study.file("a")["token"], "GET", "/result").json()
     assert len(told["labels"]) == len(told["confidence"]) == 75
     assert set(told) - {"labels", "confidence"} == {
-        *("run", "digest", "k", "owners", "agreement", "warnings")
+        *("run", "digest", "k", "clusters", "owners", "agreement", "warnings")
     }
     assert set(told["confidence"]) <= {step / 20 for step in range(21)}
     (overlap,) = study["a"].overlaps()
-    assert (overlap.owner, overlap.shared, overlap.pairs) == ("a", 75, None)
+    assert (overlap.owner, overlap.shared, overlap.pairs) == ("a", 70, None)
 
 
 @pytest.mark.parametrize("route", ["/v1/jobs", "/v1/jobs?state=succeeded"])

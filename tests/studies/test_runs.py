@@ -7,15 +7,12 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
 from comitia.protocol.studies import Terms
-from comitia_service.studies.disclosure import cluster_sizes
-from tests.studies.cast import IDS, OBJECTS, TRUTH, noisy
+from comitia_service.studies.disclosure import cluster_sizes, rounded
+from tests.studies.cast import IDS, OBJECTS, TRUTH, noisy, refusal
 
 
-def refusal(study, **parameters):
-    with pytest.raises(comitia.ComitiaError) as refused:
-        study.coordinator.run(**parameters)
-    assert refused.value.status < 500
-    return refused.value
+def refused_run(study, **parameters):
+    return refusal(study.coordinator.run, **parameters)
 
 
 def test_owners_of_different_features_do_better_together(new_study):
@@ -42,7 +39,7 @@ def test_overlapping_owners_get_matching_labels_in_their_own_order(study):
     joint = np.concatenate([result.labels for result in results])
     assert ari(TRUTH[np.concatenate(list(rows.values()))], joint) > 0.95
     shared = len(np.intersect1d(rows["a"], rows["b"]))
-    assert study.coordinator.overlaps()[0].pairs["b"] == shared
+    assert study.coordinator.overlaps()[0].pairs["b"] == shared // 10 * 10
 
 
 def test_a_reference_set_links_disjoint_owners_whose_ids_collide(new_study):
@@ -76,7 +73,7 @@ def test_an_object_without_a_label_is_not_sent_and_gets_none(study):
 
 
 def test_many_members_do_not_outvote_other_owners(study):
-    rival = np.arange(OBJECTS) % 3
+    rival = np.roll(TRUTH, 12)
     study.contribute("a", noisy(rival, members=200))
     study.contribute("b", noisy(members=10, seed=1))
     study.contribute("c", noisy(members=10, seed=2))
@@ -90,7 +87,7 @@ def test_many_members_do_not_outvote_other_owners(study):
 def test_owners_are_counted_and_not_members(new_study):
     study = new_study(min_owners=3)
     study.contribute("ab", noisy(members=50))
-    assert "3 owners (min_owners), and has 2" in refusal(study, k=3).detail
+    assert "3 owners (min_owners), and has 2" in refused_run(study, k=3).detail
     assert study.actions()[-1] == ("coordinator", "run_refused")
 
 
@@ -105,7 +102,7 @@ def test_owners_are_counted_and_not_members(new_study):
 def test_an_owner_who_gives_nothing_neither_counts_nor_learns(study, useless):
     study.contribute("a")
     study.contribute("b", useless)
-    assert "labels of b are constant or no better than chance" in refusal(study, k=3).detail
+    assert "no more than chance: a against b" in refused_run(study, k=3).detail
     study.contribute("c")
     assert study.coordinator.run(k=3).left_out == ["b"]
     with pytest.raises(comitia.Forbidden, match="chance"):
@@ -115,7 +112,7 @@ def test_an_owner_who_gives_nothing_neither_counts_nor_learns(study, useless):
 def test_different_secrets_are_refused_by_name(study):
     study.contribute("ab", secret=b"what a and b agreed on\n")
     study.contribute("c")
-    assert "a, b against c" in refusal(study, k=3).detail
+    assert "a, b against c" in refused_run(study, k=3).detail
     study.contribute("c", secret=b"what a and b agreed on\r\n")
     assert study.coordinator.run(k=3).owners == ["a", "b", "c"]
 
@@ -124,15 +121,15 @@ def test_different_secrets_are_refused_by_name(study):
 def test_too_little_overlap_is_refused_by_name(study, shared, code):
     study.contribute("ab")
     study.contribute("c", ids=[*IDS[:shared], *(f"own-{id}" for id in IDS[shared:])])
-    refused = refusal(study, k=3)
+    refused = refused_run(study, k=3)
     assert (refused.code, "between c and" in refused.detail) == (code, True)
 
 
 def test_a_chosen_k_needs_the_overlap_too(study):
-    rows = np.random.default_rng(0).permutation(OBJECTS)
-    study.contribute("a", rows=rows[:49])
-    study.contribute("b", rows=rows[41:])
-    assert refusal(study).code == "too_little_overlap"
+    truth = np.arange(240) % 12
+    for name, rows in {"a": np.arange(135), "b": np.arange(105, 240)}.items():
+        study.contribute(name, np.tile(truth[rows, None], 4), ids=rows)
+    assert refused_run(study).code == "too_little_overlap"
     with pytest.raises(comitia.InvalidInput, match="overlap"):
         study["a"].result()
 
@@ -167,6 +164,47 @@ def test_small_counts_are_withheld_from_the_coordinator(study):
         "shared": None,
         "pairs": {"b": None},
     }
-    terms = Terms(name="x", owners=["a", "b"])
+    terms = Terms(name="x", owners=["a", "b"]).fixed()
+    assert [rounded(n, terms) for n in (9, 10, 94, 235, 1_299)] == [None, 10, 90, 230, 1_200]
     assert cluster_sizes([50, 20, 5], terms) == [50, 20, 5]
     assert cluster_sizes([50, 20, 4], terms) == [50, None, None]
+
+
+def test_two_pairs_that_agree_only_among_themselves_are_not_joined(new_study):
+    study, elsewhere = new_study("abcde"), np.random.default_rng(0).permutation(TRUTH)
+    study.contribute("ab")
+    for name in "cd":
+        study.contribute(name, noisy(elsewhere, seed=ord(name)))
+    assert "c, d" in refused_run(study, k=3).detail
+    study.contribute("e")
+    assert study.coordinator.run(k=3).left_out == ["c", "d"]
+
+
+def test_everyone_is_warned_when_few_objects_link(study):
+    study.contribute("ab")
+    assert study.coordinator.run(k=3).aggregates.warnings == []
+    study.contribute("c", ids=[f"x{id}" if row % 3 else id for row, id in enumerate(IDS)])
+    told = [study.coordinator.run(k=3).aggregates, *(study[name].result() for name in "abc")]
+    for warning, *_ in (each.warnings for each in told):
+        assert (warning.code, "for c." in warning.message) == ("few_linked", True)
+
+
+def numbers(result):
+    """The number that most of each true cluster has."""
+    truth = TRUTH[[IDS.tolist().index(id) for id in result.ids]]
+    return [np.bincount(result.labels[truth == cluster]).argmax() for cluster in np.unique(truth)]
+
+
+def test_clusters_that_persist_keep_their_numbers_when_every_contribution_is_replaced(study):
+    study.contribute("ab")
+    study.coordinator.run(k=3)
+    assert numbers(study["a"].result()) == [0, 1, 2]
+    study.contribute("ab", rows=slice(28, None))  # The largest cluster is now the smallest.
+    found = study.coordinator.run(k=3).aggregates
+    assert numbers(study["a"].result()) == numbers(study["b"].result()) == [0, 1, 2]
+    assert (found.clusters, found.sizes) == ([0, 1, 2], [12, 30, 20])
+    study.contribute("ab", rows=slice(40, None))  # And now it is gone.
+    assert study.coordinator.run(k=2).aggregates.clusters == [1, 2]
+    for number in (1, 2):
+        study.coordinator.erase_run(number)
+    assert numbers(study["a"].result()) == study["a"].result().clusters == [1, 2]
