@@ -28,12 +28,14 @@ def noisy(truth=TRUTH, members=8, seed=0):
 class Cast(ExitStack):
     """Every owner joins at once, unless `joined` names some."""
 
-    def __init__(self, service, folder, owners="abc", url=None, key=None, joined=True, **terms):
+    def __init__(
+        self, service, folder, owners="abc", url=None, key=None, joined=True, title="trial", **terms
+    ):
         super().__init__()
         self.service, self.folder = service, folder
         self.http = self.enter_context(service.client(None))
         self.client = self.enter_context(comitia.Client(url or service.url, key or service.key))
-        study = self.client.create_study("trial", list(owners), folder, **terms)
+        study = self.client.create_study(title, list(owners), folder, **terms)
         self.coordinator = self.enter_context(study)
         self.id = self.file("coordinator")["study"]
         self.owners = {name: self.owner(folder / f"{name}.json") for name in owners}

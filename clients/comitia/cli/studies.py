@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 
 from comitia.cli import study_upkeep
 from comitia.cli.jobs import lasting_client, progress_bar
-from comitia.cli.options import ConnectionFlags, Json, TableFlags, with_flags
+from comitia.cli.options import ConnectionFlags, Json, Report, TableFlags, with_flags
 from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
@@ -115,6 +115,7 @@ def run(
         list[str] | None, Option(metavar="OWNER=W", help="From 1 (default) to 4; repeatable.")
     ] = None,
     seed: int = 0,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Find the consensus of the contributions, and wait for it. Ctrl-C cancels the run.
@@ -124,6 +125,7 @@ def run(
     from comitia.cli import display
     from comitia.studies.coordinator import Coordinator
 
+    display.check_outputs(file, None, report)
     try:
         weights = {name: float(value) for name, value in (w.split("=") for w in weight or [])}
     except ValueError:
@@ -132,6 +134,9 @@ def run(
         done = coordinator.run(
             progress, k=k, k_min=k_min, k_max=k_max, method=method, weights=weights, seed=seed
         )
+        page = coordinator.report(done.number) if report else ""
+    if report:
+        _write(page, report)
     if as_json:
         print(done.model_dump_json())
     found = done.aggregates
@@ -142,6 +147,30 @@ def run(
     agreement = ", ".join(f"{owner} {nmi:.2f}" for owner, nmi in found.agreement.items())
     display.say(f"  agreement with each owner's members (mean NMI): {agreement}")
     display.show_notices(found.warnings)
+
+
+@app.command("report")
+@with_flags
+def write_report(
+    file: PartyFile,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An HTML file.")],
+    connection: PartyFlags,
+    run: Annotated[int | None, Option(metavar="N", min=1, help="Default: the latest.")] = None,
+) -> None:
+    """Write the coordinator's report of a run's aggregates. It spends no run."""
+    from comitia.cli import display
+    from comitia.studies.coordinator import Coordinator
+
+    display.check_outputs(file, None, output)
+    with connection.open(Coordinator, file) as coordinator:
+        _write(coordinator.report(run), output)
+
+
+def _write(page: str, path: Path) -> None:
+    from comitia.cli import display
+
+    path.write_text(page, encoding="utf-8")
+    display.say(f"Wrote {path}")
 
 
 @app.command()

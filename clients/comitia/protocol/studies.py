@@ -189,6 +189,8 @@ class Aggregates(BaseModel):
     clusters: list[int] = Field(description="Their numbers. One that persists keeps its number.")
     sizes: list[int | None] = Field(description="Of each of `clusters`; null: withheld.")
     agreement: dict[str, float] = Field(description="Each owner's members' mean NMI with it.")
+    objects: dict[str, int] = Field(description="How many each owner had in this run.")
+    shared: dict[str, int | None] = Field(description="Each owner's linked rows, rounded down.")
     warnings: list[Notice]
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from comitia.client.connection import Connection
 from comitia.client.matrices import checked
-from comitia.protocol.errors import Conflict, Forbidden
+from comitia.protocol.errors import Conflict, Forbidden, NotFound
 from comitia.protocol.jobs import MAX_WAIT_SECONDS, Progress
 from comitia.protocol.keys import token_digest
 from comitia.protocol.keywords import RunKeywords
@@ -38,19 +38,20 @@ class Coordinator(Party):
 
     def wait(self, number: int, progress: Progress | None = None) -> Run:
         """The run, once it has succeeded. One that failed raises its error. Ctrl-C cancels it."""
-        route, query = f"/runs/{number}", {"wait": 0.5 if progress else MAX_WAIT_SECONDS}
         try:
-            run = self._session.read(Run, route, query)
-            while not run.finished:
-                if progress:
-                    progress(run.state, run.progress)
-                run = Run.model_validate_json(self._session.send("GET", route, query=query).content)
+            return self._finished(number, progress)
         except KeyboardInterrupt:
             self.erase_run(number)
             raise
-        if run.error:
-            raise run.error.to_error()
-        return run
+
+    def report(self, run: int | None = None) -> str:
+        """A self-contained HTML page of the aggregates of that run, or of the latest."""
+        from comitia.studies.report import render_study_report
+
+        study = self.status()
+        if run is None and not study.runs:
+            raise NotFound("no_such_run", "The study has no run to report on. Start one.")
+        return render_study_report(study, self._finished(run or study.runs[-1]))
 
     def erase_run(self, number: int) -> None:
         """Stop a run, and erase its results. It still counts against `max_runs`."""
@@ -70,6 +71,17 @@ class Coordinator(Party):
     def delete(self) -> None:
         """Erase the study and all that it holds, the audit trail included."""
         self._session.send("DELETE", "")
+
+    def _finished(self, number: int, progress: Progress | None = None) -> Run:
+        route, query = f"/runs/{number}", {"wait": 0.5 if progress else MAX_WAIT_SECONDS}
+        run = self._session.read(Run, route, query)
+        while not run.finished:
+            if progress:
+                progress(run.state, run.progress)
+            run = Run.model_validate_json(self._session.send("GET", route, query=query).content)
+        if run.error:
+            raise run.error.to_error()
+        return run
 
 
 def create_study(

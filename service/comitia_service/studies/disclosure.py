@@ -37,6 +37,8 @@ def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
         clusters=clusters,
         sizes=cluster_sizes(sizes.tolist(), terms),
         agreement={owner: _agreement(summary, inputs, owner) for owner in inputs.owners},
+        objects={owner: sent.objects for owner, sent in inputs.owners.items()},
+        shared=inputs.shared,
         warnings=warnings,
     )
 

@@ -94,9 +94,10 @@ def add(
         update(jobs).where(jobs.c.id == job_id), {"expires_at": coordinator.expires_at}
     )
     ledger.charge(connection, settings, coordinator.key_id, folder, size)
-    count = update(studies).where(studies.c.id == study_id).returning(studies.c.runs_made)
-    count = count.values(runs_made=studies.c.runs_made + 1, runs_used=studies.c.runs_used + 1)
-    number: int = connection.execute(count).scalar_one()
+    this = studies.c.id == study_id
+    counted = {name: studies.c[name] + 1 for name in ("runs_made", "runs_used")}
+    connection.execute(update(studies).where(this).values(counted))
+    number: int = connection.execute(select(studies.c.runs_made).where(this)).scalar_one()
     row = {"job_id": job_id, "folder": folder, "plan": inputs.model_dump(), "request": request}
     connection.execute(insert(runs).values(study_id=study_id, number=number, **row))
     digests = ", ".join(f"{name} {sent.digest[:12]}" for name, sent in inputs.owners.items())
@@ -125,13 +126,13 @@ def part_with(connection: Connection, study_id: str, owner: str) -> tuple[list[s
     """
     released, traces = [], []
     for run in of_study(connection, study_id):
-        if not run.inputs.serves(owner):
+        if owner not in run.inputs.owners:
             continue
         done = select(jobs.c.attempt).where(jobs.c.id == run.job_id, jobs.c.state == "succeeded")
         if (attempt := connection.scalar(done)) is None:
             released += remove(connection, run)
             continue
-        run.inputs.departed.append(owner)
+        run.inputs.departed = sorted({*run.inputs.departed, owner})
         _save(connection, run)
         traces.append(f"{leases.Attempt(run.job_id, attempt).folder}/model")
         traces.append(f"{run.folder}/{run.inputs.names_blob(owner)}")
