@@ -75,6 +75,7 @@ def test_a_study_keeps_its_own_terms(release):
         assert study.terms.model_dump(exclude_none=True) == written["terms"]
         assert (study.runs_used, study.owners[1].uploads) >= (1, 1)
         if study.terms.version == 1:
+            assert "from its coordinator" in str(owner.prepare(labels=noisy(), ids=IDS).disclosure)
             for seed in range(MAX_UPLOADS + 1):
                 owner.contribute(owner.prepare(labels=noisy()[seed:], ids=IDS[seed:]))
             assert owner.status().owners[1].uploads > MAX_UPLOADS

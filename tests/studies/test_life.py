@@ -78,14 +78,6 @@ def test_a_new_invitation_erases_only_that_owners_part_and_inherits_nothing(stud
     assert study.coordinator.status().runs == []
 
 
-def test_revoking_an_owner_stops_a_run_that_holds_their_labels(new_study):
-    study = new_study(min_cell=1)
-    slow_study(study)
-    study.coordinator.start(method="best")
-    study.coordinator.revoke("a")
-    assert study.coordinator.status().runs == []
-
-
 def test_revoking_a_key_stops_its_studies_but_not_erasure(service, tmp_path):
     with Cast(service, tmp_path, key=service.keys("create", "leaver").split()[-1]) as study:
         study.contribute("ab")

@@ -21,8 +21,8 @@ RECORDS = np.random.default_rng(0).choice(np.arange(100_000, 103_000), len(WDBC)
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory, _own_home):
-    with Service(tmp_path_factory.mktemp("misuse")) as service:
+def service(tmp_path_factory, _own_home, faults):
+    with Service(tmp_path_factory.mktemp("misuse"), env=faults.env) as service:
         yield service
 
 
@@ -168,6 +168,13 @@ def test_reordered_columns_are_matched_by_name_and_refused_without_names(new_stu
     assert ari(truth[60:], np.concatenate([study[name].result().labels for name in "ab"])) > 0.9
 
 
+def test_revoking_an_owner_stops_a_run_that_holds_their_labels(study, faults):
+    study.contribute("ab")
+    study.coordinator.start(k=3, seed=faults.gate())
+    study.coordinator.revoke("a")
+    assert study.coordinator.status().runs == []
+
+
 def test_one_lost_invitation_costs_the_others_nothing(study):
     study.contribute("abc")
     study.coordinator.run(k=3)
@@ -176,11 +183,13 @@ def test_one_lost_invitation_costs_the_others_nothing(study):
     assert min(ari(TRUTH, study[name].result().labels) for name in "ab") > 0.95
 
 
-def test_a_study_does_not_run_once_its_key_is_revoked(study, service):
+def test_a_study_does_not_run_once_its_key_is_revoked(study, service, faults):
     study.contribute("ab")
+    under_way = study.coordinator.start(k=3, seed=faults.gate())
     service.keys("revoke", "first")
     try:
         assert refusal(study.coordinator.run, k=3).code == "study_stopped"
     finally:
         service.key = service.keys("renew", "first")
-        study.coordinator.delete()
+    assert refusal(study.coordinator.wait, under_way.number).code == "run_cancelled"
+    study.coordinator.delete()

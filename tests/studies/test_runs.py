@@ -197,11 +197,11 @@ def numbers(result):
 
 def test_clusters_that_persist_keep_their_numbers_when_every_contribution_is_replaced(study):
     study.contribute("ab")
-    study.coordinator.run(k=3)
-    assert numbers(study["a"].result()) == [0, 1, 2]
+    number = study.coordinator.start(k=3).number  # Nobody looks at it before the next.
     study.contribute("ab", rows=slice(28, None))  # The largest cluster is now the smallest.
     found = study.coordinator.run(k=3).aggregates
     assert numbers(study["a"].result()) == numbers(study["b"].result()) == [0, 1, 2]
+    assert numbers(study["a"].result(number)) == [0, 1, 2]
     assert (found.clusters, found.sizes) == ([0, 1, 2], [12, 30, 20])
     study.contribute("ab", rows=slice(40, None))  # And now it is gone.
     assert study.coordinator.run(k=2).aggregates.clusters == [1, 2]

@@ -20,6 +20,11 @@ if TYPE_CHECKING:  # They load numba.
     from comitia.studies.draft import Draft, Parcel
     from comitia.studies.links import Link
 
+_COORDINATORS_SECRET = (
+    "Note: this study's linking secret came from its coordinator, who could test your ids with it "
+    "if they can also read the service's storage."
+)
+
 
 class Owner(Party):
     """Made from an invitation file. Receipts are kept in a folder beside it."""
@@ -71,7 +76,10 @@ class Owner(Party):
         self._check_terms()
         min_cell, table, link = min_cell or self.terms.min_cell, table or TableOptions(), self.link
         own = Holdings.read(features, labels, table, min_cell, committee, link.has_public_rows)
-        return Draft.of(own, link, ids, min_cell, secret, reference_labels, table)
+        draft = Draft.of(own, link, ids, min_cell, secret, reference_labels, table)
+        if secret is None and self._session.credentials.secret:
+            draft.disclosure.notes.append(_COORDINATORS_SECRET)
+        return draft
 
     def contribute(self, draft: "Draft", roster: Roster | None = None) -> Contribution:
         """Send a draft. It replaces any earlier contribution; runs already made keep theirs.

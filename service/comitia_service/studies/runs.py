@@ -127,21 +127,22 @@ class RunService:
     async def _numbered(self, run: RunRecord) -> RunFiles:
         """The files of a run that has succeeded. The first to ask settles its clusters' numbers."""
         if not run.inputs.is_numbered:
-            earlier = await self._predecessor(run)
-            arguments = (await self._files(run, names=bool(earlier)), earlier, self.party.terms)
-            numbers = await self.studies.work(self.party, "numbering:number_clusters", arguments)
-            run = await self._database.run(
-                run_records.settle_numbers, self.party, run.number, numbers
-            )
+            last = None
+            for earlier in await self._database.run(run_records.of_study, run.study_id):
+                if earlier.number < run.number:
+                    with suppress(NotFound, Conflict, InvalidInput):  # It went, or was refused.
+                        if (await self._job(earlier)).state == "succeeded":
+                            last = await self._number(earlier, last)
+            run = await self._number(run, last)
         return await self._files(run, names=False)
 
-    async def _predecessor(self, run: RunRecord) -> RunFiles | None:
-        """The last earlier run whose numbers anyone can have been told."""
-        for earlier in reversed(await self._database.run(run_records.of_study, run.study_id)):
-            if earlier.number < run.number and earlier.inputs.is_numbered:
-                with suppress(NotFound, Conflict):
-                    return await self._files(earlier, names=True)
-        return None
+    async def _number(self, run: RunRecord, after: RunRecord | None) -> RunRecord:
+        if run.inputs.is_numbered:
+            return run
+        earlier = await self._files(after, names=True) if after else None
+        arguments = (await self._files(run, names=bool(after)), earlier, self.party.terms)
+        numbers = await self.studies.work(self.party, "numbering:number_clusters", arguments)
+        return await self._database.run(run_records.settle_numbers, self.party, run.number, numbers)
 
     async def _files(self, run: RunRecord, *, names: bool) -> RunFiles:
         jobs, inputs = self.studies.jobs, run.inputs
