@@ -73,7 +73,7 @@ def test_a_study_keeps_its_own_terms(release):
     with comitia.Owner(path, release.url) as owner:
         study = owner.status()
         assert study.terms.model_dump(exclude_none=True) == written["terms"]
-        assert (study.runs_used, study.owners[1].uploads) >= (1, 1)
+        assert (study.runs_used, study.owners[1].uploads) == (len(study.runs), 1)
         if study.terms.version == 1:
             assert "from its coordinator" in str(owner.prepare(labels=noisy(), ids=IDS).disclosure)
             for seed in range(MAX_UPLOADS + 1):

@@ -68,6 +68,7 @@ def test_a_class_that_fusion_removes_is_named():
     audit = comitia.audit(labels=labels)
     assert (audit.objects, audit.unlabelled, audit.changed_share) == (12, 1, 2 / 12)
     assert "class 'rare' of member 'subtype' (2 objects)" in str(audit)
+    assert "no member tells any of your objects apart" in str(audit)
 
 
 def test_grid_labels_are_called_binned_features():

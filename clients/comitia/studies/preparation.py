@@ -23,6 +23,10 @@ from comitia.tables.sources import Source
 Rows = NDArray[np.intp]
 
 _GRID = "Note: `grid` members are binned features. Their labels are the features, rounded."
+_CONSTANT = (
+    "Note: after fusion no member tells any of your objects apart, so these labels would add "
+    "nothing to a run. Make other members before you spend an upload."
+)
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,9 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
         changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
         lost_classes=_lost_classes(own, sent, table, values),
         recovery=recovered,
-        notes=[_GRID] * binned + (public.notes if public else []),
+        notes=[_GRID] * binned
+        + [_CONSTANT] * int(clusters.max() < 2)
+        + (public.notes if public else []),
     )
     return Prepared(rows, codes, disclosure)
 
