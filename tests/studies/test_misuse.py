@@ -133,7 +133,7 @@ def test_runs_cannot_be_repeated_until_they_add_up(study):
     for seed in range(study.coordinator.terms.max_runs):
         study.coordinator.erase_run(study.coordinator.run(k=2 + seed, seed=seed).number)
     assert refusal(study.coordinator.run, k=3).code == "runs_used"
-    assert study.coordinator.terms.max_runs <= 5
+    assert study.coordinator.terms.max_runs <= 3
 
 
 def test_a_reference_set_tells_the_operator_no_more_than_the_audit_says(new_study, service):
@@ -172,7 +172,8 @@ def test_revoking_an_owner_stops_a_run_that_holds_their_labels(study, faults):
     study.contribute("ab")
     study.coordinator.start(k=3, seed=faults.gate())
     study.coordinator.revoke("a")
-    assert study.coordinator.status().runs == []
+    left = study.coordinator.status()
+    assert (left.runs, left.runs_used) == ([], 0)
 
 
 def test_one_lost_invitation_costs_the_others_nothing(study):

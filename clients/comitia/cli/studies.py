@@ -27,7 +27,7 @@ def create(
     min_owners: Annotated[int, Option(help="The fewest owners that a run may join.")] = 2,
     k_max: Annotated[int, Option(help="The most clusters that a run may have.")] = 20,
     max_uploads: Annotated[int, Option(help="The most contributions from one owner.")] = 3,
-    max_runs: Annotated[int, Option(help="The most runs.")] = 5,
+    max_runs: Annotated[int, Option(help="The most runs.")] = 3,
     days: Annotated[float, Option(help="Everything is erased after this long.")] = 30,
     keep_id_case: Annotated[bool, Option("--keep-id-case", help="a1 and A1 differ.")] = False,
     reference: Annotated[

@@ -72,7 +72,7 @@ def erase_run(
     connection: PartyFlags,
     yes: Yes = False,
 ) -> None:
-    """Erase one run's results. It still counts against the study's runs."""
+    """Erase one run's results. If anyone has read them, it still counts as a run."""
     from comitia.studies.coordinator import Coordinator
 
     with connection.open(Coordinator, file) as coordinator:

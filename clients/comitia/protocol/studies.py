@@ -23,7 +23,7 @@ MOST_OWNERS = 64
 MIN_CELL, MOST_MIN_CELL = 5, 1_000
 SHARED_PER_CLUSTER = 3
 CONFIDENCE_STEPS = 20
-MAX_UPLOADS, MAX_RUNS = 3, 5
+MAX_UPLOADS, MAX_RUNS = 3, 3
 
 OwnerName = Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=40)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="SHA-256, in hex.")]
@@ -95,7 +95,9 @@ class Terms(_CommonTerms):
     max_uploads: int = Field(
         MAX_UPLOADS, ge=1, le=1_000, description="The most contributions that one owner may send."
     )
-    max_runs: int = Field(MAX_RUNS, ge=1, le=1_000, description="Erased runs count too.")
+    max_runs: int = Field(
+        MAX_RUNS, ge=1, le=1_000, description="An erased run counts, if its result was read."
+    )
 
     def fixed(self) -> "FixedTerms":
         return FixedTerms(version=2, **dict(self))

@@ -54,7 +54,7 @@ class Coordinator(Party):
         return render_study_report(study, self._finished(run or study.runs[-1]))
 
     def erase_run(self, number: int) -> None:
-        """Stop a run, and erase its results. It still counts against `max_runs`."""
+        """Stop a run, and erase its results. If anyone has read them, it still counts as a run."""
         self._session.erase(f"/runs/{number}")
 
     def revoke(self, owner: str) -> None:

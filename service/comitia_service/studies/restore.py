@@ -2,7 +2,7 @@
 
 import hmac
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from comitia.protocol.errors import Conflict
 from comitia.protocol.studies import COORDINATOR
@@ -27,8 +27,8 @@ def reset_studies(connection: Connection) -> int:
         runs = run_records.of_study(connection, study_id)
         for run in runs:
             run_records.remove(connection, run)
-        refund = update(studies).values(runs_used=studies.c.runs_used - min(len(runs), 1))
-        connection.execute(refund.where(studies.c.id == study_id))
+        if any(run.inputs.is_numbered for run in runs):
+            run_records.give_back(connection, study_id)
         trail.record(connection, study_id, OPERATOR, "restored", "tokens ended, labels erased")
     return len(found)
 

@@ -157,7 +157,15 @@ def remove(connection: Connection, run: RunRecord) -> list[str]:
         job_records.remove(connection, principal(run.study_id), run.job_id)
     ledger.release(connection, run.folder)
     connection.execute(delete(runs).where(run.row))
+    if not run.inputs.is_numbered:  # Nobody is told a result before that.
+        give_back(connection, run.study_id)
     return [run.job_id, run.folder]
+
+
+def give_back(connection: Connection, study_id: str) -> None:
+    """Return one run to the budget."""
+    this = update(studies).where(studies.c.id == study_id)
+    connection.execute(this.values(runs_used=studies.c.runs_used - 1))
 
 
 def no_such_run() -> NotFound:
