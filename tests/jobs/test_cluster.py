@@ -2,21 +2,17 @@ import socket
 import ssl
 
 import psutil
+import psycopg
 import pytest
-from obstore.store import S3Store
-from sqlalchemy import create_engine, text
 
 from tests.calls import CONSENSUS, ended, leftovers, noisy, npy, post, result, submit
+from tests.clusters import blobs_in
 from tests.faults import SPIN
 from tests.servers import eventually, has_ended
 
 
 def blobs_of(cluster, job):
-    given = {name[3:]: value for name, value in cluster.settings.items() if name[:3] == "s3_"}
-    store = S3Store.from_url(
-        cluster.settings["blob_url"], client_options={"allow_http": True}, **given
-    )
-    return [blob["path"] for blob in store.list(job.rpartition("/")[2]).collect()]
+    return blobs_in(cluster.settings, job.rpartition("/")[2])
 
 
 def machine_of(cluster, worker):
@@ -66,11 +62,9 @@ def test_erasing_stops_a_job_on_another_machine_and_leaves_nothing(cluster, faul
     cluster.replicas[1].http.delete(job).raise_for_status()
     eventually(lambda: has_ended(worker) and not leftovers(data_dir))
     assert blobs_of(cluster, job) == []
-    engine = create_engine(cluster.settings["database_url"])
-    with engine.connect() as connection:
-        names = connection.scalars(text("SELECT id FROM jobs UNION SELECT folder FROM holdings"))
-        assert job.rpartition("/")[2] not in names.all()
-    engine.dispose()
+    with psycopg.connect(cluster.settings["database_url"]) as connection:
+        names = connection.execute("SELECT id FROM jobs UNION SELECT folder FROM holdings")
+        assert (job.rpartition("/")[2],) not in names.fetchall()
 
 
 @pytest.mark.parametrize("victim", ["dask worker", "stopped dask worker", "scheduler"])
