@@ -102,7 +102,7 @@ def test_an_owner_is_told_of_their_own_objects_only(study):
     told = study.raw(study.file("a")["token"], "GET", "/result").json()
     assert len(told["labels"]) == len(told["confidence"]) == 75
     assert set(told) - {"labels", "confidence"} == {
-        *("run", "digest", "k", "clusters", "owners", "agreement", "warnings")
+        *("run", "digest", "k", "clusters", "owners", "agreement", "sweep", "warnings")
     }
     assert set(told["confidence"]) <= {step / 20 for step in range(21)}
     (overlap,) = study["a"].overlaps()

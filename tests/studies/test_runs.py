@@ -139,6 +139,7 @@ def test_a_chosen_k_needs_the_overlap_too(study):
     [
         {"k": 21},
         {"k_max": 21},
+        {"sweep": [2, 21]},
         {"method": "cells"},
         {"prune": 0.5},
         {"include": ["memberships"]},

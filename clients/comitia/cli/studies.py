@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 
 from comitia.cli import study_upkeep
 from comitia.cli.jobs import lasting_client, progress_bar
-from comitia.cli.options import ConnectionFlags, Json, Report, TableFlags, with_flags
+from comitia.cli.options import ConnectionFlags, Json, Report, TableFlags, parse_sweep, with_flags
 from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
@@ -110,6 +110,9 @@ def run(
     k: Annotated[int | None, Option("-k", "--k", help="Clusters. Default: chosen.")] = None,
     k_min: Annotated[int | None, Option(help="The least k to try.")] = None,
     k_max: Annotated[int | None, Option(help="The greatest k to try.")] = None,
+    sweep: Annotated[
+        str | None, Option(metavar="2-8", help="Also give these k, in the same run.")
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="Any method that takes a k.")] = "auto",
     weight: Annotated[
         list[str] | None, Option(metavar="OWNER=W", help="From 1 (default) to 4; repeatable.")
@@ -132,7 +135,14 @@ def run(
         raise BadParameter("write it as OWNER=NUMBER", param_hint="--weight") from None
     with connection.open(Coordinator, file) as coordinator, progress_bar() as progress:
         done = coordinator.run(
-            progress, k=k, k_min=k_min, k_max=k_max, method=method, weights=weights, seed=seed
+            progress,
+            k=k,
+            k_min=k_min,
+            k_max=k_max,
+            sweep=parse_sweep(sweep),
+            method=method,
+            weights=weights,
+            seed=seed,
         )
         page = coordinator.report(done.number) if report else ""
     if report:
@@ -142,10 +152,17 @@ def run(
     found = done.aggregates
     assert found is not None
     display.say(f"Run {done.number}: {display.count(found.k, 'cluster')}; ANMI {found.anmi:.4f}")
-    sizes = (f"{size:,}" if size else "withheld" for size in found.sizes)
-    display.say(f"  clusters: {' / '.join(map(str, found.clusters))}\n  sizes: {' / '.join(sizes)}")
+
+    def listed(sizes: list[int | None]) -> str:
+        return " / ".join(f"{size:,}" if size else "withheld" for size in sizes)
+
+    display.say(f"  clusters: {' / '.join(map(str, found.clusters))}")
+    display.say(f"  sizes: {listed(found.sizes)}")
     agreement = ", ".join(f"{owner} {nmi:.2f}" for owner, nmi in found.agreement.items())
     display.say(f"  agreement with each owner's members (mean NMI): {agreement}")
+    for step in found.sweep:
+        scores = f"ANMI {step.anmi:.3f}, stability {step.stability:.2f}"
+        display.say(f"  k = {step.k}: {scores}; sizes {listed(step.sizes)}")
     display.show_notices(found.warnings)
 
 

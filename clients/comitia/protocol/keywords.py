@@ -25,6 +25,7 @@ class ConsensusKeywords(FitKeywords, total=False):
 
 
 class RunKeywords(FitKeywords, total=False):
+    sweep: Sequence[int]
     weights: Mapping[str, float]
 
 

@@ -7,10 +7,11 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from comitia.protocol.answers import SweepStep
 from comitia.protocol.errors import Problem
 from comitia.protocol.jobs import State
 from comitia.protocol.messages import Notice
-from comitia.protocol.parameters import KRange, Strict
+from comitia.protocol.parameters import KRange, Strict, Sweep
 
 PSEUDONYM_BYTES, CODE_BYTES = 16, 2
 PSEUDONYM: Final = "S16"
@@ -173,6 +174,7 @@ class RunParameters(KRange):
     That rules out member weights, a method's own options, pruning and `include`.
     """
 
+    sweep: Sweep = Field(default_factory=list)
     method: str = Field("auto", max_length=40, description="Any method that takes a k.")
     seed: int = Field(0, ge=0, lt=2**32)
     weights: dict[OwnerName, Annotated[float, Field(ge=1, le=4)]] = Field(
@@ -180,6 +182,14 @@ class RunParameters(KRange):
         max_length=MOST_OWNERS,
         description="An owner's total weight, from 1 to 4. Absent: 1.",
     )
+
+
+class SweptSizes(SweepStep):
+    sizes: list[int | None] = Field(description="In the order of the clusters' numbers.")
+
+
+class SweptLabels(SweepStep):
+    labels: list[int | None]
 
 
 class Aggregates(BaseModel):
@@ -193,6 +203,7 @@ class Aggregates(BaseModel):
     agreement: dict[str, float] = Field(description="Each owner's members' mean NMI with it.")
     objects: dict[str, int] = Field(description="How many each owner had in this run.")
     shared: dict[str, int | None] = Field(description="Each owner's linked rows, rounded down.")
+    sweep: list[SweptSizes]
     warnings: list[Notice]
 
 
@@ -263,6 +274,7 @@ class OwnResult(BaseModel):
     confidence: list[float | None] = Field(
         description="In steps of 0.05: exact values would tell the other owners' cells apart."
     )
+    sweep: list[SweptLabels]
     warnings: list[Notice]
 
 

@@ -35,14 +35,11 @@ class StudyReceipt:
             )
         try:
             table = load_table(path)
-            table.validate(full=True)
             known = int((table.schema.metadata or {}).get(b"format", 1)) <= FORMAT
             places, n_labels = (table[name].to_numpy() for name in ("place", "n_labels"))
             if known and np.array_equal(np.sort(places[places != -1]), np.arange(sent)):
                 return cls(table["id"].combine_chunks(), places, n_labels)
-        except PermissionError:
-            raise
-        except (pa.ArrowException, ComitiaError, OSError, KeyError, ValueError):
+        except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
         raise InvalidInput(
             "damaged_receipt",

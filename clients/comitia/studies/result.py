@@ -1,11 +1,13 @@
 """An owner's part of a run, with their ids put back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from comitia.client.result import Labelled
+from comitia.client.result import Labelled, Swept
 from comitia.protocol.answers import Assignment
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import OwnResult
@@ -23,14 +25,24 @@ class StudyResult(Labelled):
     owners: list[str]
     agreement: float
     """The mean NMI between the consensus and this owner's own members."""
+    sweep: list[Swept]
     warnings: list[Notice]
 
     @classmethod
     def of(cls, answer: OwnResult, receipt: StudyReceipt) -> Self:
-        # A place of -1, for an object that was not sent, picks the entry added at the end.
-        places = receipt.places
-        labels = np.nan_to_num(np.array([*answer.labels, None], np.float32), nan=-1)
-        confidence = np.array([*answer.confidence, None], np.float32)
-        objects = Assignment(labels.astype(np.int32)[places], confidence[places], receipt.n_labels)
+        def placed(values: Sequence[float | None]) -> NDArray[np.float32]:
+            # A place of -1, for an object that was not sent, picks the entry added at the end.
+            return np.array([*values, None], np.float32)[receipt.places]
+
+        def numbers(labels: Sequence[int | None]) -> NDArray[np.int32]:
+            return np.nan_to_num(placed(labels), nan=-1).astype(np.int32)
+
+        sweep = [Swept(s.k, numbers(s.labels), s.anmi, s.stability, s.pac) for s in answer.sweep]
+        objects = Assignment(
+            numbers(answer.labels),
+            placed(answer.confidence),
+            receipt.n_labels,
+            sweep={step.k: step.labels for step in sweep} or None,
+        )
         told = answer.run, answer.k, answer.clusters, answer.owners, answer.agreement
-        return cls(objects, receipt.ids, *told, answer.warnings)
+        return cls(objects, receipt.ids, *told, sweep, answer.warnings)

@@ -1,44 +1,63 @@
 """What each party is told of a finished run. Nothing else of its job ever leaves the service.
 
 Left out on purpose: `n_labels` (who else holds an object), other owners' members, exact
-confidence, the scores of each k, and the job's own messages, which name rows and counts.
+confidence, the evidence for each k, and the job's own messages, which name rows and counts.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from comitia.labelspace.committee import Labels
 from comitia.protocol.answers import Summary
 from comitia.protocol.messages import Notice
-from comitia.protocol.studies import CONFIDENCE_STEPS, Aggregates, FixedTerms, OwnResult
+from comitia.protocol.studies import (
+    CONFIDENCE_STEPS,
+    Aggregates,
+    FixedTerms,
+    OwnResult,
+    SweptLabels,
+    SweptSizes,
+)
 from comitia_service.studies.outcome import Outcome
 from comitia_service.studies.run_inputs import RunFiles, RunInputs
+from comitia_service.studies.sweeps import bounded
+
+NOTICEABLE = 0.05
 
 _WARNINGS = {
     "chance_agreement": "The owners' labels agree no more than chance. Do not trust the clusters.",
     "fewer_clusters": "The labels support fewer clusters than were asked for.",
-    "k_at_edge": "The chosen k is at the edge of the range that was tried.",
+    "k_uncertain": "No number of clusters stands out. A sweep would let you compare several.",
+    "arbitrary_merge": "Some groups have no label in common, so merging them was arbitrary.",
+    "k_at_edge": "The labels point to a number of clusters outside the range allowed.",
 }
 
 
 def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
     outcome, inputs = Outcome.to_tell(files), files.inputs
-    summary, labels = outcome.summary, outcome.labels[: inputs.objects]
-    warnings = _warnings(summary, inputs)
+    summary, (sweep, coarsened) = outcome.summary, _sweep(outcome, terms)
+    warnings = _warnings(summary, inputs) + coarsened
     if inputs.left_out:
         cause = "Left out, as their labels agree with the others' no more than chance: "
         warnings.append(Notice.of("owners_left_out", f"{cause}{', '.join(inputs.left_out)}."))
-    clusters = sorted(outcome.clusters)
-    sizes = np.bincount(labels[labels >= 0], minlength=clusters[-1] + 1)[clusters]
+
+    def sizes(labels: Labels) -> list[int | None]:
+        own = labels[: inputs.objects]
+        counts = np.bincount(own[own >= 0], minlength=labels.max() + 1)
+        return cluster_sizes(counts[np.unique(labels[labels >= 0])].tolist(), terms)
+
     return Aggregates(
         k=summary.k,
         anmi=round(summary.anmi, 4),
         exact=summary.exact,
-        clusters=clusters,
-        sizes=cluster_sizes(sizes.tolist(), terms),
+        clusters=sorted(outcome.clusters),
+        sizes=sizes(outcome.labels),
         agreement={owner: _agreement(summary, inputs, owner) for owner in inputs.owners},
         objects={owner: sent.objects for owner, sent in inputs.owners.items()},
         shared=inputs.shared,
+        sweep=[SweptSizes(sizes=sizes(sweep[each["k"]]), **each) for each in _steps(summary)],
         warnings=warnings,
     )
 
@@ -48,6 +67,11 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
     rows, confidence = outcome.rows(owner), outcome.objects.confidence
     assert confidence is not None
     steps = np.round(confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
+    sweep, coarsened = _sweep(outcome, terms)
+
+    def told(labels: Labels) -> list[int | None]:
+        return [None if label < 0 else label for label in labels[rows].tolist()]
+
     own = OwnResult(
         run=number,
         digest=inputs.owners[owner].digest,
@@ -55,9 +79,12 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
         clusters=sorted(outcome.clusters),
         owners=list(inputs.owners),
         agreement=_agreement(outcome.summary, inputs, owner),
-        labels=[None if label < 0 else label for label in outcome.labels[rows].tolist()],
+        labels=told(outcome.labels),
         confidence=(steps / CONFIDENCE_STEPS).tolist(),
-        warnings=_warnings(outcome.summary, inputs),
+        sweep=[
+            SweptLabels(labels=told(sweep[each["k"]]), **each) for each in _steps(outcome.summary)
+        ],
+        warnings=_warnings(outcome.summary, inputs) + coarsened,
     )
     out.write_text(own.model_dump_json(), "utf-8")
 
@@ -74,6 +101,25 @@ def cluster_sizes(sizes: list[int], terms: FixedTerms) -> list[int | None]:
     if None in shown and (large := [size for size in shown if size]):
         shown[shown.index(min(large))] = None
     return shown
+
+
+def _sweep(outcome: Outcome, terms: FixedTerms) -> tuple[dict[int, Labels], list[Notice]]:
+    found, k = outcome.objects.sweep or {}, outcome.summary.k
+    found = {each: outcome.labels if each == k else labels for each, labels in found.items()}
+    sweep = bounded(outcome.labels, found, terms.k_max)
+    changed = [each for each in found if np.mean(sweep[each] != found[each]) > NOTICEABLE]
+    cause = (
+        f"Taken together, a run's partitions may tell only {terms.k_max} kinds of object apart "
+        f"(k_max). That moved over {NOTICEABLE:.0%} of the objects in the sweep at k = "
+        f"{', '.join(map(str, changed))}. A shorter sweep, or a run at that k, would not."
+    )
+    return sweep, [Notice.of("sweep_coarsened", cause)] * bool(changed)
+
+
+def _steps(summary: Summary) -> list[dict[str, Any]]:
+    return [
+        {name: value and round(value, 3) for name, value in step} for step in summary.sweep or []
+    ]
 
 
 def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:

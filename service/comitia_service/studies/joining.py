@@ -50,7 +50,7 @@ def join(
     _check_parameters(asked, terms)
     _check_owners(list(stored), terms)
     limits.check("max_members", sum(s.contribution.members for s in stored.values()), "members")
-    link, least_k = link_of(terms), asked.k or asked.k_min or 2
+    link, least_k = link_of(terms), max([asked.k or asked.k_min or 2, *asked.sweep])
     if link.needs_one_key:
         _check_secrets(stored)
     linkage = _link(stored, terms)
@@ -119,7 +119,7 @@ def _write(inputs: RunInputs, linkage: Linkage, link: Link, dtype: DTypeLike, ou
 
 
 def _check_parameters(asked: RunParameters, terms: FixedTerms) -> None:
-    if max(asked.k or 0, asked.k_min or 0, asked.k_max or 0) > terms.k_max:
+    if max(asked.k or 0, asked.k_min or 0, asked.k_max or 0, *asked.sweep) > terms.k_max:
         raise InvalidInput(
             "k_above_terms", f"The study's terms allow at most {terms.k_max} clusters (k_max)."
         )
@@ -160,6 +160,7 @@ def _consensus_parameters(inputs: RunInputs, terms: FixedTerms) -> ConsensusPara
         k=asked.k,
         k_min=asked.k_min,
         k_max=None if asked.k else asked.k_max or terms.k_max,
+        sweep=asked.sweep,
         method=asked.method,
         seed=asked.seed,
         weights=[

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace.cells import Hashes
 from comitia.labelspace.committee import Labels
 from comitia.protocol.studies import FixedTerms
+from comitia_service.consensus.answer.alignment import kept_numbers
 from comitia_service.studies.contribution import Contributed
 from comitia_service.studies.linkage import Rows
 from comitia_service.studies.links import link_of
@@ -17,8 +17,6 @@ from comitia_service.studies.outcome import Outcome
 from comitia_service.studies.run_inputs import RunFiles, Stored
 
 NAMED_ROW = np.dtype([("name", "<u8"), ("row", "<i4")])
-PERSISTS = 0.4
-"""The least Jaccard index with its earlier self. The larger half of a split cluster has 0.5."""
 
 
 def named_rows(names: Hashes, rows: Rows) -> NDArray[Any]:
@@ -35,20 +33,12 @@ def number_clusters(run: RunFiles, earlier: RunFiles | None, terms: FixedTerms) 
     before = Outcome.of(earlier)
     (names, labels), (old_names, old_labels) = (_by_name(each, terms) for each in (now, before))
     _, here, there = np.intersect1d(names, old_names, assume_unique=True, return_indices=True)
-    return carried_numbers(labels[here], now.summary.k, old_labels[there], max(before.clusters) + 1)
-
-
-def carried_numbers(labels: Labels, k: int, earlier: Labels, unused: int) -> list[int]:
-    """For each of k clusters, the number of its earlier self, or else a number from `unused` up."""
-    both = (labels >= 0) & (earlier >= 0)
-    table = np.zeros((k, unused))
-    np.add.at(table, (labels[both], earlier[both]), 1)
-    jaccard = table / np.maximum(table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table, 1)
-    jaccard[jaccard < PERSISTS] = 0
-    pairs = zip(*linear_sum_assignment(jaccard, maximize=True), strict=True)
-    kept = {int(new): int(old) for new, old in pairs if jaccard[new, old]}
-    fresh = iter(range(unused, unused + k))
-    return [kept[cluster] if cluster in kept else next(fresh) for cluster in range(k)]
+    # The row added last has no cluster now. It keeps the highest earlier number from being reused.
+    labels, old_labels = (
+        np.append(labels[here], -1),
+        np.append(old_labels[there], max(before.clusters)),
+    )
+    return list(kept_numbers(labels, np.array(now.clusters), old_labels).tolist())
 
 
 def _by_name(outcome: Outcome, terms: FixedTerms) -> tuple[Hashes, Labels]:

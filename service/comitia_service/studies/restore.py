@@ -17,7 +17,8 @@ OPERATOR = "(operator)"
 def reset_studies(connection: Connection) -> int:
     """Keep only terms and trails: any token may have been revoked since, and any label withdrawn.
 
-    The budgets give back what it takes to get a result again. The sweep erases the blobs.
+    The budgets give back what it takes to get a result again. The service erases the blobs
+    once it starts.
     """
     found = connection.scalars(select(studies.c.id).with_for_update()).all()
     for study_id in found:

@@ -121,7 +121,7 @@ class RunService:
             raise
         if run.job_id != job.id:  # Another copy of this request got there first.
             await jobs.erase(whose, job.id)
-            await jobs.store.blobs.erase(folder)
+            await jobs.store.erase(folder)
         return run
 
     async def _numbered(self, run: RunRecord) -> RunFiles:

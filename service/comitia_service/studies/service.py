@@ -99,7 +99,7 @@ class StudyService:
         except ComitiaError as error:
             # After Unavailable the row may exist. If it does not, the sweep erases the blob.
             if not isinstance(error, Unavailable):
-                await blobs.erase(folder)
+                await self.jobs.store.erase(folder)
             raise
 
     async def stored(self, party: Access, scratch: Path) -> dict[str, Stored]:
