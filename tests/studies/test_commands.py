@@ -54,6 +54,11 @@ def test_the_tutorial_works_as_written(service):
     assert ari(load_wine().target, [row["label"] for row in rows]) > 0.5
 
 
+def test_the_privacy_pages_audit_works_as_written(capsys):
+    follow("privacy.md")
+    assert "178 objects" in capsys.readouterr().out
+
+
 def test_the_client_page_works_as_written():
     assert follow("client.md")["frame"]["id"].tolist() == [f"s{n}" for n in range(1, 7)]
 
