@@ -25,6 +25,7 @@ class ConsensusKeywords(FitKeywords, total=False):
 
 
 class RunKeywords(FitKeywords, total=False):
+    sweep: Sequence[int]
     weights: Mapping[str, float]
 
 
@@ -34,6 +35,8 @@ class TermsKeywords(TypedDict, total=False):
     k_max: int
     fold_case: bool
     days: float
+    max_uploads: int
+    max_runs: int
 
 
 class GeneratorKeywords(TypedDict, total=False):
