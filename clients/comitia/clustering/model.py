@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from comitia.client.result import Labelled
 from comitia.clustering.novelty import Novelty
@@ -47,14 +48,22 @@ class Model:
 
     @classmethod
     def fit(cls, table: FeatureTable, committee: FittedCommittee, found: Labelled) -> Self:
-        """It gives the rows of `table` the labels and confidence that they have in `found`."""
-        rows, labeller = _fitted_rows(found.labels), committee.labeller
+        """It gives the rows of `table` the labels and confidence that they have in `found`.
+
+        In a study, other owners may part rows that these members cannot. Such a cell gets its
+        commonest label, and the confidence of only the rows that have it.
+        """
+        rows, labeller = fitted_rows(found.labels), committee.labeller
         # Labelled again, since a member may have been made to label only its own sample.
         coded, values = code_labels(labeller.label(table.values[rows]))
         cells = find_cells(coded)
-        numbers, labels = np.unique(found.labels[rows[cells.rows]], return_inverse=True)
+        numbers, of_row = np.unique(found.labels[rows], return_inverse=True)
+        labels = csr_array((np.ones(len(rows)), (cells.of_row, of_row))).argmax(axis=1).ravel()
         coded, k = coded.take(cells.rows, cells.sizes.astype(np.float64)), len(numbers)
-        confidence = None if found.confidence is None else found.confidence[rows[cells.rows]]
+        confidence = None
+        if found.confidence is not None:
+            agreeing = found.confidence[rows] * (of_row == labels[cells.of_row])
+            confidence = np.bincount(cells.of_row, agreeing) / cells.sizes
         with single_threaded():
             shares = (
                 None
@@ -116,7 +125,7 @@ class Model:
         return f"<Model: {len(self.features):,} features, k={self.k}{rows}>"
 
 
-def _fitted_rows(labels: Labels) -> NDArray[np.intp]:
+def fitted_rows(labels: Labels) -> NDArray[np.intp]:
     """In random order, and with some of every cluster, however small."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
     by_cluster = np.argsort(labels[rows], kind="stable")
