@@ -1,6 +1,7 @@
 """Studies: what owners gain by joining, what fusion costs, whom runs leave out, and their size.
 
 python -m benchmarks.studies accuracy [--seeds 10]
+python -m benchmarks.studies views DATA [--seeds 10]
 python -m benchmarks.studies agreement [--studies 100]
 python -m benchmarks.studies size [--objects 1000000] [--shared 0.1]
 """
@@ -25,7 +26,7 @@ import comitia
 from benchmarks.datasets import BUNDLED, load
 from benchmarks.inputs import kmeans_committee
 from comitia.protocol.studies import MIN_CELL
-from comitia.studies.preparation import member_k
+from comitia.studies.preparation import finest
 
 OWNERS = 4
 REFERENCE_ROWS = 200
@@ -47,8 +48,8 @@ def study(client, owners, **terms):
 
 def committee(X, rng, reference=False):
     """What an owner's client makes from features, by default."""
-    k = member_k(comitia.read_features(X), MIN_CELL, reference)
-    return comitia.make_committee(X, k=k, seed=rng.integers(2**31))
+    fine = finest(comitia.read_features(X), MIN_CELL, reference)
+    return comitia.make_committee(X, finest=fine, seed=rng.integers(2**31))
 
 
 def joint_labels(client, committees, rows, k, **terms):
@@ -103,6 +104,22 @@ def accuracy(seeds):
         print(f"\nFour owners with different objects\n{'':<8}", end="")
         print(f"{'pooled':>13}{'10% shared':>13}{'reference':>13}")
         row("Digits", np.mean([split_objects(client, *load("Digits"), s) for s in range(seeds)], 0))
+
+
+def views(data, seeds):
+    """Six owners, each with one real feature set of the same handwritten digits."""
+    with np.load(data / "views" / "handwritten.npz") as file:
+        truth, tables = file["truth"], [file[name] for name in file if name.startswith("view")]
+    print(f"Six owners, k chosen\n{'seed':<6}{'k':>4}{'joint':>8}{'best alone':>12}")
+    with comitia.Client() as client:
+        for seed in range(seeds):
+            rng = np.random.default_rng(seed)
+            committees = [committee(X, rng) for X in tables]
+            alone = max(ari(truth, client.consensus(own).labels) for own in committees)
+            joint = joint_labels(client, committees, [np.arange(len(truth))] * len(tables), None)
+            print(
+                f"{seed:<6}{len(set(joint)):>4}{ari(truth, joint):>8.3f}{alone:>12.3f}", flush=True
+            )
 
 
 def last_owners(X, rng):
@@ -205,7 +222,8 @@ def size(objects, shared):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["accuracy", "agreement", "size"])
+    parser.add_argument("what", choices=["accuracy", "views", "agreement", "size"])
+    parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--objects", type=int, default=1_000_000)
@@ -213,6 +231,8 @@ def main():
     arguments = parser.parse_args()
     if arguments.what == "accuracy":
         accuracy(arguments.seeds)
+    elif arguments.what == "views":
+        views(arguments.data, arguments.seeds)
     elif arguments.what == "agreement":
         agreement(arguments.studies)
     else:

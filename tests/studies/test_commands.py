@@ -50,6 +50,8 @@ def test_the_tutorial_works_as_written(service):
     rows = list(csv.DictReader(Path("a-clusters.csv").read_text().splitlines()))
     assert list(rows[0]) == ["id", "label", "confidence", "n_labels", "k2", "k3", "k4", "k5"]
     assert "3 clusters in wines" in Path("study.html").read_text("utf-8")
+    assert "alcohol" in Path("a.html").read_text("utf-8")
+    assert Path("a-placed.csv").read_text().count("wine-") == 178
     assert [row["id"] for row in rows] == [f"wine-{row}" for row in range(178)]
     assert ari(load_wine().target, [row["label"] for row in rows]) > 0.5
 

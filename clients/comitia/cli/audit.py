@@ -1,11 +1,14 @@
 """`comitia audit`, and the options by which an owner names their data."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
 from comitia.cli.options import CommitteeFlags, Json, TableFlags, with_flags
+
+if TYPE_CHECKING:
+    from comitia.studies.audit import Disclosure
 
 
 @dataclass(frozen=True)
@@ -25,26 +28,24 @@ class DataFlags:
         str | None, Option(metavar="FILE", help="With --labels: those of the reference rows.")
     ] = None
 
-    def read(
-        self, table: TableFlags, committee: CommitteeFlags, usual_cell: int, reference: bool = False
-    ) -> dict[str, Any]:
-        """The arguments of `audit` and `Owner.prepare`. It says what it read."""
-        from comitia.cli import display
-        from comitia.studies.preparation import member_k
-
+    def read(self, table: TableFlags, committee: CommitteeFlags) -> dict[str, Any]:
+        """The arguments of `audit` and `Owner.prepare`."""
         if not (self.features or self.labels):
             raise BadParameter("give --features or --labels")
-        if self.labels and committee != CommitteeFlags():
+        recipe = {} if committee == CommitteeFlags() else committee.keywords()
+        if self.labels and recipe:
             raise BadParameter("options that make a committee do not go with --labels")
-        features = table.features(self.features) if self.features else None
-        min_cell = self.min_cell or usual_cell
-        if features and not (committee.generator or committee.member_k):
-            low, high = member_k(features, min_cell, reference)
-            committee = replace(committee, member_k=f"{low}-{high}")
-        labels = table.labels(self.labels) if self.labels else committee.make(features)
-        display.show_notices(labels.notices)
-        given = {"features": features, "labels": labels, "reference_labels": self.reference_labels}
-        return given | {"min_cell": min_cell, "table": table.options()}
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return given | recipe | {"table": table.options()}
+
+
+def in_words(disclosure: "Disclosure") -> str:
+    """With its warnings' cures spelled as flags."""
+    from comitia.cli.terminal import as_flag
+
+    reading = disclosure.reading
+    reading.warnings = [notice.worded(as_flag) for notice in reading.warnings]
+    return str(disclosure)
 
 
 @with_flags
@@ -66,9 +67,7 @@ def audit(
       comitia audit --labels labels.csv --features patients.csv --json
     """
     from comitia.cli.terminal import printable
-    from comitia.protocol.studies import MIN_CELL
     from comitia.studies import preparation
 
-    given = data.read(table, committee, MIN_CELL, reference is not None)
-    disclosure = preparation.audit(**given, reference=reference)
-    print(disclosure.model_dump_json() if as_json else printable(str(disclosure)))
+    disclosure = preparation.audit(**data.read(table, committee), reference=reference)
+    print(disclosure.model_dump_json() if as_json else printable(in_words(disclosure)))

@@ -5,9 +5,18 @@ from typing import Annotated
 
 from typer import Option
 
-from comitia.cli.audit import DataFlags
-from comitia.cli.options import CommitteeFlags, Output, TableFlags, with_flags
-from comitia.cli.study_options import PartyFile, PartyFlags, Yes, ask, confirm, describe_terms
+from comitia.cli.audit import DataFlags, in_words
+from comitia.cli.cluster import ModelFile, save_model
+from comitia.cli.options import CommitteeFlags, Output, Report, TableFlags, with_flags
+from comitia.cli.study_options import (
+    PartyFile,
+    PartyFlags,
+    Yes,
+    ask,
+    confirm,
+    describe_terms,
+    write_page,
+)
 
 
 @with_flags
@@ -78,10 +87,8 @@ def contribute(
         display.say(describe_terms(owner.status()))
         if secret is None and (roster := owner.join()):
             roster.require_admitted()  # Before the work rather than after it.
-        given = data.read(table, committee, owner.terms.min_cell, owner.link.has_public_rows)
-        with display.working("Fusing cells and auditing"):
-            draft = owner.prepare(**given, secret=secret)
-        display.say(f"\n{draft.disclosure}\n")
+        draft = owner.prepare(**data.read(table, committee), secret=secret)
+        display.say(f"\n{in_words(draft.disclosure)}\n")
         if roster := owner.join() if secret is None else None:
             display.say(f"{roster}\n")
             if not roster.holders:
@@ -96,26 +103,44 @@ def contribute(
 @with_flags
 def result(
     invitation: PartyFile,
+    table: TableFlags,
     connection: PartyFlags,
     run: Annotated[int | None, Option(metavar="N", min=1, help="Default: the latest.")] = None,
     output: Output = None,
+    report: Report = None,
+    model: ModelFile = None,
+    features: Annotated[
+        str | None,
+        Option(metavar="FILE", help="For a report or model. Default: the file contributed from."),
+    ] = None,
 ) -> None:
     """Get a study's consensus for your own objects, with your ids put back.
 
+    The report and the model are made on this machine, from your own features.
+
     \b
-    Example:
+    Examples:
       comitia result study/a.json -o clusters.csv
+      comitia result study/a.json -o clusters.csv --report report.html --model study.model
     """
     from comitia.cli import display
     from comitia.studies.owner import Owner
 
-    display.check_outputs(invitation, output)
+    display.check_outputs(invitation, output, report, model)
+    options = None if table == TableFlags() else table.options()
     with connection.open(Owner, invitation) as owner, display.working("Waiting for the run"):
-        own = owner.result(run)
+        own = owner.result(run, features=features, table=options)
+    if source := features or own.features_file:
+        display.check_outputs(source, output, report, model)
+    page, fitted = own.report() if report else "", own.model if model else None
     display.show_table(own.to_arrow(), output)
     display.say(f"Run {own.run}: {display.count(own.k, 'cluster')} from {', '.join(own.owners)}")
     display.say(f"  agreement with your own members: mean NMI {own.agreement:.2f}")
     display.show_notices(own.warnings)
+    if report:
+        write_page(page, report)
+    if model and fitted:
+        save_model(fitted, model)
 
 
 @with_flags

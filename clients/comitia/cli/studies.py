@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 from comitia.cli import study_upkeep
 from comitia.cli.jobs import lasting_client, progress_bar
 from comitia.cli.options import ConnectionFlags, Json, Report, TableFlags, parse_sweep, with_flags
-from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms
+from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms, write_page
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
 app.add_typer(study_upkeep.app)
@@ -146,7 +146,7 @@ def run(
         )
         page = coordinator.report(done.number) if report else ""
     if report:
-        _write(page, report)
+        write_page(page, report)
     if as_json:
         print(done.model_dump_json())
     found = done.aggregates
@@ -180,14 +180,7 @@ def write_report(
 
     display.check_outputs(file, None, output)
     with connection.open(Coordinator, file) as coordinator:
-        _write(coordinator.report(run), output)
-
-
-def _write(page: str, path: Path) -> None:
-    from comitia.cli import display
-
-    path.write_text(page, encoding="utf-8")
-    display.say(f"Wrote {path}")
+        write_page(coordinator.report(run), output)
 
 
 @app.command()

@@ -270,6 +270,9 @@ class OwnResult(BaseModel):
     clusters: list[int] = Field(description="The numbers of all the run's clusters.")
     owners: list[str]
     agreement: float = Field(description="This owner's members' mean NMI with the consensus.")
+    members: list[float] = Field(description="The same for each of them, in the order sent.")
+    method: str
+    seed: int
     labels: list[int | None]
     confidence: list[float | None] = Field(
         description="In steps of 0.05: exact values would tell the other owners' cells apart."

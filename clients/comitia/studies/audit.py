@@ -1,6 +1,7 @@
 """The disclosure audit: what would leave, and what it would give away."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,11 @@ from pydantic import BaseModel, Field
 
 from comitia.labelspace.cells import find_cells
 from comitia.labelspace.committee import Committee, Floats
+from comitia.protocol.messages import Notice
 from comitia.studies.recovery import COARSE_K, Attack
 from comitia.tables.features import FeatureTable
-from comitia.tables.grid import quoted
+from comitia.tables.grid import listed, quoted
+from comitia.tables.labels import LabelTable
 
 LISTED = 5
 """How many features and lost classes the text names. The data has them all."""
@@ -39,7 +42,34 @@ class Recovery(BaseModel):
     alternatives: dict[str, float] = Field(description="The mean, had the committee been other.")
 
 
+class Reading(BaseModel):
+    """What was read and what was decided about it, so that a wrong guess is seen."""
+
+    facts: list[str]
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, features: FeatureTable | None, committee: LabelTable | None) -> Self:
+        def read(table: FeatureTable | LabelTable, rows: int, kind: str, names: list[str]) -> str:
+            ids = f" (ids in {quoted(table.id_column)})" if table.id_column else ""
+            return f"Read {rows:,} rows{ids}, with the {kind} {listed(names)}."
+
+        facts, notices = [], []
+        if features:
+            facts.append(read(features, features.values.shape[0], "features", features.names))
+            notices += features.notices
+        if committee is not None:
+            given = [read(committee, len(committee), "label columns", committee.members)]
+            facts += getattr(committee, "decisions", given)
+            notices += [notice for notice in committee.notices if notice not in notices]
+        return cls(facts=facts, warnings=notices)
+
+    def lines(self) -> list[str]:
+        return self.facts + [f"Warning ({each.code}): {each.message}" for each in self.warnings]
+
+
 class Disclosure(BaseModel):
+    reading: Reading
     objects: int = Field(description="Each leaves as a pseudonym and one code a member.")
     unlabelled: int = Field(description="Objects that stay behind, as no member labels them.")
     reference_rows: int
@@ -55,7 +85,9 @@ class Disclosure(BaseModel):
     notes: list[str]
 
     def __str__(self) -> str:
-        return "\n".join([*self._leaves(), *self._cells(), *self._recovery(), *self.notes])
+        return "\n".join(
+            [*self.reading.lines(), *self._leaves(), *self._cells(), *self._recovery(), *self.notes]
+        )
 
     def _leaves(self) -> Iterator[str]:
         clusters = " to ".join(map(str, dict.fromkeys(self.clusters)))

@@ -76,5 +76,5 @@ class Draft:
         return Parcel(
             ArrayBody(disguise.pseudonyms[order], sent),
             Upload(members=sent.shape[1], fingerprint=disguise.fingerprint),
-            StudyReceipt(self.identities.ids, places, n_labels),
+            StudyReceipt(self.identities.ids, places, n_labels, self.holdings.origin),
         )

@@ -101,8 +101,13 @@ class Owner(Party):
         answer = self._session.request("PUT", "/contribution", parcel.body, dict(parcel.upload))
         return Contribution.model_validate_json(answer.content)
 
-    def result(self, run: int | None = None) -> StudyResult:
-        """This owner's part of the latest run, or the one named. It waits for a run under way."""
+    def result(
+        self, run: int | None = None, *, features: Source = None, table: TableOptions | None = None
+    ) -> StudyResult:
+        """This owner's part of the latest run, or the one named. It waits for a run under way.
+
+        Its report and model are made from `features`. Absent: the file that was contributed from.
+        """
         query = {"wait": MAX_WAIT_SECONDS} | ({"run": run} if run else {})
         while True:
             try:
@@ -112,7 +117,8 @@ class Owner(Party):
                     raise
             else:
                 path = self._receipts / f"{answer.digest}.arrow"
-                return StudyResult.of(answer, StudyReceipt.load(path, len(answer.labels)))
+                receipt = StudyReceipt.load(path, len(answer.labels))
+                return StudyResult.of(answer, receipt, features, table)
 
     def withdraw(self) -> None:
         """Erase this owner's contribution, every result made from it, and the receipts."""

@@ -1,6 +1,6 @@
 """From an owner's features or labels to the codes that may leave, and their audit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 import numpy as np
@@ -12,8 +12,9 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.studies import CODE, CODE_BYTES, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BYTES
 from comitia.protocol.tables import TableOptions
-from comitia.studies.audit import Disclosure, LostClass, census, recovery
+from comitia.studies.audit import Disclosure, LostClass, Reading, census, recovery
 from comitia.studies.fusion import fuse
+from comitia.studies.origin import Origin
 from comitia.studies.reference import PublicRows, label_reference
 from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.labels import Codes, LabelTable
@@ -35,6 +36,7 @@ class Holdings:
 
     committee: LabelTable
     features: FeatureTable | None
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def read(
@@ -55,18 +57,22 @@ class Holdings:
             if values is None:
                 raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
             if "generator" not in options:
-                options = {"k": member_k(values, min_cell, reference), **options}
-            return cls(make_committee(values, **options), values)
-        if options:
+                options = {"finest": finest(values, min_cell, reference), **options}
+            committee: LabelTable = make_committee(values, **options)
+        elif options:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
             )
-        committee = read_labels(labels, table, ANY_SIZE)
+        else:
+            committee = read_labels(labels, table, ANY_SIZE)
         if values is not None and not _same_rows(committee, values):
             raise InvalidInput(
                 "rows_differ", "The labels and the features must list the same objects in order."
             )
-        return cls(committee, values)
+        origin = Origin.of(features, values, table, options)
+        coverage = np.count_nonzero(committee.codes >= 0, axis=0) / len(committee)
+        origin.members = dict(zip(committee.members, coverage.tolist(), strict=True))
+        return cls(committee, values, origin)
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,11 @@ class Prepared:
     disclosure: Disclosure
 
 
-def member_k(features: FeatureTable, min_cell: int, reference: bool = False) -> tuple[int, int]:
+def finest(features: FeatureTable, min_cell: int, reference: bool = False) -> int:
     """As fine as suits the cells that fusion will leave, but it leaves reference rows alone."""
     from comitia.committees.generator import fine_k
 
-    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))
+    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))[0]
 
 
 def audit(
@@ -124,6 +130,7 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
         leaving, known = replace(everything, codes=codes), public.features if public else None
         recovered = features and recovery(leaving, features, rows, known)
     disclosure = Disclosure(
+        reading=Reading.of(features, table),
         objects=len(rows),
         unlabelled=len(table) - len(rows),
         reference_rows=len(codes) - len(rows),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from comitia.client.receipts import keep_table, load_table
 from comitia.protocol.errors import ComitiaError, InvalidInput, NotFound
+from comitia.studies.origin import Origin
 
 FORMAT = 2
 """Format 1 states none."""
@@ -23,6 +24,7 @@ class StudyReceipt:
     places: NDArray[np.int32]
     """Its row in the contribution, or -1 if it was not sent."""
     n_labels: NDArray[np.int32]
+    origin: Origin
 
     @classmethod
     def load(cls, path: Path, sent: int) -> Self:
@@ -35,10 +37,12 @@ class StudyReceipt:
             )
         try:
             table = load_table(path)
-            known = int((table.schema.metadata or {}).get(b"format", 1)) <= FORMAT
+            notes = table.schema.metadata or {}
+            known = int(notes.get(b"format", 1)) <= FORMAT
             places, n_labels = (table[name].to_numpy() for name in ("place", "n_labels"))
             if known and np.array_equal(np.sort(places[places != -1]), np.arange(sent)):
-                return cls(table["id"].combine_chunks(), places, n_labels)
+                origin = Origin.model_validate_json(notes.get(b"origin", b"{}"))
+                return cls(table["id"].combine_chunks(), places, n_labels, origin)
         except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
         raise InvalidInput(
@@ -49,4 +53,8 @@ class StudyReceipt:
 
     def save(self, path: Path) -> None:
         columns = {"id": self.ids, "place": self.places, "n_labels": self.n_labels}
-        keep_table(pa.table(columns, metadata={"format": str(FORMAT)}), path)
+        notes = {
+            "format": str(FORMAT),
+            "origin": self.origin.model_dump_json(exclude_defaults=True),
+        }
+        keep_table(pa.table(columns, metadata=notes), path)

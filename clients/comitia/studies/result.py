@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,14 @@ from comitia.client.result import Labelled, Swept
 from comitia.protocol.answers import Assignment
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import OwnResult
+from comitia.protocol.tables import TableOptions
 from comitia.studies.receipts import StudyReceipt
+from comitia.tables.sources import Source
+
+if TYPE_CHECKING:  # They load numba and scikit-learn.
+    from comitia.clustering.model import Model
+    from comitia.clustering.profiles import Profile
+    from comitia.studies.description import Description
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +36,15 @@ class StudyResult(Labelled):
     """The mean NMI between the consensus and this owner's own members."""
     sweep: list[Swept]
     warnings: list[Notice]
+    _answer: OwnResult
+    _receipt: StudyReceipt
+    _features: Source
+    _table: TableOptions | None
 
     @classmethod
-    def of(cls, answer: OwnResult, receipt: StudyReceipt) -> Self:
+    def of(
+        cls, answer: OwnResult, receipt: StudyReceipt, features: Source, table: TableOptions | None
+    ) -> Self:
         def placed(values: Sequence[float | None]) -> NDArray[np.float32]:
             # A place of -1, for an object that was not sent, picks the entry added at the end.
             return np.array([*values, None], np.float32)[receipt.places]
@@ -45,4 +60,42 @@ class StudyResult(Labelled):
             sweep={step.k: step.labels for step in sweep} or None,
         )
         told = answer.run, answer.k, answer.clusters, answer.owners, answer.agreement
-        return cls(objects, receipt.ids, *told, sweep, answer.warnings)
+        if absent := sorted(set(answer.clusters) - set(np.unique(objects.labels).tolist())):
+            cause = (
+                f"None of your objects is in these clusters: {', '.join(map(str, absent))}. Your "
+                "report leaves them out, and your model places no object in them."
+            )
+            answer.warnings.append(Notice.of("clusters_absent", cause))
+        kept = answer, receipt, features, table
+        return cls(objects, receipt.ids, *told, sweep, answer.warnings, *kept)
+
+    @property
+    def features_file(self) -> Path | None:
+        """The file that the owner contributed from, if it was one of features."""
+        return self._receipt.origin.path
+
+    @property
+    def profiles(self) -> list["Profile"]:
+        """What sets each cluster apart, in this owner's features."""
+        return self._description.profiles
+
+    @property
+    def model(self) -> "Model":
+        """It places new objects in the study's clusters, by this owner's features alone."""
+        return self._description.model
+
+    def report(self) -> str:
+        """A self-contained HTML page. It has profiles, unless the owner gave only labels."""
+        from comitia.studies.description import render
+
+        origin = self._receipt.origin
+        has_features = origin.digest or self._features is not None
+        return render(self, self._answer, origin, self._description if has_features else None)
+
+    @cached_property
+    def _description(self) -> "Description":
+        from comitia.studies.description import Description
+
+        origin = self._receipt.origin
+        table = origin.features(self._features, self._table, self._receipt.ids)
+        return Description(self, table, origin)

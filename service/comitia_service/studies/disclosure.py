@@ -79,6 +79,9 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
         clusters=sorted(outcome.clusters),
         owners=list(inputs.owners),
         agreement=_agreement(outcome.summary, inputs, owner),
+        members=[round(m.nmi, 2) for m in outcome.summary.members[inputs.members_of(owner)]],
+        method=inputs.parameters.method,
+        seed=inputs.parameters.seed,
         labels=told(outcome.labels),
         confidence=(steps / CONFIDENCE_STEPS).tolist(),
         sweep=[
