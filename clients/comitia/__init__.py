@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from comitia.protocol.tables import TableOptions as TableOptions
     from comitia.studies.coordinator import Coordinator as Coordinator
     from comitia.studies.owner import Owner as Owner
-    from comitia.studies.preparation import audit as audit
+    from comitia.studies.rehearsal import audit as audit
+    from comitia.studies.schemas.schema_file import make_schema as make_schema
     from comitia.tables.features import read_features as read_features
     from comitia.tables.read import read_labels as read_labels
 
@@ -47,7 +48,8 @@ _EXPORTS = {
     "clustering.model": "Model",
     "clustering.model_file": "load_model",
     "clustering.estimator": "ConsensusClustering",
-    "studies.preparation": "audit",
+    "studies.rehearsal": "audit",
+    "studies.schemas.schema_file": "make_schema",
     "protocol.errors": "ComitiaError Conflict Forbidden InvalidInput LimitExceeded NotFound "
     "QuotaExceeded StorageFull Unauthorized Unavailable",
     "protocol.tables": "TableOptions",

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score as ari
 from typer.testing import CliRunner
 
@@ -50,6 +50,10 @@ def test_the_tutorial_works_as_written(service):
     rows = list(csv.DictReader(Path("a-clusters.csv").read_text().splitlines()))
     assert list(rows[0]) == ["id", "label", "confidence", "n_labels", "k2", "k3", "k4", "k5"]
     assert "3 clusters in wines" in Path("study.html").read_text("utf-8")
+    west = list(csv.DictReader(Path("west-clusters.csv").read_text().splitlines()))
+    assert ari(load_breast_cancer().target[1::3], [row["label"] for row in west]) > 0.4
+    assert "radius" in Path("west.html").read_text("utf-8")
+    assert comitia.load_model("west.model").k == 2
     assert "alcohol" in Path("a.html").read_text("utf-8")
     assert Path("a-placed.csv").read_text().count("wine-") == 178
     assert [row["id"] for row in rows] == [f"wine-{row}" for row in range(178)]

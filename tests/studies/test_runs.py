@@ -7,7 +7,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
 from comitia.protocol.studies import Terms
-from comitia_service.studies.disclosure import cluster_sizes, rounded
+from comitia_service.studies.disclosure import cluster_sizes
+from comitia_service.studies.run_inputs import rounded
 from tests.studies.cast import IDS, OBJECTS, TRUTH, noisy, refusal
 
 

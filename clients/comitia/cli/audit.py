@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import BadParameter, Option
 
 from comitia.cli.options import CommitteeFlags, Json, TableFlags, with_flags
+from comitia.cli.study_options import SchemaFile
 
 if TYPE_CHECKING:
-    from comitia.studies.audit import Disclosure
+    from comitia.studies.audit import Audit
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class DataFlags:
         return given | recipe | {"table": table.options()}
 
 
-def in_words(disclosure: "Disclosure") -> str:
+def in_words(disclosure: "Audit") -> str:
     """With its warnings' cures spelled as flags."""
     from comitia.cli.terminal import as_flag
 
@@ -56,6 +57,7 @@ def audit(
     reference: Annotated[
         str | None, Option(metavar="FILE", help="The study's reference set, if it has one.")
     ] = None,
+    schema: SchemaFile = None,
     as_json: Json = False,
 ) -> None:
     """Show what contributing to a study would disclose. Nothing is sent.
@@ -67,7 +69,7 @@ def audit(
       comitia audit --labels labels.csv --features patients.csv --json
     """
     from comitia.cli.terminal import printable
-    from comitia.studies import preparation
+    from comitia.studies import rehearsal
 
-    disclosure = preparation.audit(**data.read(table, committee), reference=reference)
+    disclosure = rehearsal.audit(**data.read(table, committee), reference=reference, schema=schema)
     print(disclosure.model_dump_json() if as_json else printable(in_words(disclosure)))

@@ -28,6 +28,7 @@ def demo(
     from sklearn.metrics import adjusted_rand_score as ari
 
     from comitia.cli import display
+    from comitia.studies.audit import Disclosure
     from comitia.studies.owner import Owner
 
     pixels, digits = load_digits(return_X_y=True)
@@ -55,6 +56,7 @@ def demo(
             draft = owner.prepare(features=features, ids=ids, seed=seed)
             owner.contribute(draft)
             audit = draft.disclosure
+            assert isinstance(audit, Disclosure)
             assert audit.recovery is not None
             display.say(
                 f"{owner.name} sent {audit.members} members. At least {audit.after.smallest} "

@@ -7,12 +7,44 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from comitia.cli import study_upkeep
+from comitia.cli.cluster import Features
 from comitia.cli.jobs import lasting_client, progress_bar
-from comitia.cli.options import ConnectionFlags, Json, Report, TableFlags, parse_sweep, with_flags
-from comitia.cli.study_options import PartyFile, PartyFlags, describe_terms, write_page
+from comitia.cli.options import (
+    ConnectionFlags,
+    Json,
+    Output,
+    Report,
+    TableFlags,
+    parse_sweep,
+    with_flags,
+)
+from comitia.cli.study_options import PartyFile, PartyFlags, SchemaFile, describe_terms, write_page
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
 app.add_typer(study_upkeep.app)
+
+
+@app.command("schema")
+@with_flags
+def write_schema(features: Features, table: TableFlags, output: Output = None) -> None:
+    """Describe a table's features, for a study among owners who have different objects.
+
+    It writes each feature's rounded mean and standard deviation, or its categories. The
+    coordinator and every owner will see them.
+
+    \b
+    Example:
+      comitia study schema patients.csv --id-column id -o schema.csv
+    """
+    from comitia.cli import display
+    from comitia.studies.schemas.schema_file import make_schema, schema_text
+
+    display.check_outputs(features, None, output)
+    text = schema_text(make_schema(table.features(features)))
+    if output and str(output) != "-":
+        write_page(text, output)
+    else:
+        display.show_line(text.rstrip())
 
 
 @app.command()
@@ -30,6 +62,7 @@ def create(
     max_runs: Annotated[int, Option(help="The most runs.")] = 3,
     days: Annotated[float, Option(help="Everything is erased after this long.")] = 30,
     keep_id_case: Annotated[bool, Option("--keep-id-case", help="a1 and A1 differ.")] = False,
+    schema: SchemaFile = None,
     reference: Annotated[
         str | None,
         Option(metavar="FILE", help="Public features, for owners with no object in common."),
@@ -40,8 +73,9 @@ def create(
     The table options are for the reference file.
 
     \b
-    Example:
+    Examples:
       comitia study create subtypes --owners a,b,c --out study
+      comitia study create subtypes --owners a,b,c --out study --schema schema.csv
     """
     from comitia.cli import display
     from comitia.protocol.keywords import TermsKeywords
@@ -52,7 +86,9 @@ def create(
     terms |= {"max_uploads": max_uploads, "max_runs": max_runs, "fold_case": not keep_id_case}
     with (
         lasting_client(connection) as client,
-        client.create_study(name, names, out, reference=public, **terms) as coordinator,
+        client.create_study(
+            name, names, out, schema=schema, reference=public, **terms
+        ) as coordinator,
     ):
         study = coordinator.status()
     print(study.id)

@@ -18,6 +18,10 @@ Role = TypeVar("Role", bound="Party")
 PartyFile = Annotated[
     Path, Argument(metavar="FILE", help="Your own file from `comitia study create`.")
 ]
+SchemaFile = Annotated[
+    Path | None,
+    Option("--schema", metavar="FILE", help="The features of owners with different objects."),
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 
 
@@ -62,6 +66,7 @@ def describe_terms(study: "Study") -> str:
     terms = study.terms
     case = "ignoring" if terms.fold_case else "respecting"
     link = f"{terms.reference.rows:,} reference rows" if terms.reference else f"id, {case} case"
+    link = "a schema" if terms.has_schema else link
     budgets = f"max_uploads {terms.max_uploads} an owner, max_runs {terms.max_runs}"
     older = "The coordinator has the linking secret, and uploads and runs are not limited."
     return (

@@ -22,6 +22,7 @@ from comitia.protocol.studies import Study, StudyList, Terms
 from comitia.protocol.tables import TableOptions
 from comitia.studies.coordinator import Coordinator, create_study, resume_study
 from comitia.studies.credentials import ReferenceSet
+from comitia.studies.schemas.schema_file import SchemaSource, read_schema
 from comitia.tables.features import read_features
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
@@ -167,14 +168,16 @@ class Client(Connected):
         owners: Sequence[str],
         out: str | Path,
         *,
+        schema: SchemaSource | None = None,
         reference: Source = None,
         table: TableOptions | None = None,
         **terms: Unpack[TermsKeywords],
     ) -> Coordinator:
         """Create a study, and write `coordinator.json` and each owner's invitation into `out`.
 
-        `terms` are those of `Terms`. `reference` is a table of public features, read as `table`
-        says, for owners who have no object in common.
+        `terms` are those of `Terms`. Owners who have no object in common need a `schema`: its file,
+        or what `make_schema` returns. Or they need a `reference`: a table of public features,
+        read as `table` says.
 
         The owners agree a linking secret among themselves. That keeps their ids from whoever runs
         the service, unless that is one of the owners.
@@ -182,8 +185,9 @@ class Client(Connected):
         rows = None if reference is None else read_features(reference, table or TableOptions())
         public = None if rows is None else ReferenceSet.of(rows)
         given = {"name": name, "owners": owners, "reference": public and public.term()}
-        fixed = checked(Terms, given | terms)
-        path = create_study(self._connection, fixed, public, Path(out).expanduser())
+        agreed = None if schema is None else read_schema(schema)
+        fixed = checked(Terms, given | terms | {"has_schema": agreed is not None})
+        path = create_study(self._connection, fixed, public, agreed, Path(out).expanduser())
         return Coordinator(path, **self._trust)
 
     def resume_study(self, path: str | Path) -> Coordinator:

@@ -19,6 +19,10 @@ CODE: Final = "<i2"
 """A contribution is its pseudonyms in ascending order, then one row of codes for each of them,
 then one for each reference row. -1 is "no label"."""
 
+COUNT_BYTES = 4
+COUNT: Final = "<i4"
+"""With a schema, each cell's number of objects stands in place of the pseudonyms."""
+
 COORDINATOR = "coordinator"
 MOST_OWNERS = 64
 MIN_CELL, MOST_MIN_CELL = 5, 1_000
@@ -80,6 +84,11 @@ class _CommonTerms(Strict):
     fold_case: bool = Field(True, description="Ids that differ only in case are one object.")
     days: float = Field(30, gt=0, le=366, description="Everything is erased after this long.")
     reference: Reference | None = None
+    has_schema: bool = Field(
+        False,
+        exclude_if=lambda has: not has,
+        description="The owners send counted cells. The schema itself is in the invitations.",
+    )
 
     @model_validator(mode="after")
     def _check_owners(self) -> Self:
@@ -87,6 +96,8 @@ class _CommonTerms(Strict):
             raise ValueError(f"the owners' names must differ, and none may be '{COORDINATOR}'")
         if self.min_owners > len(self.owners):
             raise ValueError("min_owners is greater than the number of owners")
+        if self.has_schema and self.reference:
+            raise ValueError("a study has a schema or a reference set, and not both")
         return self
 
 
@@ -159,6 +170,9 @@ class Upload(BaseModel, extra="forbid"):
 class Contribution(Upload, extra="ignore"):
     digest: Digest
     objects: int
+    cells: int | None = Field(
+        None, exclude_if=lambda cells: cells is None, description="Its rows, with a schema."
+    )
 
 
 class OwnerStatus(BaseModel):
@@ -182,6 +196,11 @@ class RunParameters(KRange):
         max_length=MOST_OWNERS,
         description="An owner's total weight, from 1 to 4. Absent: 1.",
     )
+
+    @property
+    def least_k(self) -> int:
+        """The run will make at least this many clusters, at some step."""
+        return max([self.k or self.k_min or 2, *self.sweep])
 
 
 class SweptSizes(SweepStep):
@@ -261,6 +280,15 @@ class Overlaps(BaseModel):
     overlaps: list[Overlap]
 
 
+class Outline(BaseModel):
+    """Roughly where the other owners' part of a cluster lies, for whoever knows the centres."""
+
+    label: int
+    row: list[int] = Field(description="Each member's commonest code there; -1: withheld.")
+    confidence: float
+    sweep: list[int] = Field(description="Its commonest label at each step of the sweep.")
+
+
 class OwnResult(BaseModel):
     """One owner's part of a run, in the order of the contribution that it was made from."""
 
@@ -278,6 +306,9 @@ class OwnResult(BaseModel):
         description="In steps of 0.05: exact values would tell the other owners' cells apart."
     )
     sweep: list[SweptLabels]
+    outlines: list[Outline] = Field(
+        [], exclude_if=lambda each: not each, description="With a schema."
+    )
     warnings: list[Notice]
 
 

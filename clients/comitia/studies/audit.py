@@ -1,7 +1,7 @@
 """The disclosure audit: what would leave, and what it would give away."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +68,15 @@ class Reading(BaseModel):
         return self.facts + [f"Warning ({each.code}): {each.message}" for each in self.warnings]
 
 
+class Audit(Protocol):
+    """What any kind of study says of a contribution. Print it."""
+
+    reading: Reading
+    notes: list[str]
+
+    def model_dump_json(self) -> str: ...
+
+
 class Disclosure(BaseModel):
     reading: Reading
     objects: int = Field(description="Each leaves as a pseudonym and one code a member.")
@@ -126,12 +135,15 @@ class Disclosure(BaseModel):
             "Variance that someone could recover who held these labels and knew the features of "
             f"{self.recovery.known_rows:,} rows"
         )
-        shares = sorted(self.recovery.features.items(), key=lambda item: -item[1])
-        yield f"  {self.recovery.mean:4.0%}  on average over {len(shares):,} features"
-        for name, share in shares[:LISTED]:
-            yield f"  {share:4.0%}  of {quoted(name)}"
+        yield from recovered_lines(self.recovery.features)
         for name, share in self.recovery.alternatives.items():
             yield f"  {share:4.0%}  on average, with only {name}"
+
+
+def recovered_lines(shares: dict[str, float]) -> Iterator[str]:
+    yield f"  {np.mean([*shares.values()]):4.0%}  on average over {len(shares):,} features"
+    for name, share in sorted(shares.items(), key=lambda item: -item[1])[:LISTED]:
+        yield f"  {share:4.0%}  of {quoted(name)}"
 
 
 def census(committee: Committee) -> CellCensus:

@@ -22,6 +22,7 @@ from comitia.protocol.studies import (
 )
 from comitia.studies.credentials import Credentials, ReferenceSet
 from comitia.studies.party import Party
+from comitia.studies.schemas.schema import Schema
 
 
 class Coordinator(Party):
@@ -85,7 +86,11 @@ class Coordinator(Party):
 
 
 def create_study(
-    connection: Connection, terms: Terms, reference: ReferenceSet | None, folder: Path
+    connection: Connection,
+    terms: Terms,
+    reference: ReferenceSet | None,
+    schema: Schema | None,
+    folder: Path,
 ) -> Path:
     """Write every party's file into `folder`, and return the coordinator's."""
     files = {party: folder / f"{party}.json" for party in [COORDINATOR, *terms.owners]}
@@ -103,6 +108,7 @@ def create_study(
         token=created.token,
         terms=terms.fixed(),
         reference=reference,
+        features=schema,
     )
     own.save(files[COORDINATOR])
     for owner, code in created.codes.items():

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from comitia.client.receipts import private_file
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import COORDINATOR, FixedTerms, OwnerName, PublicKey, Reference
+from comitia.studies.schemas.schema import Schema
 from comitia.studies.sealing import OwnKeys
 from comitia.tables.features import FeatureTable
 
@@ -54,12 +55,15 @@ class Credentials(BaseModel):
     erasures: dict[str, Mark] = Field({}, description="Each route deleted, and the trail by then.")
     terms: FixedTerms
     reference: ReferenceSet | None = Field(None, repr=False)
+    features: Schema | None = Field(None, repr=False, description="The study's schema.")
 
     @model_validator(mode="after")
     def _check_secret(self) -> Self:
         """A secret slipped into a newer invitation would be one that its writer knows."""
         if self.format != self.terms.version or bool(self.secret) != (self.format == 1):
             raise ValueError("the format, the terms and the secret do not go together")
+        if self.terms.has_schema != bool(self.features):
+            raise ValueError("the terms and the schema do not go together")
         if self.format > 1 and self.party != COORDINATOR and self.token and not self.private_key:
             raise ValueError("an owner who has joined has a private key")
         return self
@@ -84,7 +88,9 @@ class Credentials(BaseModel):
             file.write(self.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
 
     def invitation(self, owner: str, code: str) -> Self:
-        shared = self.model_dump(include={"format", "url", "study", "secret", "terms", "reference"})
+        shared = self.model_dump(
+            include={"format", "url", "study", "secret", "terms", "reference", "features"}
+        )
         return type(self)(party=owner, code=code, **shared)
 
     def keys(self) -> OwnKeys | None:

@@ -9,7 +9,8 @@ from comitia.labelspace.cells import find_cells, mix
 from comitia.labelspace.coding import Codes
 from comitia.labelspace.committee import Committee, Labels
 from comitia.protocol.errors import InvalidInput
-from comitia.studies.grouping import gather, tighten
+from comitia.protocol.studies import MOST_MIN_CELL
+from comitia.studies.grouping import tight_groups
 
 PAIRS = 2**28
 BLOCK_CELLS = (256, 2_048)
@@ -24,12 +25,7 @@ def fuse(committee: Committee, min_cell: int) -> Committee:
     blocks. Within a block, small cells form tight groups or join a large cell, which keeps its row.
     O(cells x block x members).
     """
-    if len(committee) < min_cell:
-        raise InvalidInput(
-            "too_few_objects",
-            f"Cells must hold at least {min_cell} objects (min_cell), and only {len(committee)} "
-            "objects have labels. Contribute more objects.",
-        )
+    check_enough(len(committee), min_cell)
     cells = find_cells(committee)
     if cells.sizes.min() >= min_cell:
         return committee
@@ -42,12 +38,7 @@ def fuse(committee: Committee, min_cell: int) -> Committee:
         # The root lets close neighbours count for more, which measurably helps the consensus.
         distances = np.sqrt(block.n_members - block.agreement(np.ones(len(block.member_of))))
         np.fill_diagonal(distances, 0)
-        groups = np.empty(len(block), np.int32)
-        loneliest_first = np.argsort(-distances.sum(axis=1), kind="stable").astype(np.int32)
-        gather(distances, block.sizes, min_cell, loneliest_first, groups)
-        groups = _renumbered(groups)
-        tighten(distances, block.sizes, min_cell, groups)
-        groups = _renumbered(groups)
+        groups = tight_groups(distances, block.sizes, min_cell)
         fused[rows] = _group_rows(block, groups, min_cell)[groups]
 
     block_cells = max(int(np.clip(PAIRS // len(order), *BLOCK_CELLS)), 2 * min_cell)
@@ -55,8 +46,15 @@ def fuse(committee: Committee, min_cell: int) -> Committee:
     return replace(committee, codes=fused[cells.of_row])
 
 
-def _renumbered(groups: Labels) -> Labels:
-    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
+def check_enough(objects: int, min_cell: int) -> None:
+    if not 1 <= min_cell <= MOST_MIN_CELL:
+        raise InvalidInput("bad_options", f"min_cell must be from 1 to {MOST_MIN_CELL:,}.")
+    if objects < min_cell:
+        raise InvalidInput(
+            "too_few_objects",
+            f"Cells must hold at least {min_cell} objects (min_cell), so that no row singles one "
+            f"out, and you have only {objects} to send. Contribute more objects.",
+        )
 
 
 def _group_rows(cells: Committee, groups: Labels, min_cell: int) -> Codes:

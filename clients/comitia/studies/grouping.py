@@ -6,10 +6,25 @@ plain agglomeration: its groups come out half as large again.
 
 import numpy as np
 
+from comitia.labelspace.committee import Labels
 from comitia.labelspace.compiled import kernel
 from comitia.labelspace.kernels import Array
 
 ROUNDS = 6
+
+
+def tight_groups(distances: Array, sizes: Array, min_cell: int) -> Labels:
+    """Each cell's group, numbered from 0. The cells must hold `min_cell` objects in all."""
+    groups = np.empty(len(sizes), np.int32)
+    loneliest_first = np.argsort(-distances.sum(axis=1), kind="stable").astype(np.int32)
+    gather(distances, sizes, min_cell, loneliest_first, groups)
+    groups = _renumbered(groups)
+    tighten(distances, sizes, min_cell, groups)
+    return _renumbered(groups)
+
+
+def _renumbered(groups: Labels) -> Labels:
+    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
 
 
 @kernel("f32:2 f64:1 i64 i32:1 i32:1!")

@@ -13,7 +13,6 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
-from comitia.tables.feature_columns import FeatureColumn
 from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.sources import Source
 
@@ -53,14 +52,13 @@ class Origin(BaseModel):
         given: Source,
         table: TableOptions | None,
         ids: pa.Array,
-        like: list[FeatureColumn] | None = None,
     ) -> FeatureTable:
         """The features of the objects with these `ids`: those `given`, or the same file again."""
         cure = Cure("To say where they are", "features")
         if given is None and not (self.path and self.path.is_file()):
             where = f"{self.path} is gone" if self.path else "they did not come from a file"
             raise InvalidInput("no_features", f"This needs your features, and {where}.", cure)
-        found = read_features(self.path if given is None else given, table or self.table, like)
+        found = read_features(self.path if given is None else given, table or self.table)
         if self.digest:
             same = _digest(found) == self.digest
         else:

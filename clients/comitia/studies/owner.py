@@ -12,6 +12,7 @@ from comitia.protocol.studies import COORDINATOR, Contribution, OwnResult, contr
 from comitia.protocol.tables import TableOptions
 from comitia.studies.keyring import KeyAgreement, Roster
 from comitia.studies.party import Party
+from comitia.studies.pseudonyms import checked_secret
 from comitia.studies.receipts import StudyReceipt
 from comitia.studies.result import StudyResult
 from comitia.tables.sources import Source
@@ -65,18 +66,19 @@ class Owner(Party):
 
         Give `features` (`committee` is then passed to `make_committee`), or `labels`, or both, so
         that the audit can measure what the labels reveal. `ids` is for a source that has none.
-        `secret` is a linking secret that the owners agreed on by other means.
+        `secret` is a linking secret that the owners agreed on by other means. A study with a
+        schema takes only `features`.
         """
-        from comitia.studies.draft import Draft
-        from comitia.studies.preparation import Holdings
+        from comitia.studies.draft import Offer
 
         if min_cell is not None and min_cell < self.terms.min_cell:
             cause = f"The study's min_cell is {self.terms.min_cell}. An owner may only raise it."
             raise InvalidInput("cell_too_small", cause)
         self._check_terms()
-        min_cell, table, link = min_cell or self.terms.min_cell, table or TableOptions(), self.link
-        own = Holdings.read(features, labels, table, min_cell, committee, link.has_public_rows)
-        draft = Draft.of(own, link, ids, min_cell, secret, reference_labels, table)
+        min_cell, table = min_cell or self.terms.min_cell, table or TableOptions()
+        secret = None if secret is None else checked_secret(secret.strip())
+        offer = Offer(features, labels, ids, table, min_cell, secret, reference_labels, committee)
+        draft = self.link.draft(offer)
         if secret is None and self._session.credentials.secret:
             draft.disclosure.notes.append(_COORDINATORS_SECRET)
         return draft

@@ -1,7 +1,6 @@
 """From an owner's features or labels to the codes that may leave, and their audit."""
 
 from dataclasses import dataclass, field, replace
-from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +9,12 @@ from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
-from comitia.protocol.studies import CODE, CODE_BYTES, MIN_CELL, MOST_MIN_CELL, PSEUDONYM_BYTES
+from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM_BYTES
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, Reading, census, recovery
 from comitia.studies.fusion import fuse
 from comitia.studies.origin import Origin
-from comitia.studies.reference import PublicRows, label_reference
+from comitia.studies.reference import PublicRows
 from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
@@ -91,32 +90,8 @@ def finest(features: FeatureTable, min_cell: int, reference: bool = False) -> in
     return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))[0]
 
 
-def audit(
-    *,
-    features: Source = None,
-    labels: Source = None,
-    min_cell: int = MIN_CELL,
-    table: TableOptions | None = None,
-    reference: Source = None,
-    reference_labels: Source = None,
-    **committee: Unpack[CommitteeKeywords],
-) -> Disclosure:
-    """What a contribution to a study would disclose. Nothing is sent. Print the answer.
-
-    `reference` is the study's reference set, if it has one.
-    """
-    table, public = table or TableOptions(), None
-    own = Holdings.read(features, labels, table, min_cell, committee, reference is not None)
-    if reference is not None:
-        rows = read_features(reference, table)
-        public = label_reference(rows, own.committee, own.features, reference_labels, table)
-    return prepare(own, min_cell, public).disclosure
-
-
 def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:
     """Fuse the cells of the labelled rows, and audit them. Fusion ignores the rows' order."""
-    if not 1 <= min_cell <= MOST_MIN_CELL:
-        raise InvalidInput("bad_options", f"min_cell must be from 1 to {MOST_MIN_CELL:,}.")
     table, features = holdings.committee, holdings.features
     rows = np.flatnonzero(table.codes.max(axis=1) >= 0)
     labels = np.vstack([table.codes[rows], public.codes]) if public else table.codes[rows]

@@ -11,9 +11,32 @@ from numpy.typing import NDArray
 from comitia.client.receipts import keep_table, load_table
 from comitia.protocol.errors import ComitiaError, InvalidInput, NotFound
 from comitia.studies.origin import Origin
+from comitia.studies.schemas.schema import Schema
 
 FORMAT = 2
 """Format 1 states none."""
+
+
+@dataclass(frozen=True)
+class OwnRows:
+    """With a schema the result is one of cells, so placing the objects takes their features."""
+
+    schema: Schema
+    seed: bytes
+    """The committee's."""
+    offsets: NDArray[np.float32]
+    """From the schema's centre."""
+    given: NDArray[np.float32]
+    """Each object's share of features that had a value."""
+
+    @classmethod
+    def of(cls, table: pa.Table, notes: dict[bytes, bytes]) -> Self:
+        schema = Schema.model_validate_json(notes[b"schema"])
+        values = table["offsets"].combine_chunks().flatten().to_numpy()
+        offsets = values.reshape(len(table), len(schema.centre))
+        return cls(
+            schema, bytes.fromhex(notes[b"seed"].decode()), offsets, table["given"].to_numpy()
+        )
 
 
 @dataclass(frozen=True)
@@ -25,6 +48,7 @@ class StudyReceipt:
     """Its row in the contribution, or -1 if it was not sent."""
     n_labels: NDArray[np.int32]
     origin: Origin
+    rows: OwnRows | None = None
 
     @classmethod
     def load(cls, path: Path, sent: int) -> Self:
@@ -40,9 +64,10 @@ class StudyReceipt:
             notes = table.schema.metadata or {}
             known = int(notes.get(b"format", 1)) <= FORMAT
             places, n_labels = (table[name].to_numpy() for name in ("place", "n_labels"))
-            if known and np.array_equal(np.sort(places[places != -1]), np.arange(sent)):
+            if known and np.array_equal(np.unique(places[places != -1]), np.arange(sent)):
                 origin = Origin.model_validate_json(notes.get(b"origin", b"{}"))
-                return cls(table["id"].combine_chunks(), places, n_labels, origin)
+                rows = OwnRows.of(table, notes) if b"schema" in notes else None
+                return cls(table["id"].combine_chunks(), places, n_labels, origin, rows)
         except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
         raise InvalidInput(
@@ -57,4 +82,8 @@ class StudyReceipt:
             "format": str(FORMAT),
             "origin": self.origin.model_dump_json(exclude_defaults=True),
         }
+        if rows := self.rows:
+            offsets = pa.FixedSizeListArray.from_arrays(rows.offsets.ravel(), rows.offsets.shape[1])
+            columns |= {"offsets": offsets, "given": rows.given}
+            notes |= {"schema": rows.schema.model_dump_json(), "seed": rows.seed.hex()}
         keep_table(pa.table(columns, metadata=notes), path)

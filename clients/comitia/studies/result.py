@@ -1,7 +1,7 @@
 """An owner's part of a run, with their ids put back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -21,11 +21,12 @@ if TYPE_CHECKING:  # They load numba and scikit-learn.
     from comitia.clustering.model import Model
     from comitia.clustering.profiles import Profile
     from comitia.studies.description import Description
+    from comitia.studies.schemas.placing import Landmarks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult(Labelled):
-    """The joint consensus on this owner's objects. Confidence comes in steps of 0.05."""
+    """The joint consensus on this owner's objects."""
 
     run: int
     k: int
@@ -40,6 +41,7 @@ class StudyResult(Labelled):
     _receipt: StudyReceipt
     _features: Source
     _table: TableOptions | None
+    _landmarks: "Landmarks | None"
 
     @classmethod
     def of(
@@ -52,21 +54,29 @@ class StudyResult(Labelled):
         def numbers(labels: Sequence[int | None]) -> NDArray[np.int32]:
             return np.nan_to_num(placed(labels), nan=-1).astype(np.int32)
 
-        sweep = [Swept(s.k, numbers(s.labels), s.anmi, s.stability, s.pac) for s in answer.sweep]
         objects = Assignment(
             numbers(answer.labels),
             placed(answer.confidence),
             receipt.n_labels,
-            sweep={step.k: step.labels for step in sweep} or None,
+            sweep={step.k: numbers(step.labels) for step in answer.sweep} or None,
         )
-        told = answer.run, answer.k, answer.clusters, answer.owners, answer.agreement
-        if absent := sorted(set(answer.clusters) - set(np.unique(objects.labels).tolist())):
+        landmarks = None
+        if receipt.rows:
+            from comitia.studies.schemas.placing import Landmarks
+
+            landmarks = Landmarks.of(answer, receipt.rows, receipt.places)
+            objects = landmarks.place(objects)
+        swept = objects.sweep or {}
+        sweep = [Swept(s.k, swept[s.k], s.anmi, s.stability, s.pac) for s in answer.sweep]
+        known = {*np.unique(objects.labels).tolist(), *(each.label for each in answer.outlines)}
+        if absent := sorted(set(answer.clusters) - known):
             cause = (
                 f"None of your objects is in these clusters: {', '.join(map(str, absent))}. Your "
                 "report leaves them out, and your model places no object in them."
             )
             answer.warnings.append(Notice.of("clusters_absent", cause))
-        kept = answer, receipt, features, table
+        told = answer.run, answer.k, answer.clusters, answer.owners, answer.agreement
+        kept = answer, receipt, features, table, landmarks
         return cls(objects, receipt.ids, *told, sweep, answer.warnings, *kept)
 
     @property
@@ -79,23 +89,29 @@ class StudyResult(Labelled):
         """What sets each cluster apart, in this owner's features."""
         return self._description.profiles
 
-    @property
+    @cached_property
     def model(self) -> "Model":
         """It places new objects in the study's clusters, by this owner's features alone."""
-        return self._description.model
+        description = self._description
+        if self._landmarks:
+            table, found = self._landmarks.with_stand_ins(self)
+            description = replace(description, table=table, found=found)
+        return description.model
 
     def report(self) -> str:
         """A self-contained HTML page. It has profiles, unless the owner gave only labels."""
         from comitia.studies.description import render
 
         origin = self._receipt.origin
-        has_features = origin.digest or self._features is not None
+        has_features = origin.digest or self._landmarks or self._features is not None
         return render(self, self._answer, origin, self._description if has_features else None)
 
     @cached_property
     def _description(self) -> "Description":
         from comitia.studies.description import Description
 
-        origin = self._receipt.origin
+        origin, rows = self._receipt.origin, self._receipt.rows
+        if rows:
+            return Description(self, rows.schema.table(rows.offsets), origin)
         table = origin.features(self._features, self._table, self._receipt.ids)
         return Description(self, table, origin)

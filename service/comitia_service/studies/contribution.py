@@ -1,79 +1,76 @@
-"""An owner's upload as arrays, and the checks that it must pass. This runs in a worker."""
+"""An owner's upload as arrays, and what several are joined into. This runs in a worker."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.cells import find_cells
-from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.limits import Limits
-from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM, PSEUDONYM_BYTES, FixedTerms
-from comitia_service.studies.run_inputs import Stored, changed
+from comitia.protocol.studies import CODE, CODE_BYTES, Contribution
+from comitia_service.studies.run_inputs import RunInputs, Stored, changed
+
+NAMED_ROW = np.dtype([("name", "<u8"), ("row", "<i4")])
+"""What a run keeps of an owner's rows, since their contribution may be replaced."""
 
 
 @dataclass(frozen=True)
 class Contributed:
-    pseudonyms: NDArray[np.bytes_]
+    heads: NDArray[Any]
+    """A pseudonym for each object, or a count for each cell."""
     labels: NDArray[np.int16]
-    """A row for each pseudonym, then the reference rows."""
+    """A row for each of them, then the reference rows."""
 
     @property
     def reference(self) -> NDArray[np.int16]:
-        return self.labels[len(self.pseudonyms) :]
+        return self.labels[len(self.heads) :]
 
     @classmethod
-    def of(cls, stored: Stored, terms: FixedTerms) -> Self:
+    def of(cls, stored: Stored, head: str, n_reference: int) -> Self:
         try:
-            return cls.open(stored.path, stored.contribution.members, terms)
+            return cls.open(stored.path, stored.contribution.members, head, n_reference)
         except FileNotFoundError:
             raise changed() from None
 
     @classmethod
-    def open(cls, path: Path, members: int, terms: FixedTerms) -> Self:
-        n_reference = terms.reference.rows if terms.reference else 0
-        row_bytes = members * CODE_BYTES
-        own_bytes = path.stat().st_size - n_reference * row_bytes
-        objects, rest = divmod(own_bytes, PSEUDONYM_BYTES + row_bytes)
-        if rest or objects < 1:
+    def open(cls, path: Path, members: int, head: str, n_reference: int) -> Self:
+        head_bytes, row_bytes = np.dtype(head).itemsize, members * CODE_BYTES
+        rows, rest = divmod(path.stat().st_size - n_reference * row_bytes, head_bytes + row_bytes)
+        if rest or rows < 1:
             raise InvalidInput(
                 "invalid_contribution",
                 f"The body's length does not fit {members} members and {n_reference} reference "
-                "rows. Send the pseudonyms, 16 bytes each, and then the rows of 16-bit codes.",
+                f"rows. Send the pseudonyms or counts, {head_bytes} bytes each, and then the rows "
+                "of 16-bit codes.",
             )
-        pseudonyms = np.memmap(path, PSEUDONYM, "r", shape=objects)
-        labels = np.memmap(path, CODE, "r", pseudonyms.nbytes, (objects + n_reference, members))
-        return cls(np.asarray(pseudonyms), np.asarray(labels))
+        heads = np.memmap(path, head, "r", shape=rows)
+        labels = np.memmap(path, CODE, "r", heads.nbytes, (rows + n_reference, members))
+        return cls(np.asarray(heads), np.asarray(labels))
 
 
-def check_contribution(path: Path, members: int, terms: FixedTerms, limits: Limits) -> int:
-    """Refuse an upload that breaks the terms, whichever client made it. Returns its objects."""
-    sent = Contributed.open(path, members, terms)
-    objects = len(sent.pseudonyms)
-    limits.check_shape(objects, members)
-    if (sent.pseudonyms[1:] <= sent.pseudonyms[:-1]).any():
-        raise InvalidInput(
-            "invalid_contribution", "The pseudonyms must all differ, and be in ascending order."
-        )
-    if sent.labels.min() < -1 or sent.labels.max() >= len(sent.labels):
-        raise InvalidInput(
-            "invalid_contribution", "Number each member's codes from 0, with -1 for no label."
-        )
-    # An empty row would earn the others' verdict on an object and give nothing for it.
-    if sent.labels[:objects].max(axis=1).min() < 0:
-        raise InvalidInput(
-            "invalid_contribution", "A row has no label at all. Leave out the objects without one."
-        )
-    own = Committee.from_labels(
-        sent.labels[:objects], max_clusters=limits.max_clusters, scratch=path.parent
-    )
-    if find_cells(own).sizes.min() < terms.min_cell:
-        raise InvalidInput(
-            "cell_too_small",
-            f"Some rows of labels are shared by fewer than {terms.min_cell} objects (min_cell). "
-            "Fuse the cells first, as the client does.",
-        )
-    return objects
+@dataclass(frozen=True)
+class Joined:
+    inputs: RunInputs
+    shape: tuple[int, int]
+    highest: int
+    labels: Callable[[slice], NDArray[np.int16]]
+    """A block of the matrix, which is never held whole."""
+    weights: list[float] | None
+    """The members'."""
+    rows: dict[str, NDArray[Any]]
+    """Where each owner's own rows are, in the order sent."""
+    kept: Callable[[str], NDArray[Any]]
+    """An owner's records, which begin as `NAMED_ROW` does."""
+    counts: NDArray[np.int32] | None = None
+    """The objects that each row accounts for, unless that is one."""
+
+
+def sides(stored: dict[str, Stored], mark: Callable[[Contribution], Hashable]) -> str:
+    """The owners, gathered by a mark that should be the same for all. Empty if it is."""
+    alike = defaultdict(list)
+    for name, (contribution, _) in stored.items():
+        alike[mark(contribution)].append(name)
+    return " against ".join(", ".join(names) for names in alike.values()) * (len(alike) > 1)

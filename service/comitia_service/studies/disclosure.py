@@ -21,6 +21,7 @@ from comitia.protocol.studies import (
     SweptSizes,
 )
 from comitia_service.studies.outcome import Outcome
+from comitia_service.studies.outlines import batch_warnings, outlines
 from comitia_service.studies.run_inputs import RunFiles, RunInputs
 from comitia_service.studies.sweeps import bounded
 
@@ -38,14 +39,15 @@ _WARNINGS = {
 def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
     outcome, inputs = Outcome.to_tell(files), files.inputs
     summary, (sweep, coarsened) = outcome.summary, _sweep(outcome, terms)
-    warnings = _warnings(summary, inputs) + coarsened
+    warnings = _warnings(outcome) + coarsened
     if inputs.left_out:
         cause = "Left out, as their labels agree with the others' no more than chance: "
         warnings.append(Notice.of("owners_left_out", f"{cause}{', '.join(inputs.left_out)}."))
 
     def sizes(labels: Labels) -> list[int | None]:
         own = labels[: inputs.objects]
-        counts = np.bincount(own[own >= 0], minlength=labels.max() + 1)
+        weights = None if outcome.counts is None else outcome.counts[own >= 0]
+        counts = np.bincount(own[own >= 0], weights, labels.max() + 1).astype(np.int64)
         return cluster_sizes(counts[np.unique(labels[labels >= 0])].tolist(), terms)
 
     return Aggregates(
@@ -87,15 +89,10 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
         sweep=[
             SweptLabels(labels=told(sweep[each["k"]]), **each) for each in _steps(outcome.summary)
         ],
-        warnings=_warnings(outcome.summary, inputs) + coarsened,
+        outlines=outlines(outcome, owner, {s["k"]: sweep[s["k"]] for s in _steps(outcome.summary)}),
+        warnings=_warnings(outcome) + coarsened,
     )
     out.write_text(own.model_dump_json(), "utf-8")
-
-
-def rounded(overlap: int, terms: FixedTerms) -> int | None:
-    """Down, to the study's step or to two significant digits, whichever is coarser."""
-    step: int = max(terms.overlap_step(), 10 ** max(len(str(overlap)) - 2, 0))
-    return overlap // step * step or None
 
 
 def cluster_sizes(sizes: list[int], terms: FixedTerms) -> list[int | None]:
@@ -129,6 +126,7 @@ def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:
     return round(float(np.mean([m.nmi for m in summary.members[inputs.members_of(owner)]])), 3)
 
 
-def _warnings(summary: Summary, inputs: RunInputs) -> list[Notice]:
-    codes = [warning.code for warning in summary.warnings if warning.code in _WARNINGS]
-    return inputs.warnings + [Notice.of(code, _WARNINGS[code]) for code in codes]
+def _warnings(outcome: Outcome) -> list[Notice]:
+    codes = [warning.code for warning in outcome.summary.warnings if warning.code in _WARNINGS]
+    linked = outcome.files.inputs.warnings + batch_warnings(outcome)
+    return linked + [Notice.of(code, _WARNINGS[code]) for code in codes]

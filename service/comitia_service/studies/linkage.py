@@ -27,7 +27,7 @@ class Linkage:
     def of(cls, owners: dict[str, Contributed], places: list[Rows]) -> Self:
         holders = np.zeros(max(rows[-1] for rows in places) + 1, np.uint64)
         for bit, (own, rows) in enumerate(zip(owners.values(), places, strict=True)):
-            blank = len(own.pseudonyms) + np.flatnonzero((own.reference < 0).all(axis=1))
+            blank = len(own.heads) + np.flatnonzero((own.reference < 0).all(axis=1))
             holders[np.delete(rows, blank)] |= np.uint64(1 << bit)
         return cls(owners, dict(zip(owners, places, strict=True)), holders)
 

@@ -10,20 +10,10 @@ from comitia.labelspace.cells import Hashes
 from comitia.labelspace.committee import Labels
 from comitia.protocol.studies import FixedTerms
 from comitia_service.consensus.answer.alignment import kept_numbers
-from comitia_service.studies.contribution import Contributed
-from comitia_service.studies.linkage import Rows
-from comitia_service.studies.links import link_of
+from comitia_service.studies.contribution import NAMED_ROW
 from comitia_service.studies.outcome import Outcome
 from comitia_service.studies.run_inputs import RunFiles, Stored
-
-NAMED_ROW = np.dtype([("name", "<u8"), ("row", "<i4")])
-
-
-def named_rows(names: Hashes, rows: Rows) -> NDArray[Any]:
-    """What a run keeps of an owner's rows, since their contribution may be replaced."""
-    named = np.empty(len(names), NAMED_ROW)
-    named["name"], named["row"] = names, rows[: len(names)]
-    return named
+from comitia_service.studies.shared_rows import link_by_rows
 
 
 def number_clusters(run: RunFiles, earlier: RunFiles | None, terms: FixedTerms) -> list[int]:
@@ -44,10 +34,8 @@ def number_clusters(run: RunFiles, earlier: RunFiles | None, terms: FixedTerms) 
 def _by_name(outcome: Outcome, terms: FixedTerms) -> tuple[Hashes, Labels]:
     def named(owner: str, source: Path | Stored) -> NDArray[Any]:
         if isinstance(source, Path):
-            return np.fromfile(source, NAMED_ROW)
-        rows = outcome.rows(owner)
-        names = link_of(terms).names(Contributed.of(source, terms), source.contribution)
-        return named_rows(names[: len(rows)], rows)
+            return np.asarray(outcome.kept(owner)[["name", "row"]].astype(NAMED_ROW))
+        return link_by_rows(terms).named_rows(source, outcome.rows(owner))
 
     parts = [named(*each) for each in outcome.files.names.items()]
     everyone = np.concatenate([np.empty(0, NAMED_ROW), *parts])

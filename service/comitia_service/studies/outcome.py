@@ -1,14 +1,19 @@
 """A run that has succeeded, read back from its blobs. This runs in a worker."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comitia.labelspace.committee import Labels
 from comitia.protocol.answers import Assignment, Summary
 from comitia.protocol.encoding import read_arrow
 from comitia_service.store.blobs import erased
+from comitia_service.studies.contribution import NAMED_ROW
+from comitia_service.studies.counted_cells import kept_cell
 from comitia_service.studies.linkage import Rows
 from comitia_service.studies.run_inputs import RunFiles
 
@@ -37,13 +42,32 @@ class Outcome:
     def to_tell(cls, files: RunFiles) -> Self:
         """A chosen k is known only now, and it too needs enough shared objects."""
         outcome = cls.of(files)
-        files.inputs.link.require(outcome.summary.k)
+        if files.inputs.link:
+            files.inputs.link.require(outcome.summary.k)
         return outcome
+
+    @cached_property
+    def counts(self) -> Rows | None:
+        """The objects that each row accounts for, unless that is one."""
+        return self._array("counts") if self.files.inputs.counted else None
+
+    def kept(self, owner: str) -> NDArray[Any]:
+        """What the run kept of that owner's rows: nothing, once they have been revoked."""
+        source, inputs = self.files.names[owner], self.files.inputs
+        assert isinstance(source, Path)
+        record = kept_cell(inputs.owners[owner].members) if inputs.counted else NAMED_ROW
+        try:
+            return np.fromfile(source, record)
+        except FileNotFoundError:
+            raise erased() from None
 
     def rows(self, owner: str) -> Rows:
         """Where that owner's objects are, in the order that they sent them."""
+        return self._array(f"arr_{list(self.files.inputs.owners).index(owner)}")
+
+    def _array(self, name: str) -> Rows:
         try:
             with np.load(self.files.rows) as everyones:
-                return np.asarray(everyones[f"arr_{list(self.files.inputs.owners).index(owner)}"])
+                return np.asarray(everyones[name])
         except FileNotFoundError:
             raise erased() from None

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.messages import Notice
-from comitia.protocol.studies import SHARED_PER_CLUSTER, Contribution, RunParameters
+from comitia.protocol.studies import SHARED_PER_CLUSTER, Contribution, FixedTerms, RunParameters
 
 
 class Stored(NamedTuple):
@@ -52,7 +52,8 @@ class RunInputs(BaseModel):
     left_out: list[str]
     objects: int
     """The joined matrix's rows, up to the reference rows."""
-    link: WeakestLink
+    link: WeakestLink | None
+    """None: the rows are counted cells, and the owners share members instead of rows."""
     shared: dict[str, int | None] = {}
     """Each owner's overlap with the rest, as they may be told it."""
     warnings: list[Notice] = []
@@ -65,6 +66,10 @@ class RunInputs(BaseModel):
     def is_numbered(self) -> bool:
         return self.format == 1 or self.numbers is not None
 
+    @property
+    def counted(self) -> bool:
+        return self.link is None
+
     def serves(self, owner: str) -> bool:
         return owner in self.owners and owner not in self.departed
 
@@ -72,6 +77,8 @@ class RunInputs(BaseModel):
         return f"names-{list(self.owners).index(owner)}"
 
     def members_of(self, owner: str) -> slice:
+        if self.counted:
+            return slice(None)
         counts = [sent.members for sent in self.owners.values()]
         position = list(self.owners).index(owner)
         return slice(sum(counts[:position]), sum(counts[: position + 1]))
@@ -85,6 +92,12 @@ class RunFiles(NamedTuple):
     rows: Path
     names: dict[str, Path | Stored]
     """What names each owner's rows: the run's own blob, or for format 1 their contribution."""
+
+
+def rounded(overlap: int, terms: FixedTerms) -> int | None:
+    """Down, to the study's step or to two significant digits, whichever is coarser."""
+    step: int = max(terms.overlap_step(), 10 ** max(len(str(overlap)) - 2, 0))
+    return overlap // step * step or None
 
 
 def changed() -> Conflict:

@@ -134,7 +134,7 @@ class RunService:
                         if (await self._job(earlier)).state == "succeeded":
                             last = await self._number(earlier, last)
             run = await self._number(run, last)
-        return await self._files(run, names=False)
+        return await self._files(run, names=run.inputs.counted)
 
     async def _number(self, run: RunRecord, after: RunRecord | None) -> RunRecord:
         if run.inputs.is_numbered:

@@ -49,9 +49,9 @@ class StudyService:
     async def contribute(self, owner: Access, upload: Upload, body: Path) -> Contribution:
         settings, size = self.jobs.settings, body.stat().st_size
         checked = (body, upload.members, owner.terms, settings.limits)
-        objects = await self.work(owner, "contribution:check_contribution", checked, size)
+        sizes = await self.work(owner, "joining:check", checked, size)
         digest = await asyncio.to_thread(_digest, owner.token, body)
-        sent = Contribution(digest=digest, objects=objects, **upload.model_dump())
+        sent = Contribution(digest=digest, **sizes, **upload.model_dump())
 
         async def keep() -> list[str]:
             async with self.new_blobs({"contribution": body}) as folder:
@@ -122,7 +122,9 @@ class StudyService:
 
 
 def size_of(stored: dict[str, Stored]) -> int:
-    return sum(sent.objects * sent.members * CODE_BYTES for sent, _ in stored.values())
+    return sum(
+        (sent.cells or sent.objects) * sent.members * CODE_BYTES for sent, _ in stored.values()
+    )
 
 
 def _digest(token: str, body: Path) -> str:

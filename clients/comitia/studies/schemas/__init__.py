@@ -1,0 +1,1 @@
+"""Owners with different objects and the same features, linked by a schema."""

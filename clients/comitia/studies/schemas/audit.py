@@ -1,0 +1,77 @@
+"""What the counted cells of a study with a schema give away."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+from scipy.spatial.distance import pdist
+from scipy.stats import rankdata
+
+from comitia.labelspace.committee import Labels
+from comitia.protocol.studies import CODE_BYTES, COUNT_BYTES
+from comitia.studies.audit import Reading, recovered_lines
+from comitia.studies.schemas.groups import means
+from comitia.studies.schemas.partitions import Coordinates
+from comitia.tables.features import FeatureTable
+
+COMPARED_GROUPS = 300
+
+
+class CellDisclosure(BaseModel):
+    reading: Reading
+    objects: int
+    groups: int = Field(description="Each leaves as its size and one code a member, at most.")
+    members: int
+    bytes: int
+    min_cell: int
+    smallest: int
+    nearness: float = Field(
+        description="The rank correlation of two groups' distance with how far their labels differ."
+    )
+    features: dict[str, float] = Field(description="The share of variance in the groups' means.")
+    notes: list[str] = []
+
+    @classmethod
+    def of(
+        cls,
+        table: FeatureTable,
+        points: Coordinates,
+        groups: Labels,
+        labels: NDArray[np.int16],
+        min_cell: int,
+    ) -> Self:
+        sizes, centres = np.bincount(groups), means(points, groups)
+        total = points.var(axis=0, dtype=np.float64)
+        between = sizes @ np.square(centres - points.mean(axis=0, dtype=np.float64)) / len(points)
+        shares = np.divide(between, total, out=np.ones_like(total), where=total > 0).clip(0, 1)
+        some = slice(None, None, len(sizes) // COMPARED_GROUPS + 1)
+        ranks = rankdata(pdist(centres[some])), rankdata(pdist(labels[some], "hamming"))
+        varied = len(sizes) > 2 and all(np.ptp(each) for each in ranks)
+        return cls(
+            reading=Reading.of(table, None),
+            objects=len(points),
+            groups=len(sizes),
+            members=labels.shape[1],
+            bytes=len(sizes) * COUNT_BYTES + labels.size * CODE_BYTES,
+            min_cell=min_cell,
+            smallest=int(sizes.min()),
+            nearness=float(np.corrcoef(*ranks)[0, 1]) if varied else 0,
+            features=dict(zip(table.names, shares.tolist(), strict=True)),
+        )
+
+    def __str__(self) -> str:
+        lines = [
+            f"What leaves (at most {self.bytes:,} bytes)",
+            f"  {self.groups:,} groups of your {self.objects:,} objects, each as its size and "
+            f"{self.members} label codes of its mean.",
+            f"  The smallest holds {self.smallest:,} (min_cell {self.min_cell}).",
+            "  No id, feature, column name or part of the schema, and no row for any one object.",
+            "What the service could learn alone",
+            "  The groups' sizes, and which groups of any owner are near each other (rank "
+            f"correlation {self.nearness:.2f}), but no value or unit.",
+            "What it could learn with an owner's help, which gives it the schema and the centres",
+            "  At most each group's mean, but not who is in it. The means hold, of your variance,",
+            *recovered_lines(self.features),
+        ]
+        return "\n".join([*self.reading.lines(), *lines, *self.notes])

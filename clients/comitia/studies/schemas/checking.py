@@ -1,0 +1,86 @@
+"""An owner's table, read as the schema says and held against it."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from comitia.committees.rules import dense
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure, Notice
+from comitia.protocol.tables import TableOptions
+from comitia.studies.schemas.schema import Feature, Schema
+from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.grid import listed, quoted
+from comitia.tables.sources import Source
+
+COMPARED_ROWS = 2_000
+FAR, BUNCHED = 5, 10
+"""Other units: the median is this many spreads from the centre, or the spread so much smaller."""
+
+
+def read_checked(source: Source, schema: Schema, options: TableOptions) -> FeatureTable:
+    try:
+        table = read_features(source, options, schema.columns)
+    except InvalidInput as error:
+        if error.code != "features_differ":
+            raise
+        cause = str(error).replace("The new rows", "Your rows")
+        cause = cause.replace("the committee was fitted on", "the schema has")
+        raise InvalidInput(
+            "columns_differ", f"Your table does not fit the schema. {cause}"
+        ) from None
+    count, doubtful, at = table.values.shape[0], [], 0
+    sample = dense(table.values[:: count // COMPARED_ROWS + 1])
+    for feature in schema.features:
+        width = len(feature.categories or [feature])
+        if feature.categories:
+            unknown = dense(table.values[:, at : at + width]).sum(axis=1) < 0.5
+            if unknown.any():
+                raise _unknown_category(feature, int(unknown.argmax()) + 1, source, options)
+        elif feature.name not in options.keep and _in_other_units(feature, sample[:, at]):
+            doubtful.append(feature.name)
+        at += width
+    if doubtful:
+        raise InvalidInput(
+            "units_differ",
+            f"Your values of {listed(doubtful)} are on another scale than the schema's. Convert "
+            "them to its units.",
+            Cure("If they are right", "keep", doubtful),
+            column=doubtful[0],
+        )
+    table.notices[:] = map(_about_schema, table.notices)
+    return table
+
+
+def _about_schema(notice: Notice) -> Notice:
+    if notice.code != "imputed":
+        return notice
+    columns = notice.cause.partition("shares, in ")[2]
+    return Notice.of("imputed", f"Gaps were filled with the schema's centre in {columns}")
+
+
+def _in_other_units(feature: Feature, values: np.ndarray) -> bool:
+    given = values[values != feature.centre]  # Gaps stand at the centre, and would hide the rest.
+    if not feature.spread or not len(given):
+        return False
+    low, median, high = np.quantile(given, [0.25, 0.5, 0.75])
+    far = abs(median - feature.centre) > FAR * feature.spread
+    return bool(far or (high > low and len(given) >= 20 and BUNCHED * given.std() < feature.spread))
+
+
+def _unknown_category(
+    feature: Feature, row: int, source: Source, options: TableOptions
+) -> InvalidInput:
+    known, named = feature.categories or [], "a category"
+    with suppress(InvalidInput):
+        alone = options.model_copy(update={"columns": [feature.name], "exclude": []})
+        for column in read_features(source, alone).columns:
+            others = [word for word in column.categories or [] if word not in known]
+            named = listed(others) if others and column.name == feature.name else named
+    return InvalidInput(
+        "unknown_category",
+        f"Column {quoted(feature.name)} has {named}, first in row {row}, which the schema lacks. "
+        f"It has {listed(known)}. Recode it, or leave those cells empty.",
+        row=row,
+        column=feature.name,
+    )

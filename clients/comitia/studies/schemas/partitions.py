@@ -1,0 +1,81 @@
+"""The committee that every owner derives: Montalvão and Canuto's random partitions, under a key.
+
+It depends on nobody's data, and on no library's random numbers. docs/privacy.md gives the bytes.
+"""
+
+import hashlib
+import hmac
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.committees.rules import Points
+from comitia.studies.schemas.schema import Schema
+
+Coordinates = NDArray[np.float32]
+
+MEMBERS, CENTRES = 256, 250
+STEPS = 52
+"""Half the standard deviation of the difference of two random bytes."""
+STRETCHES = np.geomspace(0.5, 32, 49)
+
+
+@dataclass(frozen=True)
+class Partitions:
+    seed: bytes
+    width: int
+
+    @classmethod
+    def of(cls, key: bytes, schema: Schema) -> Self:
+        return cls(hmac.digest(key, b"committee-v1", "sha256"), len(schema.centre))
+
+    def digest(self, schema: Schema) -> str:
+        """Of all that decides a label. The centres are secret, so no schema can be tested by it."""
+        digest = hashlib.sha256()
+        for steps in self._steps():
+            digest.update(steps.astype("<i2").data)
+        digest.update(np.append(schema.centre + 0.0, schema.factors).astype("<f8").data)
+        for column in schema.columns:
+            digest.update("".join(f"{name}\n" for name in column.names).encode())
+        return digest.hexdigest()
+
+    def label(self, points: Coordinates) -> NDArray[np.int16]:
+        """Points x members: the nearest of each member's centres."""
+        nearest = [Points(centres).nearest(points) for centres in self._centres()]
+        return np.array(nearest, np.int16).T
+
+    def locate(self, rows: NDArray[np.int16]) -> Coordinates:
+        """Roughly where points with these labels lie. -1 is "no label".
+
+        The mean of the centres that a row names points the right way, but in many dimensions it
+        falls short. So it is stretched by whatever makes those centres the nearest to it.
+        """
+        sums = np.zeros((len(rows), self.width), np.float32)
+        for centres, labels in zip(self._centres(), rows.T, strict=True):
+            sums += centres[labels] * (labels >= 0)[:, None]
+        means = sums / np.maximum((rows >= 0).sum(axis=1, keepdims=True), 1).astype(np.float32)
+        nearer = np.zeros((len(STRETCHES), len(rows)))
+        for centres, labels in zip(self._centres(), rows.T, strict=True):
+            closeness = STRETCHES[:, None, None] * (means @ centres.T) - (centres**2).sum(1) / 2
+            named = closeness[:, np.arange(len(rows)), labels]
+            nearer += np.log1p((closeness > named[:, :, None]).sum(axis=2)) * (labels >= 0)
+        return np.asarray(means * STRETCHES[nearer.argmin(axis=0), None], np.float32)
+
+    def _centres(self) -> Iterator[Coordinates]:
+        """Their spread is 2 / width^(1/4).
+
+        In few dimensions they must reach the outlying groups. In many, a wide spread would let the
+        few centres nearest to the origin win everything.
+        """
+        unit = np.float32(1 / (STEPS * math.sqrt(math.sqrt(self.width))))
+        return (steps.astype(np.float32) * unit for steps in self._steps())
+
+    def _steps(self) -> Iterator[NDArray[np.int16]]:
+        for member in range(MEMBERS):
+            stream = hashlib.shake_256(self.seed + member.to_bytes(2, "big"))
+            draws = np.frombuffer(stream.digest(2 * CENTRES * self.width), np.uint8)
+            yield (draws[0::2].astype(np.int16) - draws[1::2]).reshape(CENTRES, self.width)

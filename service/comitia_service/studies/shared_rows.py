@@ -1,0 +1,223 @@
+"""Owners who are linked by rows that several of them label: their objects', or public ones."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comitia.labelspace.cells import Hashes, find_cells, mix
+from comitia.labelspace.committee import Committee
+from comitia.protocol.errors import Conflict, InvalidInput
+from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Notice
+from comitia.protocol.studies import PSEUDONYM, Contribution, FixedTerms, Overlap, RunParameters
+from comitia_service.studies.agreement import agreeing_groups
+from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, sides
+from comitia_service.studies.linkage import Linkage, Rows
+from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
+
+FEW_LINKED = 0.5
+
+
+def link_by_rows(terms: FixedTerms) -> "ByRows":
+    return ByReference(terms) if terms.reference else ByIds(terms)
+
+
+@dataclass(frozen=True)
+class ByRows(ABC):
+    terms: FixedTerms
+    doubt: ClassVar[str]
+    """What may be wrong with the link if the owners do not agree."""
+
+    @property
+    def public_rows(self) -> int:
+        """How many rows at the end of the joined matrix are nobody's objects."""
+        return self.terms.reference.rows if self.terms.reference else 0
+
+    @property
+    def needs_one_key(self) -> bool:
+        """Rows match only if the owners made them under the same linking key."""
+        return True
+
+    @abstractmethod
+    def places(self, owners: list[Contributed]) -> list[Rows]:
+        """Where each owner's rows go in the joined matrix, in ascending order."""
+
+    @abstractmethod
+    def names(self, own: Contributed, sent: Contribution) -> Hashes:
+        """For each of an owner's rows, a name that the same object has in every run."""
+
+    def warnings(self, linkage: Linkage) -> list[Notice]:
+        """What everyone in the run should know about how it was linked."""
+        return []
+
+    def check(self, path: Path, members: int, limits: Limits) -> dict[str, int]:
+        sent = Contributed.open(path, members, PSEUDONYM, self.public_rows)
+        objects = len(sent.heads)
+        limits.check_shape(objects, members)
+        if (sent.heads[1:] <= sent.heads[:-1]).any():
+            raise InvalidInput(
+                "invalid_contribution", "The pseudonyms must all differ, and be in ascending order."
+            )
+        if sent.labels.min() < -1 or sent.labels.max() >= len(sent.labels):
+            raise InvalidInput(
+                "invalid_contribution", "Number each member's codes from 0, with -1 for no label."
+            )
+        # An empty row would earn the others' verdict on an object and give nothing for it.
+        if sent.labels[:objects].max(axis=1).min() < 0:
+            raise InvalidInput(
+                "invalid_contribution",
+                "A row has no label at all. Leave out the objects without one.",
+            )
+        own = Committee.from_labels(
+            sent.labels[:objects], max_clusters=limits.max_clusters, scratch=path.parent
+        )
+        if find_cells(own).sizes.min() < self.terms.min_cell:
+            raise InvalidInput(
+                "cell_too_small",
+                f"Some rows of labels are shared by fewer than {self.terms.min_cell} objects "
+                "(min_cell). Fuse the cells first, as the client does.",
+            )
+        return {"objects": objects}
+
+    def overlaps(self, stored: dict[str, Stored]) -> list[Overlap]:
+        linkage = self._link(stored)
+        return [
+            Overlap(
+                owner=owner,
+                shared=rounded(linkage.shared(owner), self.terms),
+                pairs={
+                    other: rounded(linkage.shared(owner, [other]), self.terms)
+                    for other in stored
+                    if other != owner
+                },
+            )
+            for owner in stored
+        ]
+
+    def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
+        """An owner's members share that owner's weight. The smallest committee's count once."""
+        if self.needs_one_key and (differing := sides(stored, lambda sent: sent.fingerprint)):
+            raise Conflict(
+                "secrets_differ",
+                "The owners used different linking secrets, so their rows cannot be matched: "
+                f"{differing}. They must contribute again with the same secret, or all without "
+                "one.",
+            )
+        linkage = self._link(stored)
+        weakest = linkage.weakest_link()
+        weakest.require(asked.least_k)
+        kept = self._agreeing(linkage)
+        if left_out := [name for name in stored if name not in kept]:
+            linkage = self._link({name: stored[name] for name in kept})
+            weakest = linkage.weakest_link()
+            weakest.require(asked.least_k)
+        owners = {name: stored[name].contribution for name in linkage.owners}
+        members = [sent.members for sent in owners.values()]
+
+        def labels(block: slice) -> NDArray[np.int16]:
+            rows = np.arange(block.start, block.stop)
+            return np.hstack([linkage.labels(name, rows) for name in owners])
+
+        return Joined(
+            inputs=RunInputs(
+                format=2,
+                parameters=asked,
+                owners=owners,
+                left_out=left_out,
+                objects=len(linkage.holders) - self.public_rows,
+                link=weakest,
+                shared={name: rounded(linkage.shared(name), self.terms) for name in owners},
+                warnings=self.warnings(linkage),
+            ),
+            shape=(len(linkage.holders), sum(members)),
+            highest=max(int(own.labels.max()) for own in linkage.owners.values()),
+            labels=labels,
+            weights=[
+                asked.weights.get(name, 1) * min(members) / sent.members
+                for name, sent in owners.items()
+                for _ in range(sent.members)
+            ],
+            rows={name: linkage.rows[name][: sent.objects] for name, sent in owners.items()},
+            kept=lambda name: self.named_rows(stored[name], linkage.rows[name]),
+        )
+
+    def named_rows(self, stored: Stored, rows: Rows) -> NDArray[Any]:
+        names = self.names(self._open(stored), stored.contribution)[: len(rows)]
+        named = np.empty(len(names), NAMED_ROW)
+        named["name"], named["row"] = names, rows[: len(names)]
+        return named
+
+    def _open(self, stored: Stored) -> Contributed:
+        return Contributed.of(stored, PSEUDONYM, self.public_rows)
+
+    def _link(self, stored: dict[str, Stored]) -> Linkage:
+        owners = {name: self._open(each) for name, each in stored.items()}
+        return Linkage.of(owners, self.places(list(owners.values())))
+
+    def _agreeing(self, linkage: Linkage) -> list[str]:
+        """Anyone else would learn the others' consensus and give nothing for it, or spoil it."""
+        largest, *others = agreeing_groups(linkage)
+        if len(largest) >= self.terms.min_owners and not (
+            others and len(others[0]) == len(largest)
+        ):
+            return list(largest)
+        groups = " against ".join(", ".join(group) for group in [largest, *others])
+        raise Conflict(
+            "owners_disagree",
+            f"On the rows that link them, these owners' labels agree no more than chance: "
+            f"{groups}. A run needs one largest group that agrees, of at least "
+            f"{self.terms.min_owners} owners (min_owners). {self.doubt} Or an owner's features "
+            "may show nothing of what the others' do, or the rows may be too few to tell.",
+        )
+
+
+class ByIds(ByRows):
+    doubt = "The ids may not mean the same objects, as when each owner numbers their own."
+
+    def places(self, owners: list[Contributed]) -> list[Rows]:
+        everyone = np.concatenate([own.heads for own in owners])
+        everyone.sort(kind="stable")  # It merges the runs that are sorted already.
+        objects = everyone[np.append(True, everyone[1:] != everyone[:-1])]
+        return [objects.searchsorted(own.heads) for own in owners]
+
+    def names(self, own: Contributed, sent: Contribution) -> Hashes:
+        return own.heads.view(">u8")[::2].astype(np.uint64)
+
+    def warnings(self, linkage: Linkage) -> list[Notice]:
+        def could_share(owner: str) -> int:
+            others = linkage.held_by(set(linkage.owners) - {owner})
+            return min(len(linkage.rows[owner]), int(np.count_nonzero(others)))
+
+        few = [n for n in linkage.owners if linkage.shared(n) < FEW_LINKED * could_share(n)]
+        cause = (
+            f"Fewer than half of the objects that could link to another owner's did, for "
+            f"{', '.join(few)}. If the owners expected to share more, they write their ids "
+            "differently. An object that did not link is placed by one owner's labels alone, "
+            "which its confidence does not show."
+        )
+        return [Notice.of("few_linked", cause)] if few else []
+
+
+class ByReference(ByRows):
+    doubt = "The owners' columns may not mean the same as those of the reference set."
+
+    @property
+    def needs_one_key(self) -> bool:
+        return self.terms.version > 1
+
+    def places(self, owners: list[Contributed]) -> list[Rows]:
+        """One owner after another, and then the reference rows."""
+        bounds = np.cumsum([0, *(len(own.heads) for own in owners)])
+        reference = bounds[-1] + np.arange(self.public_rows)
+        return [np.append(np.arange(start, stop), reference) for start, stop in pairwise(bounds)]
+
+    def names(self, own: Contributed, sent: Contribution) -> Hashes:
+        """Ids may be mere row numbers here, so an object is known only within its contribution."""
+        objects = mix(np.arange(sent.objects), int(sent.digest[:16], 16))
+        order = int(sent.fingerprint, 16) if self.needs_one_key else 0
+        return np.append(objects, mix(np.arange(self.public_rows), order))

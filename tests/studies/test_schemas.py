@@ -1,0 +1,191 @@
+"""Owners with different objects and the same features."""
+
+import hashlib
+import hmac
+import json
+import re
+import struct
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score as ari
+
+import comitia
+from comitia.studies.pseudonyms import linking_key
+from comitia.studies.schemas import groups
+from comitia.studies.schemas.partitions import Partitions
+from comitia.studies.schemas.schema_file import read_schema, schema_text
+from tests.client.relay import Relay
+from tests.manual import DOCS, examples
+from tests.studies.cast import refusal
+from tests.studies.test_secrecy import found
+
+CENTRES = np.array([[4007.0, 803, 55], [4031, 803, 58], [4019, 827, 52]])
+NAMES = ["PlantedAge", "PlantedDose", "PlantedMass"]
+
+
+def patients(sizes, seed):
+    rng, truth = np.random.default_rng(seed), np.repeat([0, 1, 2], sizes)
+    table = pd.DataFrame((CENTRES[truth] + rng.normal(0, 2.5, (len(truth), 3))).round(6))
+    table = table.set_axis(NAMES, axis=1).set_axis([f"PlantedId{n}" for n in range(len(truth))])
+    return table.assign(PlantedSex=rng.choice(["PlantedF", "PlantedM"], len(truth))), truth
+
+
+SCHEMA = comitia.make_schema(patients([50, 50, 50], 9)[0])
+
+
+def contribute(study, held):
+    for name, (table, _) in held.items():
+        study[name].contribute(study[name].prepare(features=table))
+
+
+def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_study, tmp_path):
+    held = {"a": patients([15, 15, 0], 0), "b": patients([40, 2, 60], 1)}
+    held["c"] = patients([30, 50, 40], 2)
+    with Relay(service) as relay:
+        study = new_study(url=relay.url, schema=SCHEMA)
+        contribute(study, held)
+        told = study.coordinator.run(sweep=[2, 3]).aggregates
+        own = {name: study[name].result() for name in held}
+        assert "a schema" in study.coordinator.report()
+        wire = bytes(relay.sent)
+    assert (told.k, sum(told.sizes)) == (3, 252)
+    assert "clusters_follow_owners" not in [each.code for each in told.warnings]
+    labels = np.concatenate([each.labels for each in own.values()])
+    assert ari(np.concatenate([truth for _, truth in held.values()]), labels) > 0.97
+    # Too few for a group of their own, these are placed by the others' cluster.
+    assert set(own["b"].labels[40:42]) == {own["c"].labels[40]}
+    assert own["a"].ids == list(held["a"][0].index)
+    assert np.array_equal(own["a"].sweep[1].labels, own["a"].labels)
+    assert own["a"].confidence.mean() > 0.85
+    assert "PlantedAge" in own["a"].report()
+
+    own["a"].model.save(tmp_path / "a.model")
+    placed = comitia.load_model(tmp_path / "a.model").assign(held["c"][0])
+    assert np.mean(placed.labels == own["c"].labels) > 0.95
+
+    numbers = [x for table, _ in held.values() for x in table[NAMES].to_numpy().flat]
+    numbers += [each.centre for each in SCHEMA.features[:3]]
+    planted = [b"Planted", b"planted", b"centre", b"spread", study.secret("a")]
+    planted += [form for x in numbers for form in (struct.pack("<d", x), f"{x:.4f}".encode())]
+    disk = b"".join(p.read_bytes() for p in service.data_dir.rglob("*") if p.is_file())
+    assert not found(planted, wire + disk + service.log.read_bytes())
+    assert found(planted[:4], study.coordinator.path.read_bytes())
+
+    study.coordinator.revoke("c")
+    study.coordinator.run(k=3)
+    assert np.array_equal(study["a"].result().labels, study["a"].result(1).labels)
+
+
+def test_a_batch_effect_is_told_and_no_outline_is_of_one_group(new_study):
+    study = new_study("ab", schema=SCHEMA)
+    contribute(study, {"a": patients([60, 0, 0], 0), "b": patients([0, 0, 10], 1)})
+    codes = [each.code for each in study.coordinator.run(k=2).aggregates.warnings]
+    assert "clusters_follow_owners" in codes
+    told = {each.code for each in study["a"].result().warnings}
+    assert {"clusters_follow_owners", "clusters_absent"} <= told
+    answers = {n: study.raw(study.file(n)["token"], "GET", "/result").json() for n in "ab"}
+    assert "outlines" not in answers["a"]
+    assert len(answers["b"]["outlines"]) == 1
+
+
+def test_owners_whose_committees_differ_are_refused(new_study):
+    study = new_study("ab", schema=SCHEMA)
+    altered = study.file("b")
+    altered["features"]["features"][0]["centre"] += 1
+    study["b"].path.write_text(json.dumps(altered))
+    study.owners["b"] = study.owner(study["b"].path)
+    contribute(study, {"a": patients([9, 9, 9], 0), "b": patients([9, 9, 9], 1)})
+    assert refusal(study.coordinator.run, k=2).code == "committees_differ"
+
+
+@pytest.mark.parametrize(
+    ("count", "code", "refused"), [(4, 0, "cell_too_small"), (5, -1, "invalid_contribution")]
+)
+def test_the_service_checks_the_cells(new_study, count, code, refused):
+    study, query = new_study("ab", schema=SCHEMA), {"members": 1, "fingerprint": "0" * 16}
+    body = struct.pack("<2i2h", 9, count, 1, code)
+    answer = study.raw(study.file("a")["token"], "PUT", "/contribution", content=body, params=query)
+    assert answer.json()["code"] == refused
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code", "named"),
+    [
+        (lambda t: t.drop(columns="PlantedDose"), "columns_differ", "PlantedDose"),
+        (lambda t: t.replace("PlantedM", "other"), "unknown_category", "other"),
+        (lambda t: t.assign(PlantedMass=t.PlantedMass * 2.2), "units_differ", "PlantedMass"),
+        (lambda t: t[:4], "too_few_objects", "at least 5"),
+    ],
+)
+def test_a_table_that_does_not_fit_the_schema_is_refused(spoil, code, named):
+    error = refusal(comitia.audit, features=spoil(patients([9, 9, 9], 0)[0]), schema=SCHEMA)
+    assert (error.code, named in str(error)) == (code, True)
+
+
+def test_columns_match_by_name_and_gaps_are_filled():
+    table = patients([20, 20, 20], 0)[0]
+    table.iloc[0, 0] = table.iloc[1, 3] = None
+    plain = comitia.audit(features=table, schema=SCHEMA)
+    turned = comitia.audit(features=table.iloc[:, ::-1].assign(more=1.5), schema=SCHEMA)
+    assert plain.features == turned.features
+    assert plain.smallest >= 5
+    assert "imputed" in str(plain)
+
+
+def test_many_objects_are_grouped_as_tightly(monkeypatch):
+    monkeypatch.setattr(groups, "MOST_COMPARED", 100)
+    monkeypatch.setattr(groups, "PIECES", 100)
+    table, truth = patients([200, 200, 200], 0)
+    grouped = groups.group(table[NAMES].to_numpy(np.float32), 10)
+    assert np.bincount(grouped).min() >= 10
+    assert len({*zip(grouped, truth, strict=True)}) == grouped.max() + 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "feature,mean\nx,1",
+        "name,centre,spread\nx,1,",
+        "name,centre,spread\nx,1,-2",
+        "name,centre,spread\nx,1,nan",
+        "name,centre,spread\nx,1,2\nX,1,2",
+        "name,categories\nsex,f,m",
+    ],
+)
+def test_a_faulty_schema_is_refused(text, tmp_path):
+    (tmp_path / "schema.csv").write_text(text)
+    assert refusal(read_schema, tmp_path / "schema.csv").code == "bad_schema"
+
+
+def test_a_schema_reads_back_as_it_was_written(tmp_path):
+    (tmp_path / "schema.csv").write_text(schema_text(SCHEMA))
+    assert read_schema(tmp_path / "schema.csv") == SCHEMA
+
+
+def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
+    (text,) = (text for language, text in examples("studies.md") if language == "csv")
+    (tmp_path / "schema.csv").write_text(text)
+    schema, key = (
+        read_schema(tmp_path / "schema.csv"),
+        linking_key(b"0123456789abcdef" * 2, "study-1"),
+    )
+    seed, steps = hmac.digest(key, b"committee-v1", "sha256"), []
+    for member in range(256):
+        stream = hashlib.shake_256(seed + struct.pack(">H", member)).digest(2 * 250 * 5)
+        steps += [one - other for one, other in zip(stream[::2], stream[1::2], strict=True)]
+    # The spreads 11 and 0.4 are unlike.
+    axes = [62, 1.1, *[1 / 3] * 3, 1 / 11, 1 / 0.4, *[0.5 * 0.5**0.5] * 3]
+    names = b"age\ncreatinine\nsmoker=current\nsmoker=former\nsmoker=never\n"
+    digest = hashlib.sha256(struct.pack(f"<{len(steps)}h10d", *steps, *axes) + names).hexdigest()
+    page = (DOCS / "privacy.md").read_text("utf-8")
+    partitions = Partitions.of(key, schema)
+    assert partitions.digest(schema) == digest == re.search(r"that digest is\s`(\w+)`", page)[1]
+
+    points = np.random.default_rng(0).standard_normal((20, 5)).astype(np.float32)
+    centres = np.reshape(steps, (256, 250, 5)) / (52 * 5**0.25)
+    nearest = np.array([cdist(points, each).argmin(axis=1) for each in centres]).T
+    assert np.mean(partitions.label(points) == nearest) > 0.999
