@@ -175,7 +175,7 @@ def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
     )
     seed, steps = hmac.digest(key, b"committee-v1", "sha256"), []
     for member in range(256):
-        stream = hashlib.shake_256(seed + struct.pack(">H", member)).digest(2 * 250 * 5)
+        stream = hashlib.shake_256(seed + struct.pack(">H", member)).digest(10 * 32 << member % 4)
         steps += [one - other for one, other in zip(stream[::2], stream[1::2], strict=True)]
     # The spreads 11 and 0.4 are unlike.
     axes = [62, 1.1, *[1 / 3] * 3, 1 / 11, 1 / 0.4, *[0.5 * 0.5**0.5] * 3]
@@ -186,6 +186,7 @@ def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
     assert partitions.digest(schema) == digest == re.search(r"that digest is\s`(\w+)`", page)[1]
 
     points = np.random.default_rng(0).standard_normal((20, 5)).astype(np.float32)
-    centres = np.reshape(steps, (256, 250, 5)) / (52 * 5**0.25)
+    centres = np.reshape(steps, (-1, 5)) / (52 * 5**0.25)
+    centres = np.split(centres, np.cumsum([32, 64, 128, 256] * 64)[:-1])
     nearest = np.array([cdist(points, each).argmin(axis=1) for each in centres]).T
     assert np.mean(partitions.label(points) == nearest) > 0.999

@@ -18,7 +18,9 @@ from comitia.studies.schemas.schema import Schema
 
 Coordinates = NDArray[np.float32]
 
-MEMBERS, CENTRES = 256, 250
+MEMBERS = 256
+CENTRES = (32, 64, 128, 256)
+"""Members take these in turn: nobody knows beforehand how far apart the groups will lie."""
 STEPS = 52
 """Half the standard deviation of the difference of two random bytes."""
 STRETCHES = np.geomspace(0.5, 32, 49)
@@ -77,5 +79,6 @@ class Partitions:
     def _steps(self) -> Iterator[NDArray[np.int16]]:
         for member in range(MEMBERS):
             stream = hashlib.shake_256(self.seed + member.to_bytes(2, "big"))
-            draws = np.frombuffer(stream.digest(2 * CENTRES * self.width), np.uint8)
-            yield (draws[0::2].astype(np.int16) - draws[1::2]).reshape(CENTRES, self.width)
+            count = CENTRES[member % len(CENTRES)]
+            draws = np.frombuffer(stream.digest(2 * count * self.width), np.uint8)
+            yield (draws[0::2].astype(np.int16) - draws[1::2]).reshape(count, self.width)

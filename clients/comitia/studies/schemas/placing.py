@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
 from comitia.client.result import Labelled
@@ -29,6 +31,8 @@ class Landmarks:
     places: Coordinates
     labels: Labels
     confidence: Floats
+    voters: NDArray[np.intp]
+    """The landmarks that may place an object."""
     answer: OwnResult
 
     @classmethod
@@ -40,12 +44,19 @@ class Landmarks:
             places = np.vstack([places, Partitions(own.seed, points.shape[1]).locate(rows)])
         labels = np.array([*answer.labels, *(each.label for each in told)], np.int32)
         confidence = np.array([*answer.confidence, *(each.confidence for each in told)])
-        return cls(own, points, places, labels, confidence, answer)
+        # The middle of a ring is no part of it. An outline has no vote inside another's group.
+        sizes = np.bincount(cells)
+        reach = np.bincount(cells, np.linalg.norm(points - places[cells], axis=1)) / sizes
+        inside = cdist(places[len(sizes) :], places[: len(sizes)]) < reach
+        astray = (inside & (labels[len(sizes) :, None] != labels[: len(sizes)])).any(axis=1)
+        voters = np.flatnonzero(np.append(sizes > 0, ~astray))
+        return cls(own, points, places, labels, confidence, voters, answer)
 
     def place(self, grouped: Assignment) -> Assignment:
         """Each object by the vote of its nearest landmarks: its group may straddle two clusters."""
-        index = NearestNeighbors(n_neighbors=min(VOTERS, len(self.places)), algorithm="brute")
-        distances, near = index.fit(self.places).kneighbors(self.points)
+        index = NearestNeighbors(n_neighbors=min(VOTERS, len(self.voters)), algorithm="brute")
+        distances, near = index.fit(self.places[self.voters]).kneighbors(self.points)
+        near = self.voters[near]
         further = np.square(distances) - np.square(distances[:, :1])
         # Each object has its own scale, so that distant landmarks cannot blur a dense region.
         weights = np.exp(-2 * further / (np.square(distances[:, :1]) + 1e-12))
