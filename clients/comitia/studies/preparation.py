@@ -60,7 +60,9 @@ class Holdings:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
             )
-        committee = read_labels(labels, table, ANY_SIZE)
+        # Beside features, labels that have been read already owe nothing to the table options.
+        as_read = values is not None and isinstance(labels, LabelTable)
+        committee = labels if as_read else read_labels(labels, table, ANY_SIZE)
         if values is not None and not _same_rows(committee, values):
             raise InvalidInput(
                 "rows_differ", "The labels and the features must list the same objects in order."
