@@ -9,5 +9,5 @@ extras = project["optional-dependencies"]
 # These two serve only the service's tests, and would bring newer versions of the rest.
 left_out = ("moto", "schemathesis")
 tools = [each for each in extras["test"] if not each.startswith(("comitia", *left_out))]
-for requirement in project["dependencies"] + extras["cluster"] + tools:
+for requirement in project["dependencies"] + extras["anndata"] + extras["cluster"] + tools:
     print(re.sub(r">=([\d.]+)", r"==\1.*", requirement, count=1))

@@ -43,7 +43,7 @@ SAVED = {
     "title": "Clusterings, March; final\n\n" + CLEAN,
     "title from a spreadsheet": "Clusterings,,,\nExported,2026-03-01,,\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + saved(separator=";"),
-    "floats": CLEAN.replace("1,1,2,T", '1,1.0,"2",T', 1).replace(",0,1,B", ",0.0,1e0,B", 1),
+    "floats": CLEAN.replace("1,1,2,T", '1,1.0,"2",T', 1).replace(",0,1,B", ",0.0,1e+00,B", 1),
     "NA": CLEAN.replace("0,1,\n", "0,1,NA\n"),
     "no-break space": CLEAN.replace("T cell", "T\u00a0cell", 1),
     "R write.csv": saved([["", *ROWS[0][1:]], *ROWS[1:]], cell='"{}"'),

@@ -42,7 +42,7 @@ def test_formulas_are_guarded_in_csv_and_as_written_in_parquet():
     assert pq.read_table(io.BytesIO(written(table, "parquet")))["id"].to_pylist() == IDS
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet"])
+@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet", "a.xlsx"])
 def test_a_saved_committee_reads_back_the_same(tmp_path, name):
     codes = np.array([[0, 0], [0, -1], [1, 1], [1, 1], [-1, 0], [0, 1]], np.int8)
     table = LabelTable(codes, ["=cmd", "a,b"], pa.array(IDS), [None, ["T cell", "B"]])
@@ -54,7 +54,7 @@ def test_a_saved_committee_reads_back_the_same(tmp_path, name):
 
 def test_a_name_that_promises_another_format_is_refused(tmp_path):
     with pytest.raises(InvalidInput, match=r"\.parquet"):
-        save_table(assignment_table(OBJECTS), tmp_path / "result.xlsx")
+        save_table(assignment_table(OBJECTS), tmp_path / "result.xls")
 
 
 def test_a_saved_result_is_matched_by_id():

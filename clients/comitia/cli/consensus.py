@@ -15,7 +15,12 @@ from comitia.cli.options import (
 )
 
 Labels = Annotated[
-    str, Argument(metavar="LABELS", help="CSV, TSV, .gz, Parquet or .npy; - is standard input.")
+    list[str],
+    Argument(
+        metavar="LABELS...",
+        help="CSV, TSV, .gz, .xlsx, Parquet, .h5ad or .npy; - is standard input. Several files are "
+        "joined by id.",
+    ),
 ]
 
 
@@ -38,6 +43,8 @@ def consensus(
     Examples:
       comitia consensus labels.csv
       comitia consensus labels.csv -k 7 --exclude truth -o result.csv --report report.html
+      comitia consensus clustering/*/clusters.csv
+      comitia consensus cells.h5ad --columns 'leiden*'
       comitia committee features.csv | comitia consensus - --json
     """
     from comitia.cli import display

@@ -54,6 +54,8 @@ def described(table: Read) -> Read:
         rows, names, kind = len(table), table.members, "label column"
     place = f"column {quoted(table.id_column)}" if table.id_column else "the first column"
     ids = "no ids" if table.ids is None else f"ids in {place}"
+    if isinstance(table, LabelTable) and table.matched is not None:
+        ids = f"joined by id; {table.matched:,} are in every file"
     say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
     say(f"  {listed(names, SHOWN_COLUMNS)}")
     return table
@@ -70,11 +72,13 @@ def show_notices(notices: Iterable[Notice]) -> None:
         say(f"Warning ({notice.code}): {notice.words(as_flag)}", "yellow")
 
 
-def check_outputs(source: str | Path, output: Path | None, report: Path | None = None) -> None:
+def check_outputs(
+    source: str | Path | list[str], output: Path | None, report: Path | None = None
+) -> None:
     """Refuse a destination before the work rather than after it."""
     if output:
         check_output_name(output)
-    taken = {Path(source).resolve()}
+    taken = {Path(path).resolve() for path in (source if isinstance(source, list) else [source])}
     for path in (output, report):
         if path is None or str(path) == "-":
             continue

@@ -16,6 +16,7 @@ from comitia.cli.options import (
     Output,
     Report,
     TableFlags,
+    one_or_several,
     with_flags,
 )
 
@@ -150,7 +151,7 @@ def assign(
 
     display.check_outputs(labels, output)
     with lasting_client(connection) as client:
-        placed = client.job(id).assign(labels, table=table.options())
+        placed = client.job(id).assign(one_or_several(labels), table=table.options())
     display.show_table(placed.to_arrow(), output)
 
 

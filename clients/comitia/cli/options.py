@@ -26,7 +26,9 @@ def _flag(metavar: str, help: str, *names: str) -> Any:
 
 Output = Annotated[
     Path | None,
-    _flag("FILE", "A .csv, .tsv or .parquet file. Default: standard output.", "--output", "-o"),
+    _flag(
+        "FILE", "A .csv, .tsv, .xlsx or .parquet file. Default: standard output.", "--output", "-o"
+    ),
 ]
 Report = Annotated[Path | None, _flag("FILE", "Also write an HTML report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
@@ -37,9 +39,13 @@ Weights = Annotated[str | None, _flag("W,W,...", "One weight a member.")]
 class TableFlags:
     id_column: Annotated[str | None, _flag("COLUMN", "The column of ids. Default: found.")] = None
     no_ids: Annotated[bool, Option("--no-ids", help="The first column is data, not ids.")] = False
-    columns: Annotated[Names, _flag("COLUMN", "Use only these; repeat, or join by commas.")] = None
+    columns: Annotated[Names, _flag("COLUMN", "Use only these, such as a,b or 'res.*'.")] = None
     exclude: Annotated[Names, _flag("COLUMN", "Leave out; repeat, or join by commas.")] = None
     where: Annotated[Names, _flag("COLUMN=VALUE", "Use only the rows that match.")] = None
+    long: Annotated[
+        Names, _flag("OBJECT,MEMBER,LABEL", "The columns of a long table. Default: found.")
+    ] = None
+    sheet: Annotated[str | None, _flag("NAME", "A workbook's sheet, if it has several.")] = None
     header: Annotated[bool | None, Option(help="The first row names the columns.")] = None
     transpose: Annotated[bool | None, Option(help="Each column is an object.")] = None
     skip_rows: Annotated[int | None, _flag("N", "Lines above the table. Default: found.")] = None
@@ -52,6 +58,7 @@ class TableFlags:
     ] = None
     decimal: Annotated[str | None, _flag("MARK", "Features: . or , Default: found.")] = None
     impute: Annotated[bool, Option("--impute", help="Features: fill gaps by median.")] = False
+    obsm: Annotated[str | None, _flag("KEY", "Features: this entry of an .h5ad, not X.")] = None
 
     def options(self) -> "TableOptions":
         from comitia.protocol.requests import refusing_invalid
@@ -63,11 +70,11 @@ class TableFlags:
         with refusing_invalid(TableOptions):
             return TableOptions(**_given(asdict(self) | {"separator": spelled}))
 
-    def labels(self, path: str) -> "LabelTable":
+    def labels(self, paths: str | list[str]) -> "LabelTable":
         from comitia.cli.display import described
         from comitia.tables.read import ANY_SIZE, read_labels
 
-        return described(read_labels(path, self.options(), ANY_SIZE))
+        return described(read_labels(one_or_several(paths), self.options(), ANY_SIZE))
 
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
@@ -162,6 +169,13 @@ class CommitteeFlags:
         given["k"] = (text := given.pop("member_k")) and _k_range(text, "--member-k")
         given["features"] = given.pop("feature_share")
         return make_committee(features, **_given(given))
+
+
+def one_or_several(paths: str | list[str]) -> str | list[Path]:
+    """One file is a table, whose columns name the members. Several are named after themselves."""
+    if isinstance(paths, str):
+        return paths
+    return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
 
 
 def parse_weights(text: str | None) -> list[float] | None:

@@ -17,7 +17,7 @@ from comitia.protocol.jobs import Progress
 from comitia.protocol.messages import Notice
 from comitia.protocol.requests import ARROW
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_new_labels
+from comitia.tables.read import ANY_SIZE, read_new_labels
 from comitia.tables.sources import Source
 
 
@@ -80,11 +80,12 @@ class Job:
                 f"{receipts_folder()}.",
             )
         names = self._receipt.names
-        new = read_new_labels(labels, names.members, names.vocabulary, table or TableOptions())
+        options = table or TableOptions()
+        new = read_new_labels(labels, names.members, names.vocabulary, options, ANY_SIZE)
         self._await_success(None)
         with names.in_errors():
             answer = send_codes(self._connection, f"{self._path}/assign", new.codes)
-        return Labelled(writable(read_arrow(answer.content).objects), new.ids)
+        return Labelled(writable(read_arrow(answer.content).objects), new.ids, index=new.index)
 
     def cancel(self) -> None:
         """Stop the work. The job stays listed as `cancelled` until it is erased or expires."""

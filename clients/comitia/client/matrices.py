@@ -17,7 +17,7 @@ from comitia.protocol.answers import Assignment
 from comitia.protocol.encoding import read_arrow
 from comitia.protocol.requests import ARROW, NPY, Alignment, refusing_invalid, to_query
 from comitia.protocol.tables import TableOptions
-from comitia.tables.align import checked_earlier, read_numbers, read_partition
+from comitia.tables.align import checked_earlier, read_partition, read_vector
 from comitia.tables.labels import Codes, LabelTable, code_type
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -52,7 +52,7 @@ def aligned(
     if isinstance(earlier, str | os.PathLike) or hasattr(earlier, "columns"):
         numbers = read_partition(earlier, table, numbered=True)
     else:
-        numbers = read_numbers(earlier)
+        numbers = read_vector(earlier, table, numbered=True)
     numbers = np.maximum(checked_earlier(numbers, table).astype(np.int64), -1)
     column = numbers.astype(code_type(int(numbers.max()) + 1))
     return np.column_stack([table.codes, column]), asked, Alignment(align=str(len(table.members)))
@@ -74,7 +74,8 @@ def _plain(value: Any) -> Any:
 
 def result_of(response: httpx.Response, receipt: Receipt) -> Result:
     answer = read_arrow(response.content).answer
-    return Result(writable(answer.objects), receipt.ids, receipt.names.in_summary(answer.summary))
+    summary = receipt.names.in_summary(answer.summary)
+    return Result(writable(answer.objects), receipt.ids, summary, index=receipt.index)
 
 
 def writable(objects: Assignment) -> Assignment:

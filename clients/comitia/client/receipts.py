@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -57,11 +57,13 @@ class Names(BaseModel):
 class Receipt:
     names: Names
     ids: pa.Array | None
+    index: Any = None
+    """What pandas called the rows. It is not saved."""
 
     @classmethod
     def of(cls, table: LabelTable) -> Self:
         names = Names(members=table.members, vocabulary=table.vocabulary, notices=table.notices)
-        return cls(names, table.ids)
+        return cls(names, table.ids, table.index)
 
     @classmethod
     def load(cls, path: Path) -> Self:

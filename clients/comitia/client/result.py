@@ -1,7 +1,7 @@
 """Answers, with the caller's ids and names put back."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -21,6 +21,8 @@ class Labelled:
 
     objects: Assignment
     id_array: pa.Array | None
+    index: Any = field(default=None, kw_only=True)
+    """What pandas called the input's rows, if they came from it."""
 
     @property
     def labels(self) -> NDArray[np.int32]:
@@ -41,13 +43,18 @@ class Labelled:
         return assignment_table(self.objects, self.id_array)
 
     def to_frame(self) -> Any:
-        """The same table for pandas, which must be installed."""
-        from pandas import Int32Dtype
+        """The same table for pandas, which must be installed. It has the input's index, if any."""
+        from pandas import Index, Int32Dtype
 
-        return self.to_arrow().to_pandas(types_mapper={pa.int32(): Int32Dtype()}.get)
+        frame = self.to_arrow().to_pandas(types_mapper={pa.int32(): Int32Dtype()}.get)
+        if self.index is None:
+            return frame
+        index = self.index if isinstance(self.index, Index) else Index(self.index.to_pylist())
+        # pandas cannot merge or group by a name that both the index and a column have.
+        return frame.set_axis(index.rename(None) if index.name in frame.columns else index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, TSV or Parquet, as the name says."""
+        """Write the table as CSV, TSV, Parquet or a workbook, as the name says."""
         save_table(self.to_arrow(), path)
 
     def __repr__(self) -> str:

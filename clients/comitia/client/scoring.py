@@ -12,9 +12,8 @@ from comitia.client.result import Labelled
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.requests import JSON, ScoresColumns
 from comitia.protocol.scores import Scores
-from comitia.protocol.tables import TableOptions
+from comitia.tables.align import read_vector
 from comitia.tables.labels import Codes, LabelTable, code_type
-from comitia.tables.read import read_labels
 
 
 def request_scores(
@@ -67,10 +66,10 @@ def _column(partition: Any, table: LabelTable) -> Codes:
             raise InvalidInput("unknown_column", f"The table has no column {partition!r}.")
         return table.codes[:, table.members.index(partition)]
     vector = partition.labels if isinstance(partition, Labelled) else partition
-    codes = read_labels(vector, TableOptions(no_ids=True)).codes
-    if codes.shape != (len(table), 1):
+    codes = read_vector(vector, table)
+    if len(codes) != len(table):
         raise InvalidInput(
             "bad_shape", f"A partition needs one label for each of the {len(table):,} objects."
         )
     # A wide column would widen the whole matrix that it joins.
-    return np.maximum(codes[:, 0].astype(np.int64), -1).astype(code_type(int(codes.max()) + 1))
+    return np.maximum(codes.astype(np.int64), -1).astype(code_type(int(codes.max()) + 1))

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
 
 MOST_PAIRED = 5_000
 """The most objects of which the co-association matrix is given."""
@@ -19,6 +27,10 @@ Sweep = Annotated[
 ]
 
 
+def _as_int(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 class Strict(BaseModel):
     """A request model: unknown fields are refused, and `true` is never read as 1."""
 
@@ -31,6 +43,12 @@ class KRange(Strict):
     k_max: int | None = Field(
         None, ge=1, description="The greatest k to try. Absent: by the evidence."
     )
+
+    @field_validator("k", "k_min", "k_max", "seed", "sweep", mode="before", check_fields=False)
+    @classmethod
+    def _whole(cls, value: object) -> object:
+        """JSON has one kind of number, so 3.0 is 3."""
+        return list(map(_as_int, value)) if isinstance(value, list) else _as_int(value)
 
     @model_validator(mode="after")
     def _check_k(self) -> Self:

@@ -11,15 +11,16 @@ from pydantic import BaseModel, Field, ValidationError, WithJsonSchema
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.parameters import ConsensusParameters, Strict, Weights
-from comitia.protocol.tables import Format, TableOptions
+from comitia.protocol.tables import Condition, Format, TableOptions
 
 JSON = "application/json"
 CSV = "text/csv"
 PARQUET = "application/vnd.apache.parquet"
 NPY = "application/x-npy"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 ARROW = "application/vnd.apache.arrow.stream"
 
-MATRIX_FORMATS: dict[str, Format] = {CSV: "csv", PARQUET: "parquet", NPY: "npy"}
+MATRIX_FORMATS: dict[str, Format] = {CSV: "csv", PARQUET: "parquet", NPY: "npy", XLSX: "xlsx"}
 
 _JOINED = ("weights", "include", "sweep")
 """Lists that a query may give in one parameter, with commas."""
@@ -29,18 +30,31 @@ Model = TypeVar("Model", bound=BaseModel)
 # The table reader judges every label, whichever way it came, so here it is only described.
 Label = Annotated[Any, WithJsonSchema({"type": ["integer", "string", "null"]})]
 Vector = Annotated[list[Label], Field(fail_fast=True)]
+Record = dict[str, Label]
+
+
+def _table_option(name: str) -> Any:
+    return TableOptions.model_fields[name]
 
 
 class JsonTable(Strict):
     """A committee, and those of the table options that apply to JSON."""
 
-    labels: list[Vector] = Field(fail_fast=True, description="One row an object.")
+    labels: list[Vector | Record] = Field(
+        fail_fast=True, description="One row an object: a list, or a record with any id in `_row`."
+    )
     ids: list[str | int] | None = Field(None, fail_fast=True, description="One an object.")
     members: list[str] | None = Field(None, fail_fast=True, description="One name a column.")
-    missing: list[str | int] | None = TableOptions.model_fields["missing"]  # type: ignore[assignment]
-    keep: list[str] = TableOptions.model_fields["keep"]  # type: ignore[assignment]
-    case: Literal["fold", "keep"] | None = TableOptions.model_fields["case"]  # type: ignore[assignment]
-    transpose: bool | None = TableOptions.model_fields["transpose"]  # type: ignore[assignment]
+    missing: list[str | int] | None = _table_option("missing")
+    keep: list[str] = _table_option("keep")
+    case: Literal["fold", "keep"] | None = _table_option("case")
+    transpose: bool | None = _table_option("transpose")
+    id_column: str | None = _table_option("id_column")
+    no_ids: bool = _table_option("no_ids")
+    columns: list[str] = _table_option("columns")
+    exclude: list[str] = _table_option("exclude")
+    where: list[Condition] = _table_option("where")
+    long: list[str] = _table_option("long")
 
     def table_options(self) -> TableOptions:
         shared = self.model_dump(include=set(TableOptions.model_fields))

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from comitia.protocol.parameters import Strict
 
-Format = Literal["csv", "parquet", "npy"]
+Format = Literal["csv", "parquet", "npy", "xlsx", "json"]
 Condition = Annotated[str, Field(pattern="=")]
 
 # Python registers these beside the character sets, but no file is saved in them.
@@ -19,11 +19,19 @@ class TableOptions(Strict):
 
     id_column: str | None = Field(None, description="The column of ids. Absent: found.")
     no_ids: bool = Field(False, description="The first column is data, whatever it looks like.")
-    columns: list[str] = Field([], fail_fast=True, description="Use only these columns.")
+    columns: list[str] = Field(
+        [], fail_fast=True, description="Use only these columns. `*` is any text."
+    )
     exclude: list[str] = Field([], fail_fast=True, description="Leave these columns out.")
     where: list[Condition] = Field(
         [], fail_fast=True, description="COLUMN=VALUE: use only the rows that match."
     )
+    long: list[str] = Field(
+        [],
+        fail_fast=True,
+        description="A long table's columns of objects, members and labels. Absent: found.",
+    )
+    sheet: str | None = Field(None, description="A workbook's sheet. Absent: its only one.")
     header: bool | None = Field(
         None, description="Whether the first row names the columns. Absent: found."
     )
@@ -52,6 +60,7 @@ class TableOptions(Strict):
         None, description="Features only: the decimal mark. Absent: found."
     )
     impute: bool = Field(False, description="Features only: fill gaps with the column's median.")
+    obsm: str | None = Field(None, description="Features only: this entry of an AnnData, not X.")
 
     @field_validator("encoding")
     @classmethod

@@ -9,7 +9,7 @@ from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import Codes, LabelTable
-from comitia.tables.read import read_labels
+from comitia.tables.read import ANY_SIZE, read_labels
 from comitia.tables.sources import Source
 
 _RESULT = TableOptions(id_column="id", columns=["label"], keep=["label"], missing=[])
@@ -26,16 +26,27 @@ def read_partition(source: Source, table: LabelTable, *, numbered: bool = False)
         if error.code != "unknown_column":
             raise
         raise InvalidInput(error.code, "A result needs the columns id and label.") from None
+    return _by_id(_numbers(result, 0) if numbered else result.codes[:, 0], result, table)
+
+
+def read_vector(vector: Source, table: LabelTable, *, numbered: bool = False) -> Codes:
+    """One label an object: by id if both have ids, as a series may, or else in order."""
+    keyed = hasattr(vector, "keys")
+    options = TableOptions(no_ids=not keyed, missing=[] if numbered else None)
+    given = read_labels(vector, options, ANY_SIZE)
+    if len(given.members) != 1:
+        raise InvalidInput("bad_shape", "A partition is one vector, with one label an object.")
+    codes = _numbers(given, 0) if numbered else given.codes[:, 0]
+    return codes if given.ids is None or table.ids is None else _by_id(codes, given, table)
+
+
+def _by_id(codes: Codes, given: LabelTable, table: LabelTable) -> Codes:
     ids = pa.array(np.arange(len(table))).cast(pa.string()) if table.ids is None else table.ids
-    rows = pc.index_in(ids, result.ids).fill_null(-1).to_numpy()
+    rows = pc.index_in(ids, given.ids).fill_null(-1).to_numpy()
     if (rows < 0).all():
         cure = Cure("To match them by another column", "id_column")
         raise InvalidInput("ids_differ", "The result and the labels share no id.", cure)
-    return np.where(rows < 0, -1, (_numbers(result, 0) if numbered else result.codes[:, 0])[rows])
-
-
-def read_numbers(vector: Source) -> Codes:
-    return _numbers(read_labels(vector, TableOptions(no_ids=True, missing=[])), 0)
+    return np.where(rows < 0, -1, codes[rows])
 
 
 def split_off_numbers(table: LabelTable, column: str) -> tuple[LabelTable, Codes]:

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,24 +14,26 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
+from comitia.tables.faults import NoCall
 from comitia.tables.formats.memory import not_a_label
 from comitia.tables.grid import MOSTLY, Grid, cells, encoded, leave_out, not_data, quoted
 from comitia.tables.labels import Codes, code_type
-from comitia.tables.text import NO_VALUE, canonical, is_whole, number
+from comitia.tables.text import NO_VALUE, as_integer, canonical, is_whole, number
 
 FIRST_ROWS = 10_000
 SIGNS = ["-1", "1"]
-ENOUGH_TO_JUDGE = 20
-"""With fewer labelled objects, a member may well put most of them in clusters of their own."""
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
 _NO_CALL = re.compile(
-    r"unk(nown)?|un(assigned|class(ified)?|label+ed|determined|defined|clustered|annotated)"
-    r"|no[ _-]?(lbl|label|call)|not[ _-]?(assigned|available|applicable|classified)"
+    r"((bin|cluster)[ ._-])?"
+    r"(unk(nown)?|singletons?|no[ _-]?(lbl|label|call|bin|cluster)|not[ _-]?(available|applicable)"
+    r"|(un|not[ _-]?)(assigned|class(ified)?|label+ed|determined|defined|clustered|annotated"
+    r"|binned|placed|grouped|resolved|identified|called))"
     r"|missing|none|null|noise|outliers?|nan?|n[./][ad]\.?|[?.]|-+|[\u2013\u2014]"
     r"|#(value!|ref!|div/0!|name\?|num!|null!|n/a)",
     re.IGNORECASE,
 )
+_SUBCLUSTER = re.compile(r"(\d{1,9}),(0|[1-9]\d{0,8})(,\d+)*")
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,14 @@ class CodedColumn:
     codes: Codes
     labels: list[str]
     sizes: NDArray[np.int64]
+    faults: list[InvalidInput]
+    """Labels that need a decision. They do not keep the column from being judged as a whole."""
 
 
 def code_member(
-    grid: Grid, position: int, options: TableOptions, limits: Limits, signed: bool | None
+    grid: Grid, position: int, options: TableOptions, limits: Limits, known: set[str] | None
 ) -> CodedColumn:
-    """`signed` says whether -1 is a label here; None leaves that to the values."""
+    """`known` is the member's labels in an earlier table, which settle what these values mean."""
     name = grid.names[position]
     column = encoded(grid.columns[position])
     index = column.indices.to_numpy()
@@ -52,7 +58,7 @@ def code_member(
     values = column.dictionary.take(present)
 
     def row_of(value: int) -> int:
-        return grid.row_number(np.argmax(index == present[value]))
+        return grid.row_number(np.argmax(index == present[value]), name)
 
     if pa.types.is_boolean(values.type) and values.null_count < len(values):
         raise not_a_label(row_of(values.is_valid().index(True).as_py()), name, "true or false")
@@ -62,15 +68,15 @@ def code_member(
             raise not_labels(name)
         limits.check("max_clusters", len(values), f"clusters in column {quoted(name)}")
 
-    try:
-        labels = _labels(cells(values), options, signed, name)
-    except _Fault as fault:
-        code, text, which, *cures = fault.args
-        rows = [row_of(value) for value in which]
-        place = (
-            f"Row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))} of column {quoted(name)}"
-        )
-        raise InvalidInput(code, f"{place} {text}", *cures, row=rows[0], column=name) from None
+    texts = cells(values)
+    labels = _labels(texts, options, known)
+    if name not in options.keep and (fractions := _fractions(texts, options, known)):
+        row = min(map(row_of, fractions[:10]))
+        cause = f"Row {row} of column {quoted(name)} is a fractional number: a measurement."
+        cures = leave_out(name), Cure("If these are names such as 2.1", "keep", [name])
+        raise InvalidInput("fractional_label", cause, *cures, row=row, column=name)
+    doubtful = {which: label for which, label in enumerate(labels) if label is not None}
+    faults = list(_doubts(doubtful, texts, name, options, known or set(), row_of))
 
     # Numbered by first appearance, the codes say nothing of the labels or of their order.
     seen = _by_first_appearance(index, present)
@@ -80,7 +86,7 @@ def code_member(
     lookup = np.full(len(counts), -1, code_type(len(vocabulary)))
     lookup[present] = [code_of.get(label, -1) for label in labels]
     sizes = np.bincount(lookup.astype(np.intp) + 1, counts, len(vocabulary) + 1)[1:]
-    return CodedColumn(name, lookup.take(index), vocabulary, sizes.astype(np.int64))
+    return CodedColumn(name, lookup.take(index), vocabulary, sizes.astype(np.int64), faults)
 
 
 def not_labels(name: str) -> InvalidInput:
@@ -91,10 +97,6 @@ def declared_missing(options: TableOptions) -> set[str]:
     return {canonical(str(code).strip()).casefold() for code in options.missing or []}
 
 
-class _Fault(Exception):
-    """An error code, the end of a sentence, the values to blame, and any cures."""
-
-
 def _by_first_appearance(index: Codes, present: NDArray[np.intp]) -> list[int]:
     # Nearly always, every value has appeared within the first rows.
     seen = pa.array(index[:FIRST_ROWS]).unique().to_numpy()
@@ -103,57 +105,95 @@ def _by_first_appearance(index: Codes, present: NDArray[np.intp]) -> list[int]:
     return list(np.searchsorted(present, seen).tolist())
 
 
-def _labels(
-    texts: list[str], options: TableOptions, signed: bool | None, column: str
-) -> list[str | None]:
+def _labels(texts: list[str], options: TableOptions, known: set[str] | None) -> list[str | None]:
     """The label that each distinct value stands for, or None."""
     blank, declared = NO_VALUE.difference(options.keep), declared_missing(options)
+    # If every comma is followed by a zero or two, a spreadsheet has put it there.
+    padded = all(text.endswith((",0", ",00")) for text in texts if "," in text)
     labels: list[str | None] = []
-    negative = []
-    for which, text in enumerate(texts):
-        label, value = canonical(text), number(text)
+    for text in texts:
+        label = as_integer(text) if padded and "," in text else canonical(text)
+        if known and (text in known or as_integer(text) in known):
+            label = text if text in known else as_integer(text)
         if label in blank or label.casefold() in declared:
             labels.append(None)
-            continue
-        if value is None:
-            label = _word(text, which, options)
-        elif not is_whole(value) and column not in options.keep:
-            cause = "is a fractional number: a measurement, not a label. Cluster features first."
-            cures = leave_out(column), Cure("If these are names such as 2.1", "keep", [column])
-            raise _Fault("fractional_label", cause, [which], *cures)
-        elif value < 0:
-            negative.append(which)
-        labels.append(label)
+        else:
+            labels.append(label if number(text) is not None else _word(text, options))
 
-    if signed is None:
+    if known is None:
         signed = options.missing is None and set(labels) - {None} == set(SIGNS)
-    for which in negative:
-        if not (signed and labels[which] == SIGNS[0]):
-            labels[which] = None
-    if options.case is None:
-        _check_case(labels)
-    return labels
+    else:
+        signed = SIGNS[0] in known
+    return [
+        None if (number(label or "") or 0) < 0 and not (signed and label == SIGNS[0]) else label
+        for label in labels
+    ]
 
 
-def _word(text: str, which: int, options: TableOptions) -> str:
-    if "\n" in text or "\r" in text:
-        raise _Fault("bad_label", "runs over several lines. Look for a stray quote.", [which])
-    if _NO_CALL.fullmatch(text) and text.casefold() not in map(str.casefold, options.keep):
-        cause = 'holds a word that usually means "no call".'
-        cures = Cure("To leave it unlabelled", "missing"), Cure("If it is a real group", "keep")
-        raise _Fault("no_call_label", cause, [which], *cures)
+def _word(text: str, options: TableOptions) -> str:
     # Labels that look the same are the same, whatever spaces and accents they are made of.
     text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
     return text.casefold() if options.case == "fold" else text
 
 
-def _check_case(labels: list[str | None]) -> None:
+def _fractions(texts: list[str], options: TableOptions, known: set[str] | None) -> list[int]:
+    """Which values are numbers with a fraction, and not names."""
+    declared, subclusters = declared_missing(options), _are_subclusters(texts)
+    return [
+        which
+        for which, text in enumerate(texts)
+        if (value := number(text)) is not None
+        and not is_whole(value)
+        and not (text.casefold() in declared or text in (known or ()))
+        and not (subclusters and _SUBCLUSTER.fullmatch(text))
+    ]
+
+
+def _are_subclusters(texts: list[str]) -> bool:
+    """scanpy replaces cluster 1 with `1,0`, `1,1`...: from 0 and without gaps, unlike decimals."""
+    parts: dict[str, set[int]] = defaultdict(set)
+    for text in texts:
+        if "," in text:
+            if not (found := _SUBCLUSTER.fullmatch(text)):
+                return False
+            parts[found[1]].add(int(found[2]))
+    gapless = all(len(each) == max(each) + 1 for each in parts.values())
+    tenths = sum(len(each) == 10 for each in parts.values()) > len(parts) // 3
+    return gapless and not tenths and parts.keys().isdisjoint(texts)
+
+
+def _doubts(
+    labels: dict[int, str],
+    texts: list[str],
+    column: str,
+    options: TableOptions,
+    known: set[str],
+    row_of: Callable[[int], int],
+) -> Iterator[InvalidInput]:
+    """`labels` is keyed by the place of each label's value among `texts`."""
+    place = f"of column {quoted(column)}"
+    if broken := [which for which in labels if {"\n", "\r"} & set(texts[which])]:
+        row = row_of(broken[0])
+        cause = f"Row {row} {place} runs over several lines. Look for a stray quote."
+        yield InvalidInput("bad_label", cause, row=row, column=column)
+
+    kept = {word.casefold() for word in (*options.keep, *known)}
+    words = {
+        which: texts[which]
+        for which in labels
+        if _NO_CALL.fullmatch(texts[which]) and texts[which].casefold() not in kept
+    }
+    if words:
+        yield NoCall(row_of(next(iter(words))), column, list(dict.fromkeys(words.values())))
+
     first: dict[str, int] = {}
-    for which, label in enumerate(labels):
+    for which, label in labels.items() if options.case is None else ():
         if (
-            label is not None
+            which not in words
             and labels[other := first.setdefault(label.casefold(), which)] != label
         ):
-            cause = "hold labels that differ only in case."
+            rows = row_of(other), row_of(which)
+            cause = f"Rows {rows[0]} and {rows[1]} {place} hold labels that differ only in case."
             cures = Cure("To make them one", "case", "fold"), Cure("If not", "case", "keep")
-            raise _Fault("labels_differ_in_case", cause, [other, which], *cures)
+            yield InvalidInput("labels_differ_in_case", cause, *cures, row=rows[0], column=column)
+            break

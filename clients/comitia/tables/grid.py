@@ -1,8 +1,8 @@
 """Named Arrow columns: what every kind of table becomes before its values are interpreted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,8 @@ from comitia.tables.text import tidy
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 MOSTLY = 0.75
 """A column in which more than this share of the values differ does not hold labels."""
+ENOUGH_TO_JUDGE = 20
+"""With fewer labelled objects, a member may well put most of them in clusters of their own."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,20 @@ class Grid:
     notices: list[Notice] = field(default_factory=list)
     rows: NDArray[np.intp] | None = None
     """Where each row stood, once some have been left out."""
+    locate: Callable[[str, int], int] | None = None
+    """After a pivot or a join: the number of the row that a column's cell came from."""
+    index: Any = None
+    """What pandas calls the rows, before any were left out."""
+    matched: int | None = None
+    """After a join: how many ids every table had."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def row_number(self, row: int | np.integer) -> int:
+    def row_number(self, row: int | np.integer, column: str | None = None) -> int:
         """The number that a message gives a row: from 1, below the header."""
-        return int(row if self.rows is None else self.rows[row]) + 1
+        place = int(row if self.rows is None else self.rows[row])
+        return self.locate(column, place) if self.locate and column else place + 1
 
     def blank_rows(self, first: int) -> NDArray[np.bool_]:
         """Rows of bare separators, as spreadsheets leave them. Column `first` is tried first."""
@@ -99,6 +108,22 @@ def joined(parts: Iterable[pa.DictionaryArray]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(np.concatenate(index), merged.dictionary, safe=False)
 
 
+def is_plain(grid: Grid, position: int) -> bool:
+    """Whether a column holds numbers or text, and not lists or raw bytes."""
+    column = grid.columns[position]
+    if pa.types.is_string(column.type):
+        return True
+    if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type):
+        return True
+    values = encoded(column).dictionary if pa.types.is_dictionary(column.type) else column
+    try:
+        # Only bytes can fail by their content.
+        (values if "binary" in str(values.type) else values[:1]).cast(pa.string())
+    except pa.ArrowException:
+        return False
+    return True
+
+
 def as_text(column: Column) -> Column:
     """Each cell as text, without padding; a null is blank."""
     if pa.types.is_dictionary(column.type):
@@ -121,7 +146,8 @@ def matches(column: Column, values: Iterable[str]) -> NDArray[np.bool_]:
     """Which cells are one of `values`."""
     if pa.types.is_dictionary(column.type):
         column = encoded(column)
-        return np.asarray(matches(column.dictionary, values)[column.indices.to_numpy()])
+        hits = matches(column.dictionary, values)
+        return hits[column.indices.to_numpy()] if hits.any() else np.zeros(len(column), bool)
     return np.asarray(pc.is_in(as_text(column), pa.array(values, pa.string())))
 
 

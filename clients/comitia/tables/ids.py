@@ -9,8 +9,18 @@ from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
-from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
-from comitia.tables.labels import Codes, positions
+from comitia.tables.grid import (
+    ENOUGH_TO_JUDGE,
+    MOSTLY,
+    Column,
+    Grid,
+    as_text,
+    cells,
+    encoded,
+    matches,
+    quoted,
+)
+from comitia.tables.labels import Codes
 from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, number
 
 SAMPLE = 1000
@@ -25,9 +35,20 @@ def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
         return None
     first = 0 in free and _starts_with_ids(grid, features)
     # R and pandas both number the rows of a table that has its ids in a column already.
-    if first and not (grid.indexed and _counts_rows(grid)):
+    if first and not numbers_rows(grid):
         return 0
-    return next(iter(id_like(grid, [p for p in free if p])), 0 if first else None)
+    if named := id_like(grid, [p for p in free if p]):
+        return named[0]
+    if first and 1 in free and len(grid.names) > 2 and _names_each_row(grid, 1):
+        return 1
+    return 0 if first else None
+
+
+def numbers_rows(grid: Grid) -> bool:
+    """Whether the first column is the row numbers of R or pandas, perhaps filtered or repeated."""
+    unnamed = grid.indexed and grid.names[0] in ("", "_row", "__index_level_0__")
+    sample = cells(grid.columns[0][:SAMPLE]) if unnamed else []
+    return unnamed and all(re.fullmatch(r"0|[1-9]\d*|", cell) for cell in sample)
 
 
 def id_like(grid: Grid, among: list[int]) -> list[int]:
@@ -46,7 +67,7 @@ def checked_ids(grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_ID
     """The one column's ids as written, less any padding. None is blank, and none repeats."""
     (header,), (column,) = grid.names, grid.columns
     name = quoted(header) if header else "1"
-    values, index = _distinct(column, unguard=grid.textual)
+    values, index = distinct_ids(column, unguard=grid.textual)
 
     def rows_with(text: str) -> NDArray[np.intp]:
         return np.flatnonzero(index == values.index(text).as_py())
@@ -78,16 +99,17 @@ def _named_as_ids(name: str) -> bool:
 
 
 def _zero_padded(grid: Grid, position: int) -> bool:
-    return grid.textual and bool(re.fullmatch(r" *0\d+ *", grid.columns[position][0].as_py()))
+    return grid.textual and bool(re.fullmatch(r" *0\d+ *", grid.columns[position][0].as_py() or ""))
 
 
-def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
+def distinct_ids(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
     """The distinct ids, and which of them each row has."""
     if pa.types.is_dictionary(column.type):
         # Spelt out, one long id that every row repeats could fill the memory.
         column = encoded(column)
-        values, index = _distinct(column.dictionary, unguard=unguard)
-        return values, index[column.indices.to_numpy()]
+        values, index = distinct_ids(column.dictionary, unguard=unguard)
+        rows = column.indices.to_numpy()
+        return values, rows if len(values) == len(index) else index[rows]
     text = as_text(column)
     if unguard and pc.any(pc.starts_with(text, "'")).as_py():
         text = pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
@@ -114,10 +136,9 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
     return len(counts) > MOSTLY * rows
 
 
-def _counts_rows(grid: Grid) -> bool:
-    first = cells(grid.columns[0][:SAMPLE])
-    counting = positions(len(first) + 1)
-    return first in (counting[:-1], counting[1:])
+def _names_each_row(grid: Grid, position: int) -> bool:
+    words = all(map(is_word, cells(grid.columns[position][:SAMPLE])))
+    return words and ENOUGH_TO_JUDGE <= len(grid) == len(_value_counts(grid, position))
 
 
 def _value_counts(grid: Grid, position: int) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """A committee as the reader returns it: integer codes, and what they stand for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
+from comitia.protocol.tables import TableOptions
 
 Codes = NDArray[np.integer[Any]]
 Vocabulary = list[list[str] | None]
@@ -46,6 +47,13 @@ class LabelTable:
     vocabulary: Vocabulary | None = None
     notices: list[Notice] = field(default_factory=list)
     id_column: str | None = None
+    _: KW_ONLY
+    index: Any = None
+    """What pandas calls the rows, if they came from it."""
+    matched: int | None = None
+    """If several tables were joined: how many ids all of them had."""
+    options: TableOptions | None = None
+    """What it was read with."""
 
     @property
     def shape(self) -> tuple[int, ...]:

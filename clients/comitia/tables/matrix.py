@@ -9,9 +9,10 @@ from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.tables import TableOptions
 from comitia.tables.coding import SIGNS, declared_missing
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, code_type, positions
-from comitia.tables.review import signs_notice
+from comitia.tables.review import oddly_numbered, signs_notice, too_varied
 
 BLOCK_CELLS = 2**20
+SAMPLE_ROWS = 2_000
 
 
 @np.errstate(invalid="ignore")  # A signalling NaN is "no label" like any other.
@@ -48,6 +49,17 @@ def own_codes(matrix: NDArray[Any], options: TableOptions) -> LabelTable | None:
     vocabulary: Vocabulary = [SIGNS if m in signed else None for m in range(len(members))]
     notices = signs_notice([members[member] for member in signed])
     return LabelTable(codes, members, vocabulary=vocabulary if signed else None, notices=notices)
+
+
+def may_hold_measurements(table: LabelTable) -> bool:
+    """By a sample of rows. If so, the full rules decide, as they do for a data frame."""
+    step = len(table) // SAMPLE_ROWS + 1
+    for column in table.codes[::step].T:
+        labelled = column[column >= 0]
+        labels = list(map(str, np.unique(labelled).tolist()))
+        if oddly_numbered(labels) or too_varied(labels, len(labelled), len(column), bare=True):
+            return True
+    return False
 
 
 def _blocks(matrix: NDArray[Any]) -> list[slice]:

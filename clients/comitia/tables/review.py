@@ -7,22 +7,24 @@ import numpy as np
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
-from comitia.tables.coding import ENOUGH_TO_JUDGE, SIGNS, CodedColumn, not_labels
-from comitia.tables.grid import MOSTLY, Grid, listed
+from comitia.tables.coding import SIGNS, CodedColumn, not_labels
+from comitia.tables.grid import ENOUGH_TO_JUDGE, MOSTLY, Grid, listed
 from comitia.tables.shape import SKIP, TRANSPOSE
 from comitia.tables.text import is_word
 
 MANY_VALUES = 12
+FEW_ROWS = 5
+LARGE_COUNT = 256
 
 
 def review(members: list[CodedColumn], grid: Grid, options: TableOptions) -> list[Notice]:
-    """Refuse what cannot be meant, and point out what may not be."""
-    _check_measurements([member for member in members if member.name not in options.keep])
+    """Point out what may not be meant."""
     notices = signs_notice([m.name for m in members if SIGNS[0] in m.labels])
     if grid.textual:
         notices += _stray_words(members, grid)
         unnamed = all(name.isdecimal() for name in grid.names)
-        if unnamed and options.transpose is None and len(members) > max(2 * len(grid), 10):
+        wide = len(members) >= max(2 * len(grid), 6) and (unnamed or len(grid) <= FEW_ROWS)
+        if options.transpose is None and wide:
             cause = "The file has more columns than rows, and each row was read as an object."
             notices.append(Notice.of("wide_table", cause, TRANSPOSE))
     if not grid.bare and (twins := _twins(members)):
@@ -39,25 +41,43 @@ def signs_notice(names: list[str]) -> list[Notice]:
     return [Notice.of("signed_labels", cause, cure)] if names else []
 
 
-def _check_measurements(members: list[CodedColumn]) -> None:
-    for member in members:
-        labelled = member.sizes.sum()
-        if labelled >= ENOUGH_TO_JUDGE and len(member.labels) > MOSTLY * labelled:
-            raise not_labels(member.name)
+def measurements(members: list[CodedColumn], grid: Grid, keep: list[str]) -> list[InvalidInput]:
+    """A fault for each column whose values are whole numbers or words, and yet no labels."""
+    members = [member for member in members if member.name not in keep]
     # Ages and counts repeat as labels do, but no program numbers its clusters from 18, or with
     # wide gaps. Where most columns are like that, it is the table's way of naming clusters.
-    odd = [member for member in members if _oddly_numbered(member.labels)]
-    finest = max((len(m.labels) for m in members if not any(m is o for o in odd)), default=0)
-    for member in odd:
-        if finest and len(member.labels) > 2 * finest:
-            raise not_labels(member.name)
+    odd = [oddly_numbered(member.labels) for member in members]
+    finest = max((len(m.labels) for m, o in zip(members, odd, strict=True) if not o), default=0)
+    return [
+        not_labels(member.name)
+        for member, is_odd in zip(members, odd, strict=True)
+        if (is_odd and len(member.labels) > 2 * finest > 0)
+        or too_varied(member.labels, int(member.sizes.sum()), len(grid), bare=grid.bare)
+    ]
 
 
-def _oddly_numbered(labels: list[str]) -> bool:
-    if len(labels) < MANY_VALUES or not all(label.isdecimal() for label in labels):
+def too_varied(labels: list[str], labelled: int, rows: int, *, bare: bool) -> bool:
+    """Whether most objects have a value of their own, and not because the clusters are fine."""
+    if len(labels) <= MOSTLY * labelled:
         return False
-    values = [float(label) for label in labels]
-    return min(values) >= MANY_VALUES or max(values) > 4 * len(values)
+    values = _numbers(labels)
+    if labelled < ENOUGH_TO_JUDGE:
+        return labelled >= max(FEW_ROWS, rows / 2) and max(values, default=0) >= LARGE_COUNT
+    # Clusters are numbered without gaps. So are rows, but a bare matrix has no ids.
+    gapless = bool(values) and min(values) <= 1 and max(values) - min(values) < len(values)
+    return not (gapless and (bare or len(labels) < labelled))
+
+
+def oddly_numbered(labels: list[str]) -> bool:
+    values = _numbers(labels)
+    return len(values) >= MANY_VALUES and (
+        min(values) >= MANY_VALUES or max(values) > 4 * len(values)
+    )
+
+
+def _numbers(labels: list[str]) -> list[float]:
+    """Empty unless every label is a whole number."""
+    return list(map(float, labels)) if all(label.isdecimal() for label in labels) else []
 
 
 def _stray_words(members: list[CodedColumn], grid: Grid) -> list[Notice]:

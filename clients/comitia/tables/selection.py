@@ -1,8 +1,8 @@
 """Which rows and columns of a table to use."""
 
-import difflib
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,11 @@ import pyarrow as pa
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
+from comitia.tables.faults import refuse
 from comitia.tables.formats.memory import not_a_label
-from comitia.tables.grid import Grid, cells, encoded, listed, not_data, quoted
+from comitia.tables.grid import Grid, cells, encoded, is_plain, not_data, quoted
 from comitia.tables.ids import checked_ids, could_be_data, find_ids, id_like
+from comitia.tables.names import find
 from comitia.tables.shape import check_not_empty
 from comitia.tables.text import canonical
 
@@ -23,6 +25,14 @@ class Selection:
     """The rows and columns to use."""
     id_grid: Grid | None
     """The same rows of the id column."""
+    faults: dict[int, InvalidInput]
+    """Columns of `grid` that cannot be data, for the reader to refuse along with the rest."""
+
+    @property
+    def index(self) -> Any:
+        """What pandas calls these rows, if they came from it."""
+        index, rows = self.grid.index, self.grid.rows
+        return index if index is None or rows is None else index.take(rows)
 
     @property
     def id_column(self) -> str | None:
@@ -34,9 +44,9 @@ class Selection:
 
 def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Selection:
     check_not_empty(len(grid), len(grid.names))
-    grid = _filtered(grid, options.where)
-    unused = {p for name in options.exclude for p in _find(grid, name, "exclude")}
-    named = [p for name in options.columns for p in _find(grid, name, "columns")]
+    grid = filtered(grid, options.where)
+    unused = set(find(grid.names, options.exclude, "exclude"))
+    named = find(grid.names, options.columns, "columns")
     id_position = _id_position(grid, options, unused.union(named), features)
     if id_position is not None:
         unused.add(id_position)
@@ -46,27 +56,29 @@ def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Sele
 
     grid = _without_blank_rows(grid, id_position, features)
     check_not_empty(len(grid), len(used))
-    for position in used:
-        _check_plain(grid, position)
+    faults = {used.index(p): _not_plain(grid, p) for p in used if not is_plain(grid, p)}
     if not (named or options.no_ids):
-        for position in id_like(grid, [p for p in used if grid.names[p] not in options.keep]):
-            raise not_data("second_id_column", grid.names[position], "ids")
+        among = [p for at, p in enumerate(used) if at not in faults]
+        for p in id_like(grid, [p for p in among if grid.names[p] not in options.keep]):
+            faults[used.index(p)] = not_data("second_id_column", grid.names[p], "ids")
+    if features:
+        refuse(list(faults.values()))
     if id_position is None:
-        return Selection(grid.with_columns(used), None)
+        return Selection(grid.with_columns(used), None, faults)
     if options.id_column is None and could_be_data(grid, id_position):
         cause = f"Column {quoted(grid.names[id_position])} was taken for ids."
         grid = grid.noting("numeric_ids", cause, Cure("If it is data", "no_ids", True))
-    return Selection(grid.with_columns(used), grid.with_columns([id_position]))
+    return Selection(grid.with_columns(used), grid.with_columns([id_position]), faults)
 
 
 def _id_position(grid: Grid, options: TableOptions, taken: set[int], features: bool) -> int | None:
     if options.id_column is not None:
-        position = _find(grid, options.id_column, "id_column")[0]
+        position = find(grid.names, [options.id_column], "id_column")[0]
         _check_plain(grid, position)
         return position
     if options.no_ids:
         return None
-    free = [p for p in range(len(grid.names)) if p not in taken and _is_plain(grid, p)]
+    free = [p for p in range(len(grid.names)) if p not in taken and is_plain(grid, p)]
     return find_ids(grid, free, features=features)
 
 
@@ -80,44 +92,21 @@ def _without_blank_rows(grid: Grid, id_position: int | None, features: bool) -> 
     return grid.with_rows(~blank) if blank.any() else grid
 
 
-def _find(grid: Grid, name: str, option: str) -> list[int]:
-    """By exact name, or else whatever the case, or else as several names joined by commas."""
-    for spelling in (str.strip, lambda text: text.strip().casefold()):
-        found = [p for p, known in enumerate(grid.names) if spelling(known) == spelling(name)]
-        if found:
-            return found
-    if "," in name:
-        return [p for part in name.split(",") for p in _find(grid, part, option)]
-    likely = difflib.get_close_matches(name[:100], [known[:100] for known in grid.names], 1)
-    hint = f"Did you mean {quoted(likely[0])}?" if likely else f"It has {listed(grid.names)}."
-    cause = f"The table has no such column as {quoted(name)}. {hint}"
-    raise InvalidInput("unknown_column", cause, column=name, option=option)
+def _not_plain(grid: Grid, position: int) -> InvalidInput:
+    return not_a_label(grid.row_number(0), grid.names[position], "neither a number nor text")
 
 
 def _check_plain(grid: Grid, position: int) -> None:
-    if not _is_plain(grid, position):
-        raise not_a_label(grid.row_number(0), grid.names[position], "neither a number nor text")
+    if not is_plain(grid, position):
+        raise _not_plain(grid, position)
 
 
-def _is_plain(grid: Grid, position: int) -> bool:
-    if grid.textual:
-        return True
-    column = grid.columns[position]
-    values = encoded(column).dictionary if pa.types.is_dictionary(column.type) else column
-    try:
-        # Only bytes can fail by their content.
-        (values if "binary" in str(values.type) else values[:1]).cast(pa.string())
-    except pa.ArrowException:
-        return False
-    return True
-
-
-def _filtered(grid: Grid, conditions: list[str]) -> Grid:
+def filtered(grid: Grid, conditions: list[str]) -> Grid:
     """Conditions on one column are alternatives; those on different columns must all hold."""
     wanted: dict[int, set[str]] = defaultdict(set)
     for condition in conditions:
         name, _, value = condition.partition("=")
-        wanted[_find(grid, name, "where")[0]].add(canonical(value.strip()))
+        wanted[find(grid.names, [name], "where")[0]].add(canonical(value.strip()))
     for position, values in wanted.items():
         _check_plain(grid, position)
         column = encoded(grid.columns[position])

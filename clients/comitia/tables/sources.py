@@ -2,7 +2,9 @@
 
 import mmap
 import os
+import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,31 +15,56 @@ from numpy.typing import NDArray
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
+from comitia.tables.faults import refuse
+from comitia.tables.features import FeatureTable
+from comitia.tables.formats.annotated import is_anndata, read_anndata, read_h5ad
 from comitia.tables.formats.delimited import read_delimited
-from comitia.tables.formats.memory import arrow_to_grid, pandas_to_grid, rows_to_matrix
+from comitia.tables.formats.memory import (
+    arrow_to_grid,
+    mapping_to_grid,
+    pandas_to_grid,
+    rows_to_matrix,
+)
 from comitia.tables.formats.npy import read_npy
 from comitia.tables.formats.parquet import read_parquet
+from comitia.tables.formats.records import read_json, read_rows
+from comitia.tables.formats.workbook import read_workbook
 from comitia.tables.grid import Grid, as_text
 from comitia.tables.selection import select
 
 Source = Any
-"""A path, "-" for standard input, a file's bytes, an array, a list of rows or a data frame."""
+"""A path, "-" for standard input, a file's bytes, an array, a list of rows, a data frame or an
+AnnData. Labels may also be a list or dict of paths, series or mappings, which are joined by id."""
 
-_SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "npy", b"PAR1": "parquet"}
+_SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_JSON_ROWS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[\[{]")
 _GZIP = b"\x1f\x8b"
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HDF5 = b"\x89HDF"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+
+def load_labels(
+    source: Source, options: TableOptions, limits: Limits, format: Format | None = None
+) -> NDArray[Any] | Grid:
+    table = load(source, options, limits, format)
+    assert not isinstance(table, FeatureTable)
+    return table
 
 
 def load(
     source: Source, options: TableOptions, limits: Limits | None, format: Format | None = None
-) -> NDArray[Any] | Grid:
-    """`limits` is None for features, which have none."""
-    table: NDArray[Any] | Grid
+) -> NDArray[Any] | Grid | FeatureTable:
+    """`limits` is None for features, which have none. Only they can come as a `FeatureTable`."""
+    table: NDArray[Any] | Grid | FeatureTable
     if isinstance(source, str | os.PathLike | bytes):
         data = source if isinstance(source, bytes) else _contents(source)
         table = _parse(data, options, limits, format)
+    elif is_anndata(source):
+        table = read_anndata(source, options, features=limits is None)
+    elif isinstance(source, Mapping):
+        table = mapping_to_grid(source)
     elif isinstance(source, list | tuple):
-        table = rows_to_matrix(source)
+        table = read_rows(source, options, limits)
     elif hasattr(source, "iloc"):
         table = pandas_to_grid(source.to_frame() if source.ndim == 1 else source)
     elif hasattr(source, "__arrow_c_stream__"):
@@ -47,6 +74,8 @@ def load(
     else:
         table = np.asarray(source)
 
+    if isinstance(table, FeatureTable):
+        return table
     if isinstance(table, Grid):
         return _turned(table) if options.transpose and not table.textual else table
     if table.ndim == 1:
@@ -71,20 +100,29 @@ def _contents(path: str | os.PathLike[str]) -> bytes | mmap.mmap:
 
 def _parse(
     data: bytes | mmap.mmap, options: TableOptions, limits: Limits | None, format: Format | None
-) -> NDArray[Any] | Grid:
-    start = data[:8]
-    if start.startswith(_ARCHIVES):
+) -> NDArray[Any] | Grid | FeatureTable:
+    start, buffer = data[:64], pa.py_buffer(data)
+    if start.startswith(_OLD_WORKBOOK):
+        cause = "This is an .xls workbook, or has a password. Save it as a plain .xlsx or as CSV."
+        raise InvalidInput("unsupported_format", cause)
+    if start.startswith(_HDF5) and format is None:
+        return read_h5ad(buffer, options, features=limits is None)
+    found = next((f for mark, f in _SIGNATURES.items() if start.startswith(mark)), None)
+    if start.startswith(_HDF5) or (found == "xlsx" and format not in (None, found)):
         raise InvalidInput(
             "unsupported_format",
-            "This is an archive or a workbook (.npz, .zip, .xlsx), which is not read. Save the "
-            "one table as CSV, Parquet or .npy.",
+            "This is an .h5ad, .npz, .zip or .xlsx file. Send a workbook under its own "
+            "Content-Type, and of the others only the table of labels.",
         )
     # An upload states its format, and is never unpacked: its size has been checked as it is.
     compression = "gzip" if format is None and start.startswith(_GZIP) else None
-    format = format or next((f for mark, f in _SIGNATURES.items() if start.startswith(mark)), "csv")
+    format = format or found or ("json" if _JSON_ROWS.match(start) else "csv")
     if format == "npy":
         return read_npy(np.frombuffer(data, np.uint8))
-    buffer = pa.py_buffer(data)
+    if format == "xlsx":
+        return read_workbook(buffer, options, limits)
+    if format == "json":
+        return read_json(data[:], options, limits)
     if format == "parquet":
         return read_parquet(buffer, options, limits)
     try:
@@ -96,6 +134,7 @@ def _parse(
 def _turned(grid: Grid) -> Grid:
     """Column names become ids, and ids become column names."""
     chosen = select(grid, TableOptions())
+    refuse(list(chosen.faults.values()))
     grid, ids = chosen.grid, chosen.ids([])
     rows, width = len(grid), len(grid.names)
     names = [str(row) for row in range(rows)] if ids is None else ids.to_pylist()

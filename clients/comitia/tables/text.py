@@ -11,9 +11,11 @@ FORMULA_START = "[=+\\-@\t\r]"
 
 # The lengths are capped so that no cell can ask for a number with a billion digits.
 _NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,3})?|[+-]?[Ii]nf")
+# `1,000` and `1E2` may be names. Programs write an exponent with a sign or after a point.
+_NAME_LIKE = re.compile(r".*,.*|[+-]?\d+[eE]\d+")
 _ID_NAME = re.compile(
-    r"(cell|customer|item|object|obs|patient|row|sample|spot|subject|user)?[ _.-]?(ids?|names?)?"
-    r"|key|index|barcodes?|unnamed: 0",
+    r"(cell|contig|customer|item|object|obs|patient|row|sample|spot|subject|user)?"
+    r"[ _.-]?(ids?|names?)?|key|index|barcodes?|unnamed: 0",
     re.IGNORECASE,
 )
 
@@ -39,7 +41,12 @@ def is_word(text: str) -> bool:
 
 
 def canonical(text: str) -> str:
-    """One spelling for `1`, `1.0`, `01` and `1e0`."""
+    """One spelling for `1`, `1.0`, `01` and `1e+00`."""
+    return text if _NAME_LIKE.fullmatch(text) else as_integer(text)
+
+
+def as_integer(text: str) -> str:
+    """Any spelling of a whole number as its digits, and other text as it is."""
     value = number(text)
     return str(int(value)) if value is not None and is_whole(value) else text
 

@@ -1,4 +1,4 @@
-"""Results and committees as tables, and tables as CSV, Parquet or `.npy`."""
+"""Results and committees as tables, and tables as CSV, Parquet or a workbook."""
 
 import csv
 import io
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
+from comitia.tables.formats.workbook import write_workbook
 from comitia.tables.labels import LabelTable
 from comitia.tables.text import FORMULA_START
 
@@ -63,13 +64,18 @@ def write_table(
 
 
 def save_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
-    """Write Parquet, TSV or CSV, as the name says; `.gz` compresses text."""
+    """Write Parquet, a workbook, TSV or CSV, as the name says; `.gz` compresses text."""
     path = Path(path)
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
     check_output_name(path)
     if suffixes[-1:] in ([".parquet"], [".pq"]):
         with path.open("wb") as file:
             write_table(table, file, "parquet")
+        return
+    if suffixes[-1:] == [".xlsx"]:
+        book = io.BytesIO()  # A refusal must not cost the file that was there.
+        write_workbook(table, book)
+        path.write_bytes(book.getbuffer())
         return
     compression = "gzip" if suffixes[-1:] == [".gz"] else None
     with pa.output_stream(path.open("wb"), compression) as stream:
@@ -78,10 +84,11 @@ def save_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
 
 def check_output_name(path: Path) -> None:
     """Refuse a name that promises a format which is not written."""
-    if path.suffix.lower() in {".npy", ".npz", ".xlsx", ".xls", ".json", ".zip"}:
+    if path.suffix.lower() in {".npy", ".npz", ".xls", ".ods", ".h5ad", ".json", ".zip"}:
         raise InvalidInput(
             "unsupported_format",
-            f"Cannot write a table as {path.suffix}. Name a .csv, .tsv, .csv.gz or .parquet file.",
+            f"Cannot write a table as {path.suffix}. Name a .csv, .tsv, .csv.gz, .parquet or "
+            ".xlsx file.",
         )
 
 

@@ -13,6 +13,7 @@ from comitia.protocol.requests import (
     JSON,
     NPY,
     PARQUET,
+    XLSX,
     ConsensusQuery,
     ConsensusRequest,
     JsonTable,
@@ -26,7 +27,7 @@ from comitia_service.api.errors import PROBLEM
 Spec = dict[str, Any]
 
 _REFERENCE = "#/components/schemas/{model}"
-_FEATURES_ONLY = {"decimal", "impute"}
+_FEATURES_ONLY = {"decimal", "impute", "obsm"}
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 # Strehl and Ghosh (2002), table 1.
@@ -89,6 +90,7 @@ def takes(model: type[BaseModel]) -> Spec:
         CSV: {"schema": {"type": "string"}, "example": _TABLE},
         PARQUET: _BINARY,
         NPY: _BINARY,
+        XLSX: _BINARY,
     }
     properties = query.model_json_schema(ref_template=_REFERENCE)["properties"]
     return {
@@ -116,7 +118,7 @@ def add_schemas(document: Spec) -> None:
 
 
 def _parameter(name: str, schema: Spec) -> Spec:
-    description = f"{schema.get('description', '')} Not with a JSON body.".strip()
+    description = f"{schema.get('description', '')} Not with a JSON document.".strip()
     parameter = {"name": name, "in": "query", "description": description}
     # A query has no null, and a default would make Swagger UI send it beside a JSON body.
     schema = {**schema.get("anyOf", [schema])[0]}

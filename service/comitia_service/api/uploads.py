@@ -11,7 +11,7 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.requests import CSV, JSON, MATRIX_FORMATS, PARQUET, from_query
 from comitia_service.runtime.folder import full_disk_as_error
 from comitia_service.runtime.scratch import uninterrupted
-from comitia_service.workers.body import Body
+from comitia_service.workers.body import Body, is_document
 
 _BATCH_BYTES = 4 * 2**20
 _ALIASES = {
@@ -39,13 +39,13 @@ async def receive_labels(
     elif media_type != JSON:
         cause = f"Set Content-Type to one of {', '.join([JSON, *MATRIX_FORMATS])}."
         raise UnsupportedFormat("unsupported_media_type", cause)
-    elif query:
-        raise InvalidInput(
-            "invalid_request", "With a JSON body, the options go in the body and not in the query."
-        )
     path = folder / "body"
     await spool(request, path, limits, as_json=media_type == JSON)
-    return Body(path, media_type, query)
+    body = Body(path, media_type, query)
+    if query and is_document(body):
+        cause = "With a JSON document, the options go in the body and not in the query."
+        raise InvalidInput("invalid_request", cause)
+    return body
 
 
 def declared_size(request: Request) -> int:

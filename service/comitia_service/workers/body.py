@@ -51,3 +51,11 @@ class Body:
         rows = head.count(b"]" if self.media_type == JSON else b"\n") + 1
         cells = max(map(head.count, (b",", b"\t", b";"))) + rows
         return rows * size // max(1, len(head)), cells // rows
+
+
+def is_document(body: Body) -> bool:
+    """Whether it holds its own options. A bare JSON array of rows is a table like any other."""
+    if body.media_type != JSON:
+        return False
+    with body.path.open("rb") as file:
+        return not file.read(_HEAD_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")

@@ -1,15 +1,16 @@
 """A body as label tables and parameters. Parsing happens in a worker, within its limits."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Cure
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import (
-    JSON,
     MATRIX_FORMATS,
     ConsensusQuery,
     ConsensusRequest,
@@ -20,15 +21,18 @@ from comitia.protocol.requests import (
     part,
     refusing_invalid,
 )
-from comitia.protocol.tables import TableOptions
+from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.align import checked_earlier, split_off_numbers
 from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
 from comitia.tables.read import read_ids, read_labels, read_new_labels
-from comitia.tables.sources import load
+from comitia.tables.sources import load_labels
 from comitia_service.consensus.scores.scoring import ScoresInput
-from comitia_service.workers.body import Body
+from comitia_service.workers.body import Body, is_document
 
 Document = TypeVar("Document", bound=JsonTable)
+
+_read = partial(read_labels, uploaded=True)
+_read_new = partial(read_new_labels, uploaded=True)
 
 
 class ConsensusInput(NamedTuple):
@@ -39,7 +43,7 @@ class ConsensusInput(NamedTuple):
 
 def consensus_input(body: Body, limits: Limits) -> ConsensusInput:
     earlier: Codes | None = None
-    if body.media_type == JSON:
+    if is_document(body):
         request = _document(body, ConsensusRequest)
         table, asked = _json_table(request, limits), part(request, ConsensusParameters)
         if request.align is not None:
@@ -57,7 +61,7 @@ def consensus_input(body: Body, limits: Limits) -> ConsensusInput:
 def npy_outline(body: Body, limits: Limits) -> tuple[tuple[int, ...], ConsensusParameters]:
     """What its header tells. The options may yet leave columns out, so weights are not judged."""
     query = from_query(ConsensusQuery, body.query)
-    matrix = load(body.path, query, limits, "npy")
+    matrix = load_labels(body.path, query, limits, "npy")
     assert isinstance(matrix, np.ndarray)
     return matrix.shape, part(query, ConsensusParameters).model_copy(update={"weights": None})
 
@@ -65,17 +69,16 @@ def npy_outline(body: Body, limits: Limits) -> tuple[tuple[int, ...], ConsensusP
 def assign_input(
     body: Body, members: list[str], vocabulary: Vocabulary | None, limits: Limits
 ) -> LabelTable:
-    if body.media_type != JSON:
+    if not is_document(body):
         options = from_query(TableOptions, body.query)
-        format = MATRIX_FORMATS[body.media_type]
-        return read_new_labels(body.path, members, vocabulary, options, limits, format=format)
+        return _read_new(body.path, members, vocabulary, options, limits, format=_format(body))
     request = _document(body, JsonTable)
     order = list(range(len(members)))
     if request.members not in (None, members) and members != positions(len(members)):
         if sorted(request.members or []) != sorted(members):
             raise InvalidInput("members_differ", "`members` must name the members of the job.")
         order = [members.index(name) for name in request.members or []]
-    table = read_new_labels(
+    table = _read_new(
         request.labels,
         [members[member] for member in order],
         vocabulary and [vocabulary[member] for member in order],
@@ -86,7 +89,7 @@ def assign_input(
 
 
 def scores_input(body: Body, limits: Limits) -> ScoresInput:
-    return (_json_scores if body.media_type == JSON else _matrix_scores)(body, limits)
+    return (_json_scores if is_document(body) else _matrix_scores)(body, limits)
 
 
 def _json_scores(body: Body, limits: Limits) -> ScoresInput:
@@ -100,8 +103,10 @@ def _json_scores(body: Body, limits: Limits) -> ScoresInput:
         )
     codes: Codes = committee.codes[:, :0]
     if vectors:
-        options = request.table_options().model_copy(update={"transpose": False})
-        codes = read_labels(list(zip(*vectors, strict=True)), options, limits).codes
+        options = TableOptions(
+            missing=request.missing, keep=request.keep, case=request.case, transpose=False
+        )
+        codes = _read(list(zip(*vectors, strict=True)), options, limits).codes
     truth = None if request.truth is None else codes[:, count]
     return ScoresInput(committee, codes[:, :count], positions(count), truth, request.weights)
 
@@ -128,16 +133,24 @@ def _matrix_scores(body: Body, limits: Limits) -> ScoresInput:
 
 def _document(body: Body, model: type[Document]) -> Document:
     with refusing_invalid(model):
-        return model.model_validate_json(body.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        request = model.model_validate_json(body.path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    if request.members is not None and any(isinstance(row, dict) for row in request.labels[:1]):
+        cause = "Records name their own members."
+        cure = Cure("To choose and order them", "columns")
+        raise InvalidInput("bad_members", cause, cure, option="members")
+    return request
 
 
 def _matrix_table(body: Body, query: TableOptions, limits: Limits) -> LabelTable:
-    format = MATRIX_FORMATS[body.media_type]
-    return read_labels(body.path, part(query, TableOptions), limits, format=format)
+    return _read(body.path, part(query, TableOptions), limits, format=_format(body))
+
+
+def _format(body: Body) -> Format:
+    return MATRIX_FORMATS.get(body.media_type, "json")
 
 
 def _json_table(request: JsonTable, limits: Limits) -> LabelTable:
-    table = read_labels(request.labels, request.table_options(), limits)
+    table = _read(request.labels, request.table_options(), limits)
     if request.members is not None:
         if not len(request.members) == len(set(request.members)) == len(table.members):
             raise InvalidInput(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from comitia.tables.grid import MOSTLY
-from comitia.tables.text import NO_VALUE, canonical, is_whole, is_word, names_ids, number
+from comitia.tables.text import NO_VALUE, as_integer, is_whole, is_word, names_ids, number
 
 
 def _shape(text: str) -> str:
@@ -32,7 +32,9 @@ class Top:
 
     @property
     def never_recurs(self) -> bool:
-        return self.cell not in NO_VALUE and canonical(self.cell) not in map(canonical, self.values)
+        return self.cell not in NO_VALUE and as_integer(self.cell) not in map(
+            as_integer, self.values
+        )
 
     @property
     def looks_like_rest(self) -> bool:
@@ -73,7 +75,9 @@ def is_header(tops: list[Top]) -> bool | None:
             mostly_words = 2 * len(words) >= len(rest)
             return True if mostly_words and (distinct or corner.never_recurs) else None
         if all(top.never_recurs for top in words):
-            return None if all(top.looks_like_rest for top in tops) else True
+            # `bin.9` above `bin.1` may well be a cluster of one, whatever its id looks like.
+            numbered = any(top.looks_like_rest and "9" in _shape(top.cell) for top in words)
+            return None if numbered or all(top.looks_like_rest for top in tops) else True
     # Some cells recur below, as labels do. The row is data unless half of them look like names.
     odd = sum(t.never_recurs and not (t.looks_like_rest or t.mostly_distinct) for t in words)
     return None if 2 * odd >= len(rest) or any(top.word_over_numbers for top in tops) else False

@@ -1,6 +1,6 @@
 """Tables that are already in memory: lists of rows, arrays and data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -49,16 +49,23 @@ def matrix_to_grid(matrix: NDArray[Any]) -> Grid:
     return Grid(names, list(map(to_column, matrix.T, names)), bare=True)
 
 
-def pandas_to_grid(frame: Any) -> Grid:
+def mapping_to_grid(labels: Mapping[Any, Any]) -> Grid:
+    """One member's labels by id."""
+    names = ["id", "label"]
+    columns = (np.fromiter(items, object, len(labels)) for items in (labels, labels.values()))
+    return Grid(names, list(map(to_column, columns, names)), indexed=True)
+
+
+def pandas_to_grid(frame: Any, *, by_index: bool = False) -> Grid:
     names = [str(name) for name in frame.columns]
     columns = [_series(series, str(name)) for name, series in frame.items()]
     index = frame.index
     # An unnamed index of integers is only what filtering or joining left behind.
-    if index.name is None and index.dtype.kind in "iu":
-        return Grid(names, columns, bare=names == positions(len(names)))
+    if index.name is None and index.dtype.kind in "iu" and not by_index:
+        return Grid(names, columns, bare=names == positions(len(names)), index=index)
     name = "index" if index.name is None else str(index.name)
     ids = _series(index if index.nlevels == 1 else index.map(str), name)
-    return Grid([name, *names], [ids, *columns], indexed=True)
+    return Grid([name, *names], [ids, *columns], indexed=True, index=index)
 
 
 def arrow_to_grid(source: Any) -> Grid:
@@ -94,6 +101,8 @@ def to_column(values: NDArray[Any], name: str) -> Column:
         items = values.astype(str).tolist() if values.dtype.kind in "Sf" else values.tolist()
         if set(map(type, items)) <= {str, type(None)}:
             return pa.array(items, pa.string())
+        if set(map(type, items)) <= {bool, type(None)}:
+            return pa.array(items, pa.bool_())  # Refused as labels only if the column is used.
         for row, value in enumerate(items):
             if isinstance(value, bool | np.bool_):
                 raise not_a_label(row + 1, name, "true or false")

@@ -1,5 +1,6 @@
 """Parquet. A few bytes can unpack to gigabytes, so the footer is checked before any page."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -43,13 +44,7 @@ def _read(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid
             raise _damaged()
         columns.append(encoded(column) if limits else column)
 
-    grid = Grid(schema.names, columns)
-    index = _pandas_index(schema)
-    if index is None:
-        return grid
-    others = [position for position in range(len(schema)) if position != index]
-    grid = grid.with_columns([index, *others])
-    return Grid(grid.names, grid.columns, indexed=True)
+    return _with_index(Grid(schema.names, columns), schema)
 
 
 def _check_footer(footer: pq.FileMetaData, options: TableOptions, limits: Limits) -> None:
@@ -62,10 +57,20 @@ def _check_footer(footer: pq.FileMetaData, options: TableOptions, limits: Limits
     limits.check("max_body_bytes", unpacked, "bytes once unpacked")
 
 
-def _pandas_index(schema: pa.Schema) -> int | None:
-    """pandas saves a frame's index after its columns."""
+def _with_index(grid: Grid, schema: pa.Schema) -> Grid:
+    """pandas saves a frame's index after its columns, or as three numbers if it is a range."""
+    names, columns = list(grid.names), list(grid.columns)
     try:
-        (name,) = schema.pandas_metadata["index_columns"]
-        return int(schema.names.index(name))
-    except (LookupError, TypeError, ValueError):
-        return None
+        (index,) = schema.pandas_metadata["index_columns"]
+        if isinstance(index, str):
+            position = names.index(index)
+            name, ids = names.pop(position), columns.pop(position)
+        else:
+            rows = range(index["start"], index["stop"], index["step"])
+            if len(rows) != len(grid) or (index["name"] is None and rows == range(len(grid))):
+                return grid
+            name = str(index["name"] or "__index_level_0__")
+            ids = pa.array(np.arange(rows.start, rows.stop, rows.step, dtype=np.int64))
+    except (LookupError, OverflowError, TypeError, ValueError):
+        return grid
+    return Grid([name, *names], [ids, *columns], indexed=True, index=ids)

@@ -1,0 +1,82 @@
+"""Everything that is wrong with a table, as one refusal whose options can be pasted."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from comitia.protocol.errors import InvalidInput, LimitExceeded
+from comitia.protocol.messages import Cure
+from comitia.tables.grid import leave_out, listed, quoted
+
+MOST_FAULTS = 60
+"""A table of 20,000 measurements is not searched to its end."""
+_SHOWN = 20
+_LEAVE_OUT = "To leave out those that hold no labels"
+
+
+class NoCall(InvalidInput):
+    """Words such as `unknown`. They stay out of the message until `naming_words` puts them in."""
+
+    def __init__(self, row: int, column: str, words: list[str]) -> None:
+        self.place, self.words = f"Row {row} of column {quoted(column)}", words
+        cause = f'{self.place} holds a word that usually means "no call".'
+        super().__init__("no_call_label", cause, *_word_cures(None), row=row, column=column)
+
+    def naming_words(self) -> InvalidInput:
+        first, *others = self.words
+        cause = f'{self.place} holds {quoted(first)}, which usually means "no call"'
+        cause += f", and other rows hold {listed(others)}." if others else "."
+        cures = _word_cures(self.words)
+        return InvalidInput(self.code, cause, *cures, row=self.row, column=self.column)
+
+
+@contextmanager
+def gathering(faults: list[InvalidInput]) -> Iterator[None]:
+    """Note a refusal and go on. Input past a limit is not worth going on with."""
+    try:
+        yield
+    except LimitExceeded:
+        raise
+    except InvalidInput as fault:
+        faults.append(fault)
+
+
+def refuse(faults: Sequence[InvalidInput], *, uploaded: bool = True) -> None:
+    """Raise the faults, if any, under the first one's code, row and column."""
+    if not uploaded:
+        faults = [fault.naming_words() if isinstance(fault, NoCall) else fault for fault in faults]
+    if len(faults) == 1:
+        raise faults[0]
+    if not faults:
+        return
+    many = len(faults) >= MOST_FAULTS
+    causes = [f"The table has {'at least ' * many}{len(faults)} faults."]
+    causes += [fault.message.cause for fault in faults[:_SHOWN]]
+    causes += [f"{len(faults) - _SHOWN} more are not shown."] * (len(faults) > _SHOWN)
+    cures = [Cure("To name the columns that hold labels", "columns")] if many else _merged(faults)
+    first = faults[0]
+    raise InvalidInput(first.code, " ".join(causes), *cures, row=first.row, column=first.column)
+
+
+def _word_cures(words: list[str] | None) -> list[Cure]:
+    return [
+        Cure("To leave such objects unlabelled", "missing", words),
+        Cure("If they are real groups", "keep", words),
+    ]
+
+
+def _merged(faults: Sequence[InvalidInput]) -> list[Cure]:
+    """Cures with the same goal become one, with all their values. The likely ones come first."""
+    alike: dict[tuple[str, str], list[Cure]] = defaultdict(list)
+    for fault in faults:
+        for cure in fault.message.cures:
+            leaves_out = cure == leave_out(fault.column or "")
+            alike[_LEAVE_OUT if leaves_out else cure.goal, cure.option].append(cure)
+    merged = []
+    for (goal, option), cures in alike.items():
+        items = [item for cure in cures if isinstance(cure.value, list) for item in cure.value]
+        if items:
+            merged.append(Cure(goal, option, list(dict.fromkeys(items))))
+        elif all(cure == cures[0] for cure in cures):
+            merged.append(cures[0])
+    return sorted(merged, key=lambda cure: cure.option not in ("exclude", "missing"))

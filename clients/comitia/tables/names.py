@@ -1,0 +1,53 @@
+"""Which columns an option names."""
+
+import difflib
+from fnmatch import fnmatchcase
+
+from comitia.protocol.errors import InvalidInput
+from comitia.tables.grid import listed, quoted
+from comitia.tables.text import names_ids
+
+_TAKE_PATTERNS = ("columns", "exclude")
+
+
+def terms(names: list[str], given: list[str]) -> list[str]:
+    """One name or pattern an item. Commas part them, unless a column has that very name."""
+    return [part for term in given for part in ([term] if _equal(names, term) else term.split(","))]
+
+
+def matching(names: list[str], term: str) -> list[int]:
+    """By name, or else by a pattern such as `res.*`, which never takes the ids."""
+    return _equal(names, term) or [
+        position
+        for position, name in enumerate(names)
+        if fnmatchcase(name.casefold(), term.strip().casefold()) and not names_ids(name)
+    ]
+
+
+def find(names: list[str], given: list[str], option: str) -> list[int]:
+    """The positions of the columns that `option` names. Each term has to name one at least."""
+    found = []
+    for term in terms(names, given):
+        positions = (matching if option in _TAKE_PATTERNS else _equal)(names, term)
+        if not positions:
+            likely = difflib.get_close_matches(term[:100], [name[:100] for name in names], 1)
+            hint = f"Did you mean {quoted(likely[0])}?" if likely else f"It has {listed(names)}."
+            cause = f"The table has no such column as {quoted(term)}. {hint}"
+            raise InvalidInput("unknown_column", cause, column=term, option=option)
+        found += positions
+    return found
+
+
+def chosen(names: list[str], columns: list[str], exclude: list[str]) -> list[int]:
+    """The positions that the two options leave, in the order of `columns`."""
+    unused = set(find(names, exclude, "exclude"))
+    named = find(names, columns, "columns") or range(len(names))
+    return [position for position in dict.fromkeys(named) if position not in unused]
+
+
+def _equal(names: list[str], term: str) -> list[int]:
+    """Exactly, or else whatever the case."""
+    term = term.strip()
+    return [p for p, name in enumerate(names) if name.strip() == term] or [
+        p for p, name in enumerate(names) if name.strip().casefold() == term.casefold()
+    ]

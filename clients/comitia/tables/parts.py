@@ -1,0 +1,92 @@
+"""Whether a source is several tables, and what each of them is called."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.messages import Cure
+from comitia.protocol.tables import TableOptions
+from comitia.tables.labels import positions
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".npy", ".xlsx", ".h5ad", ".json")
+
+
+def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
+    """A list or dict of paths, series, frames or mappings, by name. None for any other source."""
+    if isinstance(source, Mapping):
+        values = list(source.values())
+        if all(isinstance(value, str) for value in values):
+            several = _are_paths(values)
+        else:
+            several = all(_is_table(value) or hasattr(value, "__len__") for value in values)
+        return _by_name(list(map(str, source)), values) if several else None
+    if not isinstance(source, list | tuple) or not source:
+        return None
+    if isinstance(source[0], str | os.PathLike) and _are_paths(source):
+        return _by_name(_file_names(source), source)
+    if not all(map(_is_table, source)):
+        return None
+    if all(isinstance(part, Mapping) for part in source) and _are_records(source, options):
+        return None
+    names = [
+        str(position if (name := getattr(part, "name", None)) is None else name)
+        for position, part in enumerate(source)
+    ]
+    return _by_name(names if len(set(names)) == len(names) else positions(len(names)), source)
+
+
+def _is_table(part: Any) -> bool:
+    return isinstance(part, os.PathLike | Mapping) or hasattr(part, "iloc")
+
+
+def _are_paths(items: Any) -> bool:
+    """A list of strings may also be the labels of one member."""
+    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+        return False
+    distinct = set(items)
+    return any(
+        not isinstance(item, str) or item.lower().endswith(_SUFFIXES) for item in distinct
+    ) or all(map(os.path.isfile, distinct))
+
+
+def _are_records(mappings: Any, options: TableOptions) -> bool:
+    """A mapping is a member's labels by id, unless it is one object's labels by member."""
+    if options.transpose is None and len(mappings) > max(map(len, mappings)):
+        raise InvalidInput(
+            "looks_transposed",
+            "There are more mappings than keys, but each should be one clustering, keyed by id.",
+            Cure("If each is one object, keyed by member", "transpose", True),
+            Cure("If it is right as it is", "transpose", False),
+        )
+    return bool(options.transpose)
+
+
+def _by_name(names: list[str], parts: Any) -> dict[str, Any]:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InvalidInput("repeated_file", f"{twice!r} is given twice. Give each table once.")
+    return dict(zip(names, parts, strict=True))
+
+
+def _file_names(files: Any) -> list[str]:
+    """The files' own names, or else the stretch of their paths in which they differ."""
+    paths = [Path(file).expanduser().absolute() for file in files]
+    stems = [_stem(path.name) for path in paths]
+    if len(set(stems)) == len(paths) or len(set(paths)) == 1:
+        return stems
+    steps = [[*path.parent.parts, stem] for path, stem in zip(paths, stems, strict=True)]
+    if len(set(map(tuple, steps))) < len(steps):
+        steps = [list(path.parts) for path in paths]
+    for end in (-1, 0):
+        while min(map(len, steps)) > 1 and len({each[end] for each in steps}) == 1:
+            for each in steps:
+                del each[end]
+    return ["/".join(each) for each in steps]
+
+
+def _stem(name: str) -> str:
+    """`res.0.4.csv.gz` is `res.0.4`."""
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    return _stem(stem) if suffix.lower() in _SUFFIXES else name
