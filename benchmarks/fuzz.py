@@ -3,6 +3,9 @@
     python -m benchmarks.fuzz text --seconds 600
     python -m benchmarks.fuzz npy --seconds 600
     python -m benchmarks.fuzz parquet --seconds 600
+    python -m benchmarks.fuzz workbook --seconds 600
+    python -m benchmarks.fuzz long --seconds 600
+    python -m benchmarks.fuzz json --seconds 600
 
 A refusal is fine. A fault is any other exception, a slow read, a malformed table, or (for text) a
 line that is neither used nor reported. The first input of each kind is saved for a test.
@@ -12,12 +15,14 @@ import argparse
 import faulthandler
 import gzip
 import io
+import json
 import random
 import resource
 import tempfile
 import time
 import traceback
 import warnings
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -27,6 +32,7 @@ import pyarrow.parquet as pq
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
+from comitia.tables.formats.workbook import write_workbook
 from comitia.tables.read import read_features, read_labels
 
 SLOW_SECONDS = 5
@@ -41,7 +47,7 @@ OPTIONS = {
     "transpose": [True, False],
     "id_column": ["0", "id", "m1"],
     "no_ids": [True],
-    "exclude": [["0"], ["m0"], ["id"]],
+    "exclude": [["0"], ["m0"], ["id"], ["m*"]],
     "columns": [["m1", "m0"], ["1"]],
     "where": [["m0=1"], ["0=1"]],
     "missing": [[], [0], ["T", "9" * 30], ["²", "1e999"]],
@@ -52,6 +58,8 @@ OPTIONS = {
     "encoding": ["latin-1", "utf-16", "cp932", "utf-7"],
     "decimal": [",", "."],
     "impute": [True],
+    "long": [["id,m0,m1"], ["0", "1", "2", "3"]],
+    "sheet": ["Comitia", "other"],
 }
 
 
@@ -96,7 +104,45 @@ def parquet_file(rng):
     return file.getvalue()
 
 
-MAKERS = {"text": text_file, "npy": npy_file, "parquet": parquet_file}
+def long_rows(rng):
+    objects, members = rng.choice([1, 4, 30]), rng.sample(CELLS, rng.randint(1, 4))
+    cells = CELLS[: rng.choice([3, 9, len(CELLS)])]
+    return [
+        {"id": f"s{row}", "m0": member, "m1": rng.choice(cells)}
+        for member in members
+        for row in range(objects)
+    ]
+
+
+def long_file(rng):
+    lines = ["id;m0;m1", *(";".join(row.values()) for row in long_rows(rng))]
+    return "\n".join(lines).encode()
+
+
+def json_file(rng):
+    values = [1, 2.5, None, True, [], "T"]
+    name = rng.choice(["_row", "m1", "m2"])
+    return json.dumps([row | {name: rng.choice(values)} for row in long_rows(rng)]).encode()
+
+
+def workbook_file(rng):
+    """Damage to the archive seldom gets past its checksums, so a part is damaged inside it."""
+    whole, file = io.BytesIO(), io.BytesIO()
+    write_workbook(pa.Table.from_pylist(long_rows(rng)), whole)
+    with zipfile.ZipFile(whole) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, damaged(old.read(name), rng) if "sheet" in name else old.read(name))
+    return file.getvalue()
+
+
+MAKERS = {
+    "text": text_file,
+    "npy": npy_file,
+    "parquet": parquet_file,
+    "workbook": workbook_file,
+    "long": long_file,
+    "json": json_file,
+}
 
 
 def damaged(data, rng):
@@ -113,7 +159,8 @@ def check(data, options, kind):
     assert table.codes.shape == (len(table), len(table.members)), "shape"
     assert table.ids is None or len(set(table.ids.to_pylist())) == len(table), "ids"
     plain = kind == "text" and options == TableOptions() and not data.startswith(b"\x1f\x8b")
-    if plain and b'"' not in data and "skipped_lines" not in [n.code for n in table.notices]:
+    reported = {"skipped_lines", "long_table"} & {notice.code for notice in table.notices}
+    if plain and b'"' not in data and not reported:
         lines = [line.decode("utf-8-sig") for line in data.splitlines()]
         filled = sum(any(c not in ",;|" and not c.isspace() for c in line) for line in lines)
         assert len(table) >= filled - 1, "a line was lost"

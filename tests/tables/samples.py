@@ -1,6 +1,8 @@
 """One small table in many forms, and tables that must be refused. The reader, the command line
 and the HTTP API are all tested on them."""
 
+import pandas as pd
+
 IDS = ["01", "1", "a-1", "a.1", "s 5", "Zoë"]
 ROWS = [
     ["id", "km", "hc", "kind"],
@@ -17,6 +19,13 @@ CONSENSUS = [0, 0, 0, 1, 1, 1]
 
 def encode(text):
     return text if isinstance(text, bytes) else text.encode()
+
+
+def as_frame(table):
+    """A label table's labels as text, by id."""
+    pairs = zip(table.members, table.codes.T, table.vocabulary, strict=True)
+    labels = {name: pd.Categorical.from_codes(codes, words) for name, codes, words in pairs}
+    return pd.DataFrame(labels, table.ids.to_pylist())
 
 
 def saved(rows=ROWS, separator=",", end="\n", cell="{}"):
@@ -78,9 +87,12 @@ REFUSED = {
     "second header": ("a,b\n1,1\n1,1\n2,2\na,b\n2,2\n1,1\n", "not_a_row", ["Row 4"]),
     "joined files": ("id,m\nx,T\ny,T\nid,m\nz,B\n", "not_a_row", ["row 3"]),
     "units": ("id,a,b\nunit,cm,kg\nx,1,1\ny,1,1\nz,2,2\n", "not_a_row", ["Row 1"]),
+    "few counts": (_with_column("n", [812, 90, 3417, 266, 1730]), "not_labels", ["'n'"]),
+    "methods as rows": ("method,x,y,z\nkm,0,0,1\nhc,1,1,0\n", "looks_transposed", ["--transpose"]),
+    "lone first cluster": ("odd,b9\nk1,b1\nk2,b1\nk3,b2\n", "ambiguous_header", ["--no-header"]),
     "only a header": ("id,a,b\n", "no_rows", ["no rows"]),
     "workbook": (b"PK\x03\x04SECRET", "unsupported_format", [".xlsx"]),
 } | {
     word: (f"id,m\na,x\nb,{word}\nc,x\n", "no_call_label", ["Row 2", "--missing", "--keep"])
-    for word in ("unknown", "unassigned", "UNK", "NOLBL")
+    for word in ("unknown", "unassigned", "UNK", "NOLBL", "unbinned", "singleton")
 }

@@ -18,7 +18,7 @@ from comitia.tables.faults import NoCall
 from comitia.tables.formats.memory import not_a_label
 from comitia.tables.grid import MOSTLY, Grid, cells, encoded, leave_out, not_data, quoted
 from comitia.tables.labels import Codes, code_type
-from comitia.tables.text import NO_VALUE, as_integer, canonical, is_whole, number
+from comitia.tables.text import NO_VALUE, as_integer, canonical, folded, is_whole, number
 
 FIRST_ROWS = 10_000
 SIGNS = ["-1", "1"]
@@ -93,6 +93,13 @@ def not_labels(name: str) -> InvalidInput:
     return not_data("not_labels", name, "measurements or ids, not labels")
 
 
+def spelt_alike(rows: tuple[int, int], column: str) -> InvalidInput:
+    place = f"Rows {rows[0]} and {rows[1]} of column {quoted(column)}"
+    cause = f"{place} differ only in case, in the width of letters or by a final full stop."
+    cures = Cure("To make them one", "case", "fold"), Cure("If not", "case", "keep")
+    return InvalidInput("labels_differ_in_case", cause, *cures, row=rows[0], column=column)
+
+
 def declared_missing(options: TableOptions) -> set[str]:
     return {canonical(str(code).strip()).casefold() for code in options.missing or []}
 
@@ -120,6 +127,9 @@ def _labels(texts: list[str], options: TableOptions, known: set[str] | None) -> 
         else:
             labels.append(label if number(text) is not None else _word(text, options))
 
+    if options.case == "fold":
+        first = {folded(label): label for label in [*labels[::-1], *sorted(known or ())] if label}
+        labels = [first[folded(x)] if x and x not in (known or ()) else x for x in labels]
     if known is None:
         signed = options.missing is None and set(labels) - {None} == set(SIGNS)
     else:
@@ -188,12 +198,7 @@ def _doubts(
 
     first: dict[str, int] = {}
     for which, label in labels.items() if options.case is None else ():
-        if (
-            which not in words
-            and labels[other := first.setdefault(label.casefold(), which)] != label
-        ):
+        if which not in words and labels[other := first.setdefault(folded(label), which)] != label:
             rows = row_of(other), row_of(which)
-            cause = f"Rows {rows[0]} and {rows[1]} {place} hold labels that differ only in case."
-            cures = Cure("To make them one", "case", "fold"), Cure("If not", "case", "keep")
-            yield InvalidInput("labels_differ_in_case", cause, *cures, row=rows[0], column=column)
+            yield spelt_alike(rows, column)
             break

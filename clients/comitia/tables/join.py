@@ -109,20 +109,23 @@ def _read_all(
 
 
 def _read(name: str, source: Source, options: TableOptions, limits: Limits) -> _Part:
+    where = os.fspath(source) if isinstance(source, str | os.PathLike) else quoted(name)
     try:
         part = _part(name, source, options, limits)
     except InvalidInput as error:
-        where = os.fspath(source) if isinstance(source, str | os.PathLike) else quoted(name)
         error.message.cause = f"In {where}: {error.message.cause}"
         if error.code != "ambiguous_header":
             raise
         headed = options.model_copy(update={"header": True})
         return replace(_read(name, source, headed, limits), doubt=error)
-    # `header` is meant for the files in doubt, and one that begins with `id` is not among them.
     first = None if part.ids is None else part.ids[0].as_py()
-    if options.header is False and part.grid.textual and first and names_ids(first):
+    if not (part.grid.textual and first and names_ids(first)) or first in options.keep:
+        return part
+    if options.header is False:
+        # That is meant for the files in doubt, and one that begins with `id` is not among them.
         return _read(name, source, options.model_copy(update={"header": True}), limits)
-    return part
+    cause = f"In {where}: Row 1 looks like a second header. Remove the line above it."
+    raise InvalidInput("not_a_row", cause, Cure("If it is an object", "keep", [first]), row=1)
 
 
 def _part(name: str, source: Source, options: TableOptions, limits: Limits) -> _Part:

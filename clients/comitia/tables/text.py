@@ -1,6 +1,7 @@
 """What the text of one cell means, in labels and features alike."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 NO_VALUE = frozenset(
@@ -49,6 +50,11 @@ def as_integer(text: str) -> str:
     """Any spelling of a whole number as its digits, and other text as it is."""
     value = number(text)
     return str(int(value)) if value is not None and is_whole(value) else text
+
+
+def folded(text: str) -> str:
+    """What is left of a word without its case, the width of its letters and a final full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def names_ids(name: str) -> bool:

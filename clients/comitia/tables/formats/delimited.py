@@ -48,20 +48,22 @@ def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | N
         block = max(BLOCK_BYTES, 8 * max(map(len, head)), min(layout.width * 2**14, 2**25))
         header, columns = layout.header, _read_columns(open_bytes, layout, options, limits, block)
 
-    names = positions(len(columns))
+    # A trailing separator, or a margin, leaves a column with neither a name nor a value.
+    used = list(range(len(columns)))
+    if header is not None:
+        used = [at for at in used if header[at] or not _is_blank(columns[at])] or used[:1]
+    while len(used) > 1 and header is None and _is_blank(columns[used[-1]]):
+        used.pop()
+    names = [str(at) for at in used]
     if header is not None:
         # Only the ids may go without a name, lest they share one with a column headed 0.
-        names = [unguarded(cell) or (str(at) if at else "") for at, cell in enumerate(header)]
-    grid = Grid(names, columns, textual=True, indexed=header is not None and not header[0])
+        names = [unguarded(header[at]) or (str(at) if at != used[0] else "") for at in used]
+    grid = Grid(names, [columns[at] for at in used], textual=True, indexed=names[:1] == [""])
     if layout.titles:
         grid = grid.noting(
             "skipped_lines", f"The first {layout.titles} line(s) were skipped as a title."
         )
-    # A trailing separator leaves a last column with neither a name nor a value.
-    width = len(columns)
-    while width > 1 and not (header and header[width - 1]) and _is_blank(columns[width - 1]):
-        width -= 1
-    return grid.with_columns(list(range(width)))
+    return grid
 
 
 def _is_blank(column: Column) -> bool:

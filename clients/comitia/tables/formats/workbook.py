@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
-from comitia.tables.formats.delimited import read_delimited
+from comitia.tables.formats.delimited import HEAD_LINES, read_delimited
 from comitia.tables.grid import Grid, listed
 
 MOST_BYTES = 2**30
@@ -31,7 +31,7 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 def read_workbook(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, never of values.
-            text = _as_text(pa.BufferReader(data), options.sheet, limits)
+            text, skipped = _as_text(pa.BufferReader(data), options.sheet, limits)
     except (InvalidInput, MemoryError):
         raise
     # openpyxl lets through whatever zipfile, the XML parser and its own descriptors raise.
@@ -42,7 +42,11 @@ def read_workbook(data: pa.Buffer, options: TableOptions, limits: Limits | None)
             "the one table as .xlsx, CSV, Parquet or .npy.",
         ) from None
     settled = options.model_copy(update={"separator": "\t", "encoding": "utf-8"})
-    return read_delimited(lambda: pa.BufferReader(text), settled, limits)
+    grid = read_delimited(lambda: pa.BufferReader(text), settled, limits)
+    if skipped:
+        cause = f"Sheet {listed(skipped)} has only one column, and was skipped as notes."
+        return grid.noting("skipped_sheets", cause, Cure("To read it instead", "sheet"))
+    return grid
 
 
 def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
@@ -81,13 +85,14 @@ def _unwritable(what: str) -> InvalidInput:
     return InvalidInput("bad_output", f"A sheet cannot hold {what}. Name a .csv or .parquet file.")
 
 
-def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> bytes:
+def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> tuple[bytes, list[str]]:
     from openpyxl import load_workbook
 
     # zipfile unpacks no more than the sizes that the directory states.
     _check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), 0, limits)
     book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    rows = _rows(_chosen_sheet(book, name), limits)
+    sheet, skipped = _chosen_sheet(book, name)
+    rows = _rows(sheet, limits)
     width = max(map(len, rows), default=0)
     _check_unpacked(0, len(rows) * width, limits)
     # A table need not start in column A.
@@ -95,7 +100,7 @@ def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> bytes:
     text = io.StringIO()
     padded = ((row + [""] * (width - len(row)))[margin:] for row in rows)
     csv.writer(text, delimiter="\t").writerows(padded)
-    return text.getvalue().encode()
+    return text.getvalue().encode(), skipped
 
 
 def _check_unpacked(size: int, cells: int, limits: Limits | None) -> None:
@@ -109,25 +114,29 @@ def _check_unpacked(size: int, cells: int, limits: Limits | None) -> None:
         )
 
 
-def _chosen_sheet(book: Any, name: str | None) -> Any:
+def _chosen_sheet(book: Any, name: str | None) -> tuple[Any, list[str]]:
+    """The sheet to read, and the titles of any that were taken for notes."""
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     for sheet in sheets.values():
         sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
     if name is not None:
         for title, sheet in sheets.items():
             if title.casefold() == name.casefold():  # As in Excel, where titles differ by more.
-                return sheet
+                return sheet, []
         cause = f"The workbook has no such sheet. It has {listed(list(sheets))}."
         raise InvalidInput("unknown_sheet", cause, option="sheet")
-    filled = [
-        title
-        for title, sheet in sheets.items()
-        if sheet.sheet_state == "visible" and any(map(any, _cells(sheet, None)))
-    ]
-    if len(filled) > 1:
+    visible = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
+    filled = [title for title in visible if _has_columns(sheets[title], 1)]
+    tables = [title for title in filled if _has_columns(sheets[title], 2)] or filled
+    if len(tables) > 1:
         cause = f"The workbook has several sheets: {listed(filled)}."
         raise InvalidInput("several_sheets", cause, Cure("To choose one", "sheet"))
-    return sheets[filled[0]] if filled else book.worksheets[0]
+    return sheets[(tables or list(sheets))[0]], [title for title in filled if title not in tables]
+
+
+def _has_columns(sheet: Any, least: int) -> bool:
+    first_rows = islice(filter(any, _cells(sheet, None)), HEAD_LINES)
+    return any(sum(map(bool, row)) >= least for row in first_rows)
 
 
 def _cells(sheet: Any, limits: Limits | None) -> Iterator[list[str]]:
