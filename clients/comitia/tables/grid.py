@@ -82,6 +82,11 @@ def encoded(column: Column) -> pa.DictionaryArray:
     if isinstance(column, pa.ChunkedArray):
         if pa.types.is_dictionary(column.type) and column.chunks:
             return joined(map(encoded, column.chunks))
+        if column.num_chunks > 1 and len(column):
+            # Encoded as they are, the chunks share one dictionary, and the text is not copied.
+            chunks = pc.dictionary_encode(column).chunks
+            index = pa.concat_arrays([chunk.indices for chunk in chunks])
+            return encoded(pa.DictionaryArray.from_arrays(index, chunks[-1].dictionary, safe=False))
         column = column.combine_chunks()
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column)

@@ -63,11 +63,21 @@ def could_be_data(grid: Grid, position: int) -> bool:
     return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
 
 
-def checked_ids(grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_IDS) -> pa.Array:
-    """The one column's ids as written, less any padding. None is blank, and none repeats."""
+def checked_ids(
+    grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_IDS, *, repeats: bool = True
+) -> pa.Array:
+    """The one column's ids as written, less any padding. None is blank, and none repeats.
+
+    The search for `repeats` takes most of the time, and a join makes it in passing.
+    """
     (header,), (column,) = grid.names, grid.columns
     name = quoted(header) if header else "1"
-    values, index = distinct_ids(column, unguard=grid.textual)
+    if repeats or pa.types.is_dictionary(column.type):
+        values, index = distinct_ids(column, unguard=grid.textual)
+    else:
+        values = _written(column, grid.textual)
+        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        index = np.arange(len(values))
 
     def rows_with(text: str) -> NDArray[np.intp]:
         return np.flatnonzero(index == values.index(text).as_py())
@@ -110,11 +120,15 @@ def distinct_ids(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
         values, index = distinct_ids(column.dictionary, unguard=unguard)
         rows = column.indices.to_numpy()
         return values, rows if len(values) == len(index) else index[rows]
+    coded = encoded(_written(column, unguard))
+    return coded.dictionary, coded.indices.to_numpy()
+
+
+def _written(column: Column, unguard: bool) -> Column:
     text = as_text(column)
     if unguard and pc.any(pc.starts_with(text, "'")).as_py():
-        text = pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
-    coded = encoded(text)
-    return coded.dictionary, coded.indices.to_numpy()
+        return pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+    return text
 
 
 def _starts_with_ids(grid: Grid, features: bool) -> bool:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,20 +18,24 @@ from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.memory import matrix_to_grid, pandas_to_grid
 from comitia.tables.grid import Column, Grid, encoded, is_plain, listed, quoted
+from comitia.tables.ids import checked_ids
 from comitia.tables.long import pivoted
 from comitia.tables.names import matching, terms
 from comitia.tables.selection import select
 from comitia.tables.sources import Source, load_labels
 from comitia.tables.text import names_ids
 
-_AT_ONCE = 2
+_BATCH = 5
 
 
 @dataclass(frozen=True)
 class _Part:
     name: str
+    where: str
+    """What a refusal calls it."""
     grid: Grid
     """Its columns of labels."""
+    id_grid: Grid | None
     ids: pa.Array | None
     id_column: str | None
     index: Any
@@ -38,52 +43,55 @@ class _Part:
     """Its first row was taken for a header only for now."""
 
 
-class _Objects:
-    """The ids so far, in the order of their first appearance."""
+class _Join:
+    """The parts so far, and where their rows stand among all the ids."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep: list[str], limits: Limits) -> None:
+        self.keep, self.limits = keep, limits
         self.ids = pa.array([], pa.string())
+        self.parts: dict[str, _Part] = {}
+        self.places: dict[str, NDArray[np.int32]] = {}
 
-    def places(self, ids: pa.Array) -> NDArray[np.int32]:
-        if ids.equals(self.ids):
-            return np.arange(len(ids), dtype=np.int32)
-        places = np.array(pc.index_in(ids, self.ids).fill_null(-1), np.int32)
-        if (new := places < 0).any():
-            places[new] = len(self.ids) + np.arange(new.sum())
-            self.ids = pa.concat_arrays([self.ids, ids.filter(new)])
-        return places
+    def add(self, parts: list[_Part]) -> None:
+        """Several at a time, since the ids so far are hashed again for each call."""
+        with_ids = {part.name: part.ids for part in parts if part.ids is not None}
+        coded = encoded(pa.chunked_array([self.ids, *with_ids.values()]))
+        start, self.ids = len(self.ids), coded.dictionary
+        self.limits.check("max_objects", len(self.ids), "objects")
+        for part in parts:
+            # Fifty copies of the ids would fill the memory.
+            self.parts[part.name] = replace(part, ids=None, id_grid=None)
+            if part.ids is None or part.id_grid is None:
+                continue
+            places = coded.indices[start : start + len(part.ids)].to_numpy().astype(np.int32)
+            self.places[part.name], start = places, start + len(places)
+            if np.bincount(places).max() > 1:
+                with _naming(part.where):
+                    checked_ids(part.id_grid, self.keep)
 
 
 def joined_by_id(
     sources: Mapping[str, Source], options: TableOptions, limits: Limits
 ) -> tuple[Grid, TableOptions]:
     """One grid, and the options that still have to be applied to it."""
-    objects = _Objects()
-    parts: dict[str, _Part] = {}
-    places: dict[str, NDArray[np.int32] | None] = {}
-
-    def add(part: _Part) -> None:
-        places[part.name] = None if part.ids is None else objects.places(part.ids)
-        parts[part.name] = replace(part, ids=None)  # Fifty copies of the ids would fill the memory.
-        limits.check("max_objects", len(objects.ids), "objects")
-
-    for part in _read_all(sources, options, limits):
-        add(part)
+    join = _Join(options.keep, limits)
+    for batch in _batches(sources, options, limits):
+        join.add(batch)
+    parts, by_id = join.parts, join.places
     headers = pa.array([part.id_column for part in parts.values()], pa.string())
-    known = set(objects.ids.filter(pc.is_in(objects.ids, headers)).to_pylist())
+    known = set(join.ids.filter(pc.is_in(join.ids, headers)).to_pylist())
     for part in list(parts.values()):
         # A header that another table has among its ids is the first row of data.
         if part.grid.textual and part.id_column in known and options.header is None:
             headless = options.model_copy(update={"header": False})
-            add(_read(part.name, sources[part.name], headless, limits))
+            join.add([_read(part.name, sources[part.name], headless, limits)])
         elif part.doubt:
             raise part.doubt
 
-    by_id = {name: each for name, each in places.items() if each is not None}
     if by_id and len(by_id) < len(parts):
         cause = f"No column of ids was found in {listed([n for n in parts if n not in by_id])}."
         raise InvalidInput("no_ids", cause, Cure("To name the column to join by", "id_column"))
-    grid = _by_id(parts, by_id, objects.ids) if by_id else _side_by_side(list(parts.values()))
+    grid = _by_id(parts, by_id, join.ids) if by_id else _side_by_side(list(parts.values()))
     rest = {
         "id_column": grid.names[0] if by_id else None,
         "no_ids": not by_id,
@@ -94,26 +102,36 @@ def joined_by_id(
     return grid, options.model_copy(update=rest | {"where": [], "transpose": False})
 
 
-def _read_all(
+def _batches(
     sources: Mapping[str, Source], options: TableOptions, limits: Limits
-) -> Iterator[_Part]:
-    """In order, with only a few read ahead."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        ahead = []
-        for name, source in sources.items():
-            ahead.append(pool.submit(_read, name, source, options, limits))
-            if len(ahead) > _AT_ONCE:
-                yield ahead.pop(0).result()
-        while ahead:
-            yield ahead.pop(0).result()
+) -> Iterator[list[_Part]]:
+    """In order. One batch is read while the one before it is joined."""
+    items = list(sources.items())
+    with ThreadPoolExecutor(1) as pool:
+        ahead: list[Future[_Part]] = []
+        for start in range(0, len(items) + _BATCH, _BATCH):
+            batch = [future.result() for future in ahead]
+            following = items[start : start + _BATCH]
+            ahead = [pool.submit(_read, *item, options, limits) for item in following]
+            if batch:
+                yield batch
+
+
+@contextmanager
+def _naming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        error.message.cause = f"In {where}: {error.message.cause}"
+        raise
 
 
 def _read(name: str, source: Source, options: TableOptions, limits: Limits) -> _Part:
     where = os.fspath(source) if isinstance(source, str | os.PathLike) else quoted(name)
     try:
-        part = _part(name, source, options, limits)
+        with _naming(where):
+            part = _part(name, where, source, options, limits)
     except InvalidInput as error:
-        error.message.cause = f"In {where}: {error.message.cause}"
         if error.code != "ambiguous_header":
             raise
         headed = options.model_copy(update={"header": True})
@@ -128,7 +146,7 @@ def _read(name: str, source: Source, options: TableOptions, limits: Limits) -> _
     raise InvalidInput("not_a_row", cause, Cure("If it is an object", "keep", [first]), row=1)
 
 
-def _part(name: str, source: Source, options: TableOptions, limits: Limits) -> _Part:
+def _part(name: str, where: str, source: Source, options: TableOptions, limits: Limits) -> _Part:
     options = options.model_copy(update={"columns": [], "exclude": []})
     if hasattr(source, "iloc") and source.ndim == 1:
         # pandas aligns series by their index, whatever its type.
@@ -142,8 +160,9 @@ def _part(name: str, source: Source, options: TableOptions, limits: Limits) -> _
     chosen = select(grid, options)
     grid = chosen.grid
     columns = [encoded(c) if is_plain(grid, p) else c for p, c in enumerate(grid.columns)]
-    ids = chosen.ids(options.keep)
-    return _Part(name, replace(grid, columns=columns), ids, chosen.id_column, chosen.index)
+    grid, id_grid = replace(grid, columns=columns), chosen.id_grid
+    ids = None if id_grid is None else checked_ids(id_grid, options.keep, repeats=False)
+    return _Part(name, where, grid, id_grid, ids, chosen.id_column, chosen.index)
 
 
 def _members(part: _Part) -> list[str]:

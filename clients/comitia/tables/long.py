@@ -12,7 +12,7 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.coding import spelt_alike
-from comitia.tables.grid import Grid, as_text, encoded, is_plain, matches, quoted
+from comitia.tables.grid import Column, Grid, as_text, encoded, is_plain, matches, quoted
 from comitia.tables.ids import distinct_ids
 from comitia.tables.labels import Codes
 from comitia.tables.names import chosen, find, matching, terms
@@ -42,7 +42,7 @@ def pivoted(grid: Grid, options: TableOptions, limits: Limits) -> tuple[Grid, Ta
     else:
         used = [p for p in chosen(grid.names, columns, exclude) if is_plain(grid, p)]
         # Whichever way the table turns out, it needs these columns encoded.
-        coded = [encoded(c) if p in used else c for p, c in enumerate(grid.columns)]
+        coded = [_encoded(c) if p in used else c for p, c in enumerate(grid.columns)]
         grid = replace(grid, columns=coded)
         if (found := found_roles(grid, used, options.id_column)) is None:
             return grid, options
@@ -57,6 +57,17 @@ def pivoted(grid: Grid, options: TableOptions, limits: Limits) -> tuple[Grid, Ta
     wide = _pivot(_in_three_columns(grid, roles), options, limits)
     rest = {"id_column": wide.names[0], "columns": later_columns, "exclude": later_exclude}
     return wide, options.model_copy(update=rest | {"transpose": False})
+
+
+def _encoded(column: Column) -> pa.DictionaryArray:
+    """Stacked members mostly list the same ids in the same order, so one round of them will do."""
+    if pa.types.is_string(column.type) and column[0].is_valid:
+        period = pc.index(column[1:], column[0]).as_py() + 1
+        if period > 1 and column[period:].equals(column[:-period]):
+            once = encoded(column[:period])
+            index = np.resize(once.indices.to_numpy(), len(column))
+            return pa.DictionaryArray.from_arrays(index, once.dictionary, safe=False)
+    return encoded(column)
 
 
 def _own_and_later(names: list[str], given: list[str]) -> tuple[list[str], list[str]]:
@@ -127,7 +138,7 @@ def _pivot(grid: Grid, options: TableOptions, limits: Limits) -> Grid:
 
 def _keys(grid: Grid, position: int) -> tuple[pa.Array, Codes]:
     """A column's values in the order of their first rows, and which of them each row has."""
-    values, index = distinct_ids(grid.columns[position], unguard=grid.textual)
+    values, index = distinct_ids(_encoded(grid.columns[position]), unguard=grid.textual)
     name = grid.names[position]
     for text, fault in [("", "is blank. Fill it in"), (name, "repeats the header. Remove it")]:
         if (found := matches(values, [text])).any() and (rows := found[index]).any():
