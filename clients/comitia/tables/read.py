@@ -1,4 +1,4 @@
-"""The two readers: labels and features, from a file, a list of rows, an array or a data frame."""
+"""Labels from any source: one table or several, wide or long, on disk or in memory."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,6 @@ from comitia.protocol.messages import Cure
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.coding import SIGNS, CodedColumn, code_member
 from comitia.tables.faults import MOST_FAULTS, gathering, refuse
-from comitia.tables.features import FeatureTable, to_numbers, without_gaps
 from comitia.tables.formats.memory import matrix_to_grid, to_column
 from comitia.tables.grid import Grid
 from comitia.tables.ids import checked_ids
@@ -26,7 +25,7 @@ from comitia.tables.parts import named_parts
 from comitia.tables.review import measurements, review
 from comitia.tables.selection import Selection, select
 from comitia.tables.shape import check_committee, check_not_empty, check_size
-from comitia.tables.sources import Source, load, load_labels
+from comitia.tables.sources import Source, load_labels
 
 _DEFAULTS = TableOptions()
 _LIMITS = Limits()
@@ -96,30 +95,6 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
         )
     grid = Grid(["ids"], [to_column(np.fromiter(ids, object, len(ids)), "ids")])
     return checked_ids(grid, [], cures=())
-
-
-@np.errstate(invalid="ignore", over="ignore")  # Whatever is not finite is refused by name.
-def read_features(source: Source, options: TableOptions = _DEFAULTS) -> FeatureTable:
-    """Finite numbers, one row an object. Float arrays and sparse matrices are not copied."""
-    if isinstance(source, FeatureTable):
-        return source
-    if hasattr(source, "tocsr"):
-        return _sparse_features(source, options)
-    table = load(source, options, None)
-    if isinstance(table, FeatureTable):
-        return table
-    if not isinstance(table, Grid):
-        check_not_empty(*table.shape)
-        if table.dtype.kind in "biuf" and not _selects(options):
-            names = positions(table.shape[1])
-            floats = table if table.dtype in (np.float32, np.float64) else table.astype(np.float64)
-            values, notices = without_gaps(floats, names, options)
-            return FeatureTable(values, names, notices=notices)
-        table = matrix_to_grid(table)
-    chosen = select(table, options, features=True)
-    grid, ids = chosen.grid, chosen.ids(options.keep)
-    values, notices = without_gaps(to_numbers(grid, options), grid.names, options, grid)
-    return FeatureTable(values, grid.names, ids, grid.notices + notices, chosen.id_column)
 
 
 def _selects(options: TableOptions) -> bool:
@@ -235,13 +210,3 @@ def _coded(
         index=chosen.index,
         matched=grid.matched,
     )
-
-
-def _sparse_features(matrix: Source, options: TableOptions) -> FeatureTable:
-    if _selects(options) or options.missing:
-        raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
-    values = (matrix.T if options.transpose else matrix).tocsr()
-    check_not_empty(*values.shape)
-    if not np.isfinite(values.data).all():
-        raise InvalidInput("feature_gap", "The sparse matrix holds NaN or infinity. Replace them.")
-    return FeatureTable(values, positions(values.shape[1]))

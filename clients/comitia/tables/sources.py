@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,6 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.faults import refuse
-from comitia.tables.features import FeatureTable
 from comitia.tables.formats.annotated import is_anndata, read_anndata, read_h5ad
 from comitia.tables.formats.delimited import read_delimited
 from comitia.tables.formats.memory import (
@@ -31,6 +30,9 @@ from comitia.tables.formats.records import read_json, read_rows
 from comitia.tables.formats.workbook import read_workbook
 from comitia.tables.grid import Grid, as_text
 from comitia.tables.selection import select
+
+if TYPE_CHECKING:
+    from comitia.tables.features import FeatureTable
 
 Source = Any
 """A path, "-" for standard input, a file's bytes, an array, a list of rows, a data frame or an
@@ -47,13 +49,13 @@ def load_labels(
     source: Source, options: TableOptions, limits: Limits, format: Format | None = None
 ) -> NDArray[Any] | Grid:
     table = load(source, options, limits, format)
-    assert not isinstance(table, FeatureTable)
+    assert isinstance(table, np.ndarray | Grid)
     return table
 
 
 def load(
     source: Source, options: TableOptions, limits: Limits | None, format: Format | None = None
-) -> NDArray[Any] | Grid | FeatureTable:
+) -> "NDArray[Any] | Grid | FeatureTable":
     """`limits` is None for features, which have none. Only they can come as a `FeatureTable`."""
     table: NDArray[Any] | Grid | FeatureTable
     if isinstance(source, str | os.PathLike | bytes):
@@ -74,7 +76,7 @@ def load(
     else:
         table = np.asarray(source)
 
-    if isinstance(table, FeatureTable):
+    if not isinstance(table, np.ndarray | Grid):
         return table
     if isinstance(table, Grid):
         return _turned(table) if options.transpose and not table.textual else table
@@ -100,7 +102,7 @@ def _contents(path: str | os.PathLike[str]) -> bytes | mmap.mmap:
 
 def _parse(
     data: bytes | mmap.mmap, options: TableOptions, limits: Limits | None, format: Format | None
-) -> NDArray[Any] | Grid | FeatureTable:
+) -> "NDArray[Any] | Grid | FeatureTable":
     start, buffer = data[:64], pa.py_buffer(data)
     if start.startswith(_OLD_WORKBOOK):
         cause = "This is an .xls workbook, or has a password. Save it as a plain .xlsx or as CSV."

@@ -17,7 +17,8 @@ import comitia
 from comitia.cli.main import main
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_features, read_labels
+from comitia.tables.features import read_features
+from comitia.tables.read import read_labels
 from tests.calls import noisy
 from tests.manual import blocks
 

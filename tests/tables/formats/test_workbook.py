@@ -10,7 +10,8 @@ import pytest
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import ANY_SIZE, read_features, read_labels
+from comitia.tables.features import read_features
+from comitia.tables.read import ANY_SIZE, read_labels
 from comitia.tables.write import save_table
 from tests.tables.samples import CODES, IDS, ROWS
 
