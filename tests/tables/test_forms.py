@@ -137,8 +137,10 @@ def test_a_job_assigns_from_several_files_in_any_order(tmp_path, client, clean):
 
 def test_a_job_leaves_the_limits_of_new_rows_to_the_service(client):
     wide = np.zeros((1, 2_001), np.int8)
-    with client.submit(FRAME, k=3) as job, pytest.raises(comitia.InvalidInput) as caught:
-        job.assign(wide)
+    with client.submit(FRAME, k=3) as job:
+        job.wait()
+        with pytest.raises(comitia.InvalidInput) as caught:
+            job.assign(wide)
     assert caught.value.code == "members_differ"
 
 

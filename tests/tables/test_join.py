@@ -104,8 +104,23 @@ def test_vectors_without_ids_stand_side_by_side():
     assert (table.members, table.codes.tolist()) == (["a", "b"], [[0, 0], [0, 1], [1, 1]])
 
 
+def test_a_dict_of_columns_is_read_as_a_frame():
+    assert read_labels({"id": list("pqr"), "a": [1, 1, 2]}).ids.to_pylist() == list("pqr")
+
+
+def test_the_ids_may_come_second(files):
+    texts = {"a.csv": A, "b.tsv": "b1\tr\nb1\tq\nb2\tp\n"}
+    table = read_labels(files(texts), TableOptions(header=False))
+    assert table.codes.tolist() == [[0, 0], [0, 1], [1, 1]]
+
+
+def test_labels_that_look_like_file_names_are_labels():
+    assert read_labels(["bin.1.fa.gz", "bin.1.fa.gz", "bin.2.fa.gz"]).shape == (3, 1)
+
+
 def test_a_list_of_records_is_not_taken_for_members():
     records = [{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 2, "b": 2}]
     assert refusal(records).code == "looks_transposed"
+    assert refusal(list(map(pd.Series, records))).code == "looks_transposed"
     assert read_labels(records, TableOptions(transpose=True)).members == ["a", "b"]
     assert read_labels(records, TableOptions(transpose=False)).ids.to_pylist() == ["a", "b"]

@@ -97,6 +97,15 @@ def test_another_spelling_makes_no_new_member_or_label(spelling):
     assert read(long[["how"]], case="fold").vocabulary == [list(WIDE)]
 
 
+def test_long_tables_in_other_guises_are_not_read_as_wide():
+    assert read_labels(WIDE.stack()).members == list(WIDE)
+    assert read_labels(LONG.to_dict("list")).members == list(WIDE)
+    padded = LONG.rename(columns={"gene": "cell"}).assign(**dict.fromkeys("abcdefgh", "x"))
+    for source in (LONG.to_numpy().tolist(), padded, padded.iloc[:, ::-1]):
+        with pytest.raises(InvalidInput, match="long="):
+            read_labels(source)
+
+
 def test_limits_count_objects_and_members():
     data, options = LONG.to_csv(index=False).encode(), TableOptions(long=NAMED)
     assert read_labels(data, options, Limits(max_objects=40, max_members=3)).shape == (40, 3)

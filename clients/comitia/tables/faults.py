@@ -15,14 +15,17 @@ _LEAVE_OUT = "To leave out those that hold no labels"
 
 
 class NoCall(InvalidInput):
-    """Words such as `unknown`. They stay out of the message until `naming_words` puts them in."""
+    """Words such as `unknown`. They stay out of the message unless `worded` puts them in."""
 
     def __init__(self, row: int, column: str, words: list[str]) -> None:
         self.place, self.words = f"Row {row} of column {quoted(column)}", words
         cause = f'{self.place} holds a word that usually means "no call".'
         super().__init__("no_call_label", cause, *_word_cures(None), row=row, column=column)
 
-    def naming_words(self) -> InvalidInput:
+    def worded(self, *, uploaded: bool) -> InvalidInput:
+        """A plain refusal. That of an upload leaves its worker, so it does not hold the words."""
+        if uploaded:
+            return InvalidInput(**dict(self.message))
         first, *others = self.words
         cause = f'{self.place} holds {quoted(first)}, which usually means "no call"'
         cause += f", and other rows hold {listed(others)}." if others else "."
@@ -43,8 +46,7 @@ def gathering(faults: list[InvalidInput]) -> Iterator[None]:
 
 def refuse(faults: Sequence[InvalidInput], *, uploaded: bool = True) -> None:
     """Raise the faults, if any, under the first one's code, row and column."""
-    if not uploaded:
-        faults = [fault.naming_words() if isinstance(fault, NoCall) else fault for fault in faults]
+    faults = [f.worded(uploaded=uploaded) if isinstance(f, NoCall) else f for f in faults]
     if len(faults) == 1:
         raise faults[0]
     if not faults:

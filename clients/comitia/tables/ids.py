@@ -26,6 +26,7 @@ from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, num
 SAMPLE = 1000
 _ENDS_IN_ID = re.compile(r"[ _.-](?i:id)$|[a-z]I[Dd]$")
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_LONG = Cure("If the table is long, with a row for each object and member", "long")
 _OTHER_IDS = Cure("To use another column", "id_column"), Cure("If this one is data", "no_ids", True)
 
 
@@ -82,9 +83,10 @@ def checked_ids(
     def rows_with(text: str) -> NDArray[np.intp]:
         return np.flatnonzero(index == values.index(text).as_py())
 
-    def refusal(code: str, fault: str, rows: NDArray[np.intp]) -> InvalidInput:
+    def refusal(code: str, fault: str, rows: NDArray[np.intp], *more: Cure) -> InvalidInput:
         cause = f"Column {name} {fault} in {_rows(grid, rows)}. Give each object its own id."
-        return InvalidInput(code, cause, *cures, row=grid.row_number(rows[0]), column=header)
+        row = grid.row_number(rows[0])
+        return InvalidInput(code, cause, *more, *cures, row=row, column=header)
 
     if len(blank := rows_with("")):
         raise refusal("blank_id", "has a blank id", blank)
@@ -92,7 +94,8 @@ def checked_ids(
         cause = f"The header comes again in {_rows(grid, again)}. Remove it."
         raise InvalidInput("not_a_row", cause, row=grid.row_number(again[0]))
     if len(repeated := np.flatnonzero(np.bincount(index) > 1)):
-        raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]))
+        long = [_LONG] if cures and 2 * len(repeated) > len(values) else []
+        raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]), *long)
 
     ids = values.take(index)
     last = ids[-1].as_py()

@@ -17,8 +17,8 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.memory import matrix_to_grid, pandas_to_grid
-from comitia.tables.grid import Column, Grid, encoded, is_plain, listed, quoted
-from comitia.tables.ids import checked_ids
+from comitia.tables.grid import Column, Grid, cells, encoded, is_plain, listed, quoted
+from comitia.tables.ids import SAMPLE, checked_ids
 from comitia.tables.long import pivoted
 from comitia.tables.names import matching, terms
 from comitia.tables.selection import select
@@ -94,12 +94,14 @@ def joined_by_id(
     grid = _by_id(parts, by_id, join.ids) if by_id else _side_by_side(list(parts.values()))
     rest = {
         "id_column": grid.names[0] if by_id else None,
-        "no_ids": not by_id,
+        "no_ids": options.no_ids and not by_id,
         "columns": _as_members(options.columns, parts),
         "exclude": _as_members(options.exclude, parts),
         "keep": options.keep + _as_members(options.keep, parts),
     }
-    return grid, options.model_copy(update=rest | {"where": [], "transpose": False})
+    options = options.model_copy(update=rest | {"where": [], "long": [], "transpose": False})
+    # A dict of columns is a table like any other.
+    return (grid, options) if by_id else pivoted(grid, options, limits)
 
 
 def _batches(
@@ -156,13 +158,20 @@ def _part(name: str, where: str, source: Source, options: TableOptions, limits: 
         grid = table if isinstance(table, Grid) else matrix_to_grid(table)
     grid, options = pivoted(grid, options, limits)
     if len(grid.names) == 2 and options.id_column is None and not (options.no_ids or grid.bare):
-        grid = replace(grid, indexed=not names_ids(grid.names[1]))
+        options = options.model_copy(update={"id_column": grid.names[_ids_of_two(grid)]})
     chosen = select(grid, options)
     grid = chosen.grid
     columns = [encoded(c) if is_plain(grid, p) else c for p, c in enumerate(grid.columns)]
     grid, id_grid = replace(grid, columns=columns), chosen.id_grid
     ids = None if id_grid is None else checked_ids(id_grid, options.keep, repeats=False)
     return _Part(name, where, grid, id_grid, ids, chosen.id_column, chosen.index)
+
+
+def _ids_of_two(grid: Grid) -> int:
+    """Most programs write the id first, but some binners begin with the bin."""
+    variety = [len(set(cells(column[:SAMPLE]))) for column in grid.columns]
+    named = [names_ids(name) for name in grid.names]
+    return max((0, 1), key=lambda position: (named[position], variety[position]))
 
 
 def _members(part: _Part) -> list[str]:

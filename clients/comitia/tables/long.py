@@ -19,10 +19,10 @@ from comitia.tables.names import chosen, find, matching, terms
 from comitia.tables.roles import found_roles
 from comitia.tables.selection import filtered
 from comitia.tables.shape import check_not_empty
-from comitia.tables.text import folded
+from comitia.tables.text import folded, names_ids
 
-MOST_COLUMNS = 8
-"""A table with more is long only if `long` says so."""
+FEW_COLUMNS = 8
+MOST_COLUMNS = 100
 
 
 def pivoted(grid: Grid, options: TableOptions, limits: Limits) -> tuple[Grid, TableOptions]:
@@ -30,8 +30,7 @@ def pivoted(grid: Grid, options: TableOptions, limits: Limits) -> tuple[Grid, Ta
 
     `columns` and `exclude` may name the long table's own columns, or its members.
     """
-    may_be_long = 3 <= len(grid.names) - len(options.where) <= MOST_COLUMNS + len(options.exclude)
-    if not len(grid) or not (options.long or (may_be_long and not (grid.bare or options.no_ids))):
+    if not len(grid) or not (options.long or _may_be_long(grid, options)):
         return grid, options
     grid, options = filtered(grid, options.where), options.model_copy(update={"where": []})
     columns, later_columns = _own_and_later(grid.names, options.columns)
@@ -57,6 +56,14 @@ def pivoted(grid: Grid, options: TableOptions, limits: Limits) -> tuple[Grid, Ta
     wide = _pivot(_in_three_columns(grid, roles), options, limits)
     rest = {"id_column": wide.names[0], "columns": later_columns, "exclude": later_exclude}
     return wide, options.model_copy(update=rest | {"transpose": False})
+
+
+def _may_be_long(grid: Grid, options: TableOptions) -> bool:
+    """The search is spared the wide tables that nearly everyone has."""
+    width = len(grid.names) - len(options.where)
+    ids_inside = width <= MOST_COLUMNS and any(map(names_ids, grid.names[1:]))
+    few = width - len(options.exclude) <= FEW_COLUMNS
+    return width >= 3 and (few or ids_inside) and not options.no_ids
 
 
 def _encoded(column: Column) -> pa.DictionaryArray:

@@ -10,6 +10,7 @@ from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.labels import positions
 
+_AS_IT_IS = Cure("If each is one clustering", "transpose", False)
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".npy", ".xlsx", ".h5ad", ".json")
 
 
@@ -30,6 +31,10 @@ def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
         return None
     if all(isinstance(part, Mapping) for part in source) and _are_records(source, options):
         return None
+    series = all(getattr(part, "ndim", None) == 1 for part in source)
+    if series and options.transpose is None and len(source) > max(map(len, source)):
+        cause = "There are more series than ids. If each is one object, put them in a data frame."
+        raise InvalidInput("looks_transposed", cause, _AS_IT_IS)
     names = [
         str(position if (name := getattr(part, "name", None)) is None else name)
         for position, part in enumerate(source)
@@ -38,7 +43,11 @@ def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
 
 
 def _is_table(part: Any) -> bool:
-    return isinstance(part, os.PathLike | Mapping) or hasattr(part, "iloc")
+    return (
+        isinstance(part, os.PathLike | Mapping)
+        or hasattr(part, "iloc")
+        or hasattr(part, "to_frame")
+    )
 
 
 def _are_paths(items: Any) -> bool:
@@ -46,9 +55,13 @@ def _are_paths(items: Any) -> bool:
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         return False
     distinct = set(items)
-    return any(
-        not isinstance(item, str) or item.lower().endswith(_SUFFIXES) for item in distinct
-    ) or all(map(os.path.isfile, distinct))
+    named = [item for item in distinct if str(item).lower().endswith(_SUFFIXES)]
+    return (
+        not all(isinstance(item, str) for item in distinct)
+        or (bool(named) and len(distinct) == len(items))
+        or any(map(os.path.isfile, named))
+        or all(map(os.path.isfile, distinct))
+    )
 
 
 def _are_records(mappings: Any, options: TableOptions) -> bool:
@@ -58,7 +71,7 @@ def _are_records(mappings: Any, options: TableOptions) -> bool:
             "looks_transposed",
             "There are more mappings than keys, but each should be one clustering, keyed by id.",
             Cure("If each is one object, keyed by member", "transpose", True),
-            Cure("If it is right as it is", "transpose", False),
+            _AS_IT_IS,
         )
     return bool(options.transpose)
 

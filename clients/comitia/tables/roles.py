@@ -45,7 +45,7 @@ class _Column:
     def repeats(self) -> bool:
         return self.count <= MOSTLY * len(self.index)
 
-    @property
+    @cached_property
     def chance(self) -> float:
         """That two rows have the same value."""
         return float(np.square(self.sizes / len(self.index)).sum())
@@ -66,7 +66,8 @@ def found_roles(grid: Grid, used: list[int], id_column: str | None) -> list[int]
     keys = [
         (objects, members)
         for objects, members in combinations(most_first, 2)
-        if _are_key(objects, members, only_if_named=has_ids or id_column is not None)
+        if (objects.has_words or not grid.bare)
+        and _are_key(objects, members, only_if_named=has_ids or id_column is not None)
     ]
     if not keys:
         if not has_ids and id_column is None:
@@ -80,7 +81,8 @@ def found_roles(grid: Grid, used: list[int], id_column: str | None) -> list[int]
     if members.named_as_ids and not objects.named_as_ids:
         objects, members, sure = members, objects, False
     others = [column for column in columns if column not in (objects, members)]
-    if sure and beyond_doubt and len(others) == 1:
+    # A bare matrix has no ids unasked.
+    if sure and beyond_doubt and len(others) == 1 and not grid.bare:
         return [objects.position, members.position, others[0].position]
 
     cause = f"it has one row for each {quoted(objects.name)} and {quoted(members.name)}."

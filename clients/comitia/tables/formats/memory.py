@@ -1,6 +1,7 @@
 """Tables that are already in memory: lists of rows, arrays and data frames."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.grid import Column, Grid, leave_out, quoted
+from comitia.tables.grid import MOSTLY, Column, Grid, leave_out, quoted
 from comitia.tables.labels import positions
 
 _EXACT_IN_FLOAT = 2**53
@@ -57,6 +58,11 @@ def mapping_to_grid(labels: Mapping[Any, Any]) -> Grid:
 
 
 def pandas_to_grid(frame: Any, *, by_index: bool = False) -> Grid:
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    stacked = len(levels) > 1 and frame.shape[1] == 1 and not by_index
+    if stacked and all(level.nunique() <= MOSTLY * len(frame) for level in levels):
+        # What `stack` leaves is a long table, with the objects and members in its index.
+        return replace(pandas_to_grid(frame.reset_index()), index=None, bare=False)
     names = [str(name) for name in frame.columns]
     columns = [_series(series, str(name)) for name, series in frame.items()]
     index = frame.index
