@@ -16,14 +16,14 @@ from comitia.committees.progress import spread
 from comitia.committees.rules import Nearest, Points, Rows
 from comitia.labelspace.rounding import spectral_labels
 
-SHARES = {"coarse": 0.12, "graph": 0.4}
+SHARES = {"coarse": 0.12, "graph": 0.2}
 FITTED_ROWS = 6_000
 ROUNDS = 10
 GRAPHS = 3
 ROWS_AN_ANCHOR, MOST_ANCHORS = 3, 200
 FAINT = 1e-4
-LINKS = 3
-"""The anchors that each row is tied to."""
+LINKS = (3, 4)
+"""The anchors that each row is tied to, in one graph and the next."""
 
 Task = Callable[[Random], list[Nearest]]
 
@@ -38,7 +38,10 @@ def mixed_members(
     tasks: list[Task] = [
         *(partial(_centres, rows, k) for k in rng.integers(finest, 2 * finest + 1, size=fine)),
         *(partial(_centres, rows, k) for k in _ladder(max(finest / 2, 4), 5, coarse)),
-        *(partial(_graph_cuts, rows, cuts[first::GRAPHS]) for first in range(min(GRAPHS, graph))),
+        *(
+            partial(_graph_cuts, rows, LINKS[first % len(LINKS)], cuts[first::GRAPHS])
+            for first in range(min(GRAPHS, graph))
+        ),
     ]
     seeded = list(zip(tasks, rng.spawn(len(tasks)), strict=True))
     found = spread(lambda task: task[0](task[1]), seeded, "Clustering", progress=progress)
@@ -66,14 +69,14 @@ def _centres(rows: Rows, k: int, rng: Random) -> list[Nearest]:
     return [Nearest(_points(rows[rng.integers(len(rows), size=size)], k, ROUNDS, rng))]
 
 
-def _graph_cuts(rows: Rows, ks: list[int], rng: Random) -> list[Nearest]:
+def _graph_cuts(rows: Rows, links: int, ks: list[int], rng: Random) -> list[Nearest]:
     """Spectral cuts of a graph in which each row joins its nearest anchors (Chen and Cai 2011)."""
     rows = rows[rng.permutation(len(rows))[:FITTED_ROWS]]
     count = max(min(len(rows) // ROWS_AN_ANCHOR, max(MOST_ANCHORS, 4 * max(ks))), 2)
     anchors = _points(rows, count, 3, rng)
     # Squared distances, less each row's own norm, which the differences below do not need.
     distances = np.square(anchors.columns).sum(axis=0) - 2 * rows @ anchors.columns
-    nearest = np.argsort(distances, axis=1)[:, :LINKS]
+    nearest = np.argsort(distances, axis=1)[:, :links]
     further = np.take_along_axis(distances, nearest, axis=1).astype(np.float64)
     further -= further[:, :1].copy()
     ties = np.exp(-further / (further[:, -1].mean() + 1e-300))

@@ -10,7 +10,8 @@ a logarithmic scale:
 
 `floor = FREE + cost[1] / 3` is noise, which even the cleanest cut pays. `share(k)` is the share of
 members that have k clusters, and counts as far as they agree on one number. The k chosen is the
-one whose cut has the highest expected adjusted Rand index with the right cut.
+one whose cut has the highest expected adjusted Rand index with the right cut. Where the finer half
+of the members clearly shows more groups than all of them do, its belief counts instead.
 """
 
 from dataclasses import replace
@@ -18,7 +19,8 @@ from dataclasses import replace
 import numpy as np
 
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Floats
+from comitia.labelspace.committee import Floats, Mask
+from comitia.labelspace.extension import steps
 from comitia.protocol.answers import KChoice, KScore
 from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.messages import Cure
@@ -29,7 +31,8 @@ FREE = 0.002
 """Costs below this are all as good as nothing."""
 SHARPNESS = 1.25
 VOTES = 2
-CHEAP = 0.03
+CLEAR = 0.3
+NOTHING, CHEAP = 1e-6, 0.03
 ALWAYS_TRIED = 40
 MOST_TRIED = 3_000
 NEAR_TIES = 5
@@ -50,8 +53,14 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
     )
     least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
     ks = np.arange(least, min(reach, leaves, MOST_TRIED) + 1)
-    belief = _belief(default, ks, groups)
-    scores = _expected_agreement(default, ks) @ belief
+    agreement, belief = _expected_agreement(default, ks), _belief(default, ks, widths > 0)
+    # A member with few clusters has to merge groups, which is no evidence that they are one. So the
+    # finer half of the members decides, where it clearly shows more groups.
+    if not (finer := widths >= np.median(widths)).all():
+        second = _belief(default, ks, finer)
+        best = int((agreement @ second).argmax())
+        belief = second if second[best] > CLEAR and best > (agreement @ belief).argmax() else belief
+    scores = agreement @ belief
 
     favoured = int(ks[scores.argmax()])
     if favoured > limit and not asked.k_max:
@@ -82,22 +91,25 @@ def _default(fit: Fit) -> Fit:
     return Fit.of(replace(fit.prepared, request=request), "auto", {})
 
 
-def _belief(default: AutoFit, ks: Integers, groups: int) -> Floats:
-    committee = default.committee
+def _belief(default: AutoFit, ks: Integers, members: Mask) -> Floats:
+    committee, most = default.committee, int(ks[-1])
+    heard = members[committee.member_of]
+    spectrum = default.spectrum(most, None if members.all() else default.strengths * heard)
     # Past the last eigenvalue the cost is 1, since a leaf cannot be cut.
-    costs = np.append(default.spectrum(int(ks[-1])).costs(), 1)
-    costs += FREE + costs[1] / 3
-    gaps = np.log(costs[ks] / costs[ks - 1]).clip(min=1e-9) ** SHARPNESS
-    gaps /= gaps.sum()
+    costs = np.append(spectrum.costs(), 1)
+    floor = FREE + costs[1] / 3
+    gaps = np.log((costs[ks] + floor) / (costs[ks - 1] + floor)).clip(min=1e-9) ** SHARPNESS
     labels = committee.weights * committee.per_member(committee.cluster_sizes)
-    shares = np.bincount(committee.widths, labels / labels.sum(), ks[-1] + 1)
-    belief = gaps + VOTES * shares[ks] * (shares @ shares)
+    shares = np.bincount(committee.widths, labels * members / labels.sum(), most + 1)
+    belief = gaps / gaps.sum() + VOTES * shares[ks] * (shares @ shares)
     belief /= belief.sum()
-    if groups > 1 and groups in ks and committee.codes.all():
-        # Groups that no member joins are the answer as far as none of them is cheap to split.
-        plain = default.spectrum(int(ks[-1]), plain=True)
-        whole = 1 / (1 + (CHEAP / max(np.append(plain.costs(), 1)[groups], 1e-9)) ** 4)
-        belief = (1 - whole) * belief + whole * (ks == groups)
+    if costs[1] < NOTHING and committee.codes.all():
+        # Groups that no member joins are the answer as far as none of them is cheap to split. Here
+        # broken base clusters count in full, as they are what holds a group together.
+        plain = np.append(default.spectrum(most, steps(committee) * heard).costs(), 1)
+        if (groups := np.count_nonzero(plain < NOTHING)) in ks and groups > 1:
+            whole = 1 / (1 + (CHEAP / plain[groups]) ** 4)
+            belief = (1 - whole) * belief + whole * (ks == groups)
     return np.asarray(belief)
 
 

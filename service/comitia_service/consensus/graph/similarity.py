@@ -21,8 +21,13 @@ def fineness(committee: Committee) -> tuple[Floats, float]:
     labelled = committee.per_member(committee.cluster_sizes)
     shares = _shares(committee)
     clusters = np.exp(-committee.per_member(shares * np.log(shares)))
-    weights = committee.weights * labelled
-    return clusters, float(np.quantile(clusters, 0.5, weights=weights, method="inverted_cdf"))
+    return clusters, weighted_median(clusters, committee.weights * labelled)
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
 
 
 def trust(committee: Committee) -> Floats:

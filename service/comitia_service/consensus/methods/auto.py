@@ -12,7 +12,6 @@ from numpy.random import Generator
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia.labelspace.extension import steps
 from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link
 from comitia_service.consensus.graph.mixture import refine
@@ -38,7 +37,7 @@ class AutoFit:
     committee: Committee
     strengths: Floats
     tree: Dendrogram
-    _spectra: dict[tuple[int, bool], Spectrum] = field(default_factory=dict)
+    _spectra: dict[int, Spectrum] = field(default_factory=dict)
 
     def cut(self, k: int) -> Labels:
         committee = self.committee
@@ -73,16 +72,13 @@ class AutoFit:
         # The floor lets size decide between branches that share nothing.
         return np.argsort((self.tree.similarities + 1e-30) * (1 + small**3), kind="stable")[: k - 1]
 
-    def spectrum(self, k: int, *, plain: bool = False) -> Spectrum:
-        """On enough of the tree's branches to show k clusters.
-
-        If `plain`, broken base clusters count in full: they are what holds a large group together.
-        """
-        key = BRANCHES * -(-2 * k // BRANCHES), plain
-        if key not in self._spectra:
-            strengths = steps(self.committee) if plain else self.strengths
-            self._spectra[key] = Spectrum.of(self.committee, self.tree.cut(key[0]), strengths)
-        return self._spectra[key]
+    def spectrum(self, k: int, strengths: Floats | None = None) -> Spectrum:
+        """On enough of the tree's branches to show k clusters."""
+        count = BRANCHES * -(-2 * k // BRANCHES)
+        if count not in self._spectra:
+            self._spectra[count] = Spectrum.of(self.committee, self.tree.cut(count), self.strengths)
+        usual = self._spectra[count]
+        return usual if strengths is None else Spectrum.of(self.committee, usual.groups, strengths)
 
 
 def auto(committee: Committee, rng: Generator, options: Options) -> AutoFit:

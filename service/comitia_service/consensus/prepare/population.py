@@ -12,6 +12,7 @@ import numpy as np
 from comitia.labelspace.cells import Cells, Hashes, group, mix, row_hashes
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia_service.consensus.graph.similarity import weighted_median
 
 PER_CLUSTER = 8
 MOST_SAMPLED_LABELS = 20_000_000
@@ -45,7 +46,7 @@ class Population:
         committee, voting = self.committee, self.committee.weights > 0
         coverage = committee.per_member(committee.cluster_sizes)[voting] / len(committee)
         needed = PER_CLUSTER * committee.widths[voting] / coverage
-        median = np.quantile(needed, 0.5, weights=committee.weights[voting], method="inverted_cdf")
+        median = weighted_median(needed, committee.weights[voting])
         return int(min(median, MOST_SAMPLED_LABELS / voting.sum()))
 
     def positions(self, cells: Integers) -> Labels:
