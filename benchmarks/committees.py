@@ -1,6 +1,5 @@
-"""The data owner's side: accuracy from features, and the cost of generators and of reading.
+"""The data owner's side: the cost of generators and of reading.
 
-python -m benchmarks.committees accuracy DATA
 python -m benchmarks.committees kmeans [--rows 1000000] [--loop-members 50]
 python -m benchmarks.committees generators [--rows 100000]
 python -m benchmarks.committees csv [--rows 1000000]
@@ -21,12 +20,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import comitia
-from benchmarks.datasets import load
 from comitia.committees.generator import fine_k
 from comitia.committees.registry import GENERATORS
 from comitia.tables.read import read_labels
 
-SETS = ["Iris", "Wine", "WDBC", "Digits", "Halfrings", "Star/Galaxy"]
 GROUPS = 10
 MEMBERS = 50
 
@@ -49,32 +46,6 @@ def consensus_ari(client, committee, truth):
     return adjusted_rand_score(truth, labels)
 
 
-def accuracy(arguments):
-    """Mean ARI at the true k, with every default, beside one run of k-means."""
-    table = {}
-    with comitia.Client() as client:
-        for name in SETS:
-            X, truth = load(name, arguments.data)
-            runs = []
-            for seed in range(arguments.seeds):
-                once = KMeans(len(set(truth)), n_init=1, random_state=seed)
-                runs.append(
-                    {
-                        "k-means, raw": adjusted_rand_score(truth, once.fit_predict(X)),
-                        "k-means, standardised": adjusted_rand_score(
-                            truth, once.fit_predict(scale(X))
-                        ),
-                        "Comitia": consensus_ari(
-                            client, comitia.make_committee(X, seed=seed), truth
-                        ),
-                    }
-                )
-            table[name] = pd.DataFrame(runs).mean()
-    table = pd.DataFrame(table).T
-    table.loc["mean"] = table.mean()
-    print(table.round(3).to_string())
-
-
 def plain_loop(X, members):
     """What a user would write: the same k, each fit on a bootstrap sample of all the rows."""
     rng, X = np.random.default_rng(0), scale(X)
@@ -90,10 +61,10 @@ def plain_loop(X, members):
 
 
 def kmeans(arguments):
-    """The default committee beside a loop of scikit-learn fits."""
+    """A k-means committee beside a loop of scikit-learn fits."""
     X, truth = blobs(arguments.rows)
     few = arguments.loop_members
-    ours, committee = timed(lambda: comitia.make_committee(X, members=MEMBERS))
+    ours, committee = timed(lambda: comitia.make_committee(X, "kmeans", members=MEMBERS))
     theirs, loop = timed(lambda: plain_loop(X, few))
     with comitia.Client() as client:
         print(f"{len(X):,} x 20, {MEMBERS} members")
@@ -144,14 +115,10 @@ def csv(arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     commands = parser.add_subparsers(required=True)
-    for run, rows in ((accuracy, None), (kmeans, 10**6), (generators, 10**5), (csv, 10**6)):
+    for run, rows in ((kmeans, 10**6), (generators, 10**5), (csv, 10**6)):
         command = commands.add_parser(run.__name__, help=run.__doc__)
         command.set_defaults(run=run)
-        if rows:
-            command.add_argument("--rows", type=int, default=rows)
-        if run is accuracy:
-            command.add_argument("data", type=Path, help="the folder that holds features/")
-            command.add_argument("--seeds", type=int, default=10)
+        command.add_argument("--rows", type=int, default=rows)
         if run is kmeans:
             command.add_argument("--loop-members", type=int, default=5)
     arguments = parser.parse_args()

@@ -84,6 +84,7 @@ def headline(bench, objects):
             "labels": {"k": 10, "confidence": False},
             "with confidence": {"k": 10},
             "k chosen too": {},
+            "and a sweep of nine": {"k": 10, "sweep": range(6, 15)},
         }.items():
             yield (
                 f"{rows:,} x {members}, {name}",

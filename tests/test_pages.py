@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from comitia.labelspace.committee import Committee, Labels
@@ -32,7 +33,8 @@ def run_shell(page):
 
 @pytest.mark.usefixtures("_at_the_service")
 @pytest.mark.parametrize(
-    "page", ["../README.md", "quickstart.md", "methods.md", "tables.md", "committees.md"]
+    "page",
+    ["../README.md", "quickstart.md", "clustering.md", "methods.md", "tables.md", "committees.md"],
 )
 def test_python_examples(page):
     exec(compile("".join(blocks(page, "python")), page, "exec"), {})
@@ -43,6 +45,14 @@ def test_the_command_line_page():
     run_shell("command-line.md")
     assert len(Path("result.csv").read_text().splitlines()) == 179
     assert '"method":"greedy"' in Path("answer.json").read_text()
+
+
+@pytest.mark.usefixtures("_at_the_service")
+def test_the_clustering_page_places_rows_where_it_found_them():
+    run_shell("clustering.md")
+    found, placed = (pd.read_csv(name) for name in ("groups.csv", "placed.csv"))
+    assert found["label"].nunique() > 1
+    assert placed["label"].equals(found["label"])
 
 
 @pytest.mark.usefixtures("_at_the_service")

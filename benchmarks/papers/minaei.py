@@ -21,7 +21,7 @@ TABLE_4 = [
     ("2-Spirals", "single", 0, 15, 250),  # The first of our sweep past their k > 10, B > 100.
     ("Iris", "hgpa", 2.7, 10, 20),
     ("Star/Galaxy", "mcla", 9.5, 20, 10),
-    ("Star/Galaxy", "mcla balance=objects", 9.5, 20, 10),
+    ("Star/Galaxy", "mcla balance=clusters", 9.5, 20, 10),
     ("Star/Galaxy", "average", 10, 10, 100),
     ("Star/Galaxy" + SCALED, "average", 10, 10, 100),
     ("Star/Galaxy", "qmi", 11, 3, 20),

@@ -10,7 +10,7 @@ TABLE_1 = {
     "ivc": (11.7, 6.4),
     "cspa": (8.3, 3.4),
     "mcla": (10.0, 6.8),
-    "mcla balance=objects": (10.0, 6.8),
+    "mcla balance=clusters": (10.0, 6.8),
 }
 TABLE_2 = {"Wine": (1.78, 3.78, 2.79), "WDBC": (1.04, 1.78, 1.46), "Iris": (2.37, 2.29, 2.35)}
 TABLES_3_TO_6 = {

@@ -80,6 +80,10 @@ class Result(Labelled):
         return self.summary.anmi
 
     @property
+    def pac(self) -> float | None:
+        return self.summary.pac
+
+    @property
     def warnings(self) -> list[Notice]:
         return self.summary.warnings
 
