@@ -106,6 +106,11 @@ def test_long_tables_in_other_guises_are_not_read_as_wide():
             read_labels(source)
 
 
+def test_a_second_header_is_no_object():
+    with pytest.raises(InvalidInput, match="second header"):
+        read_labels(b"About,Run,Call\n" + LONG.to_csv(index=False).encode())
+
+
 def test_limits_count_objects_and_members():
     data, options = LONG.to_csv(index=False).encode(), TableOptions(long=NAMED)
     assert read_labels(data, options, Limits(max_objects=40, max_members=3)).shape == (40, 3)

@@ -18,7 +18,7 @@ from comitia.tables.labels import Codes
 from comitia.tables.names import chosen, find, matching, terms
 from comitia.tables.roles import found_roles
 from comitia.tables.selection import filtered
-from comitia.tables.shape import check_not_empty
+from comitia.tables.shape import SKIP, check_not_empty
 from comitia.tables.text import folded, names_ids
 
 FEW_COLUMNS = 8
@@ -107,6 +107,11 @@ def _pivot(grid: Grid, options: TableOptions, limits: Limits) -> Grid:
     check_not_empty(len(grid), len(grid.names))
     (ids, objects), (names, members) = _keys(grid, 0), _keys(grid, 1)
     limits.check_shape(len(ids), len(names))
+    alone = len(names) > 1 and not (objects[1:] == 0).any() and not (members[1:] == 0).any()
+    if grid.textual and alone:
+        row = grid.row_number(0)
+        cause = f"Row {row} shares no object or member with the others, like a second header."
+        raise InvalidInput("not_a_row", cause, SKIP, row=row)
     if options.case != "keep":
         names, members = _one_spelling(grid, names, members, fold=options.case == "fold")
     limits.check("max_body_bytes", len(ids) * len(names), "labels once the table is pivoted")
