@@ -131,7 +131,7 @@ def test_formulas_markup_and_control_codes_stay_text(comitia):
         ("consensus in.csv -o absent/out.csv", 2, "folder"),
         ("consensus in.csv -o out.xlsx", 2, ".parquet"),
         ("consensus in.csv --url http://127.0.0.1:{port}", 3, "running"),
-        ("committee in.csv", 2, "'kind'"),
+        ("committee in.csv --exclude knid", 2, "'knid'"),
         ("committee in.csv --exclude kind --member-k few", 2, "10-20"),
         ("methods best-guess", 2, "auto"),
     ],

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from comitia.committees.generator import Random
@@ -55,25 +56,28 @@ def _ladder(top: float, rungs: int, count: int) -> list[int]:
     return ladder
 
 
-def _points(rows: Rows, k: int, rounds: int, rng: Random) -> Points:
+def _points(rows: Rows, drawn: NDArray[np.intp], k: int, rounds: int, rng: Random) -> Points:
     """k-means centres, less any of a single row: it is an outlier, and a model must not hold it."""
-    centres, alone = k_means(rows, min(int(k), len(rows)), rounds, rng)
-    # Where rows repeat, as with categories alone, a centre may rightly stand for one kind of row.
-    counts = np.bincount(Points(centres).nearest(rows), minlength=len(centres))
-    kept = ~alone | (counts > 5)
+    centres, alone = k_means(rows[drawn], min(int(k), len(drawn)), rounds, rng)
+    kept = ~alone
+    if alone.any():
+        # Where rows repeat, as with categories alone, a centre may rightly be one kind of row.
+        nearest = Points(centres).nearest(rows)
+        same = (np.abs(rows - centres[nearest]) < 1e-4).all(axis=1)
+        kept |= np.bincount(nearest[same], minlength=len(centres)) > 5
     return Points(centres[kept]) if kept.sum() > 1 else Points(centres, are_rows=True)
 
 
 def _centres(rows: Rows, k: int, rng: Random) -> list[Nearest]:
     size = min(len(rows), max(FITTED_ROWS, 20 * k))
-    return [Nearest(_points(rows[rng.integers(len(rows), size=size)], k, ROUNDS, rng))]
+    return [Nearest(_points(rows, rng.integers(len(rows), size=size), k, ROUNDS, rng))]
 
 
 def _graph_cuts(rows: Rows, links: int, ks: list[int], rng: Random) -> list[Nearest]:
     """Spectral cuts of a graph in which each row joins its nearest anchors (Chen and Cai 2011)."""
     rows = rows[rng.permutation(len(rows))[:FITTED_ROWS]]
     count = max(min(len(rows) // ROWS_AN_ANCHOR, max(MOST_ANCHORS, 4 * max(ks))), 2)
-    anchors = _points(rows, count, 3, rng)
+    anchors = _points(rows, np.arange(len(rows)), count, 3, rng)
     # Squared distances, less each row's own norm, which the differences below do not need.
     distances = np.square(anchors.columns).sum(axis=0) - 2 * rows @ anchors.columns
     nearest = np.argsort(distances, axis=1)[:, :links]

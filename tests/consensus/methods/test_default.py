@@ -99,9 +99,12 @@ def test_keeps_very_unequal_groups(k_range):
     assert same_partition(ask(kmeans_members(points, 20, k_range), k=3).objects.labels, truth)
 
 
-def test_keeps_a_large_group_whole_beside_many_small_ones():
-    labels, truth = kmeans_committee(20_000, 50, unequal=True, spread=2.5, seed=4)
-    assert adjusted_rand_score(truth, ask(labels, k=10, confidence=False).objects.labels) > 0.95
+@pytest.mark.parametrize("seed", [3, 4])
+def test_keeps_a_large_group_whole_beside_many_small_ones(seed):
+    labels, truth = kmeans_committee(20_000, 50, unequal=True, spread=2.5, seed=seed)
+    found = ask(labels, k=10, confidence=False).objects.labels
+    assert np.bincount(found[truth == 0]).max() > 0.99 * np.count_nonzero(truth == 0)
+    assert adjusted_rand_score(truth, found) > 0.9
 
 
 def test_follows_shapes_on_the_sampled_path_too():

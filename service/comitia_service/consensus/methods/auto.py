@@ -6,6 +6,7 @@ how each member labels each cluster, under which every object goes where it is l
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -30,6 +31,8 @@ DENSE_ROWS, LEAVES = 5_000, 2_000
 """Past so many rows in small base clusters, the tree's leaves are groups of them."""
 MOST_DENSE = 12_000
 BRANCHES = 100
+MANY_ROWS, MOST_BRANCHES = 1_000, 500
+"""Among many rows, a small group needs finer branches than that to have one of its own."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class AutoFit:
         committee = self.committee
         labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
-        spectral = self.spectrum(k).cut(k) if few else None
+        spectral = self._to_cut.cut(k) if few else None
         # The likelihood can judge between starts only where it is the right model. It would have
         # finer members' consensus be even in size, whatever the shape of the groups.
         if fineness(committee)[1] < COARSE * k:
@@ -57,6 +60,13 @@ class AutoFit:
         # Rows that share nothing with any cluster disturb the smallest least.
         smallest = self.committee.totals(labels + 1)[1:].argmin()
         return np.where(labels < 0, smallest, labels).astype(np.int32)
+
+    @cached_property
+    def _to_cut(self) -> Spectrum:
+        if (rows := len(self.committee)) <= MANY_ROWS:
+            return self.spectrum(1)
+        branches = self.tree.cut(min(rows // 4, MOST_BRANCHES))
+        return Spectrum.of(self.committee, branches, self.strengths)
 
     def _cost(self, labels: Labels, k: int) -> float:
         """The normalised cut: the mean chance that a step to another object leaves a cluster."""
