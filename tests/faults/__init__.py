@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-CRASH, SPIN, HOG, BUG, SWELL = range(900_000, 900_005)
+CRASH, SPIN, HOG, BUG, SWELL, GARBLED = range(900_000, 900_006)
 SECRET = "label-7f3a9"
 
 _FIRST_GATE = 1_000_000
@@ -101,6 +101,12 @@ def _misbehave(seed, folder):
         time.sleep(0.01)
     if seed == BUG:
         raise KeyError(SECRET)
+    if seed == GARBLED:
+        from comitia.protocol.errors import InvalidInput
+
+        error = InvalidInput("garbled", "It can be pickled, but not unpickled.")
+        error.__reduce_ex__ = lambda _: (int, (SECRET,))
+        raise error
     while seed == SPIN:
         # PyDLL keeps the GIL, so no Python code or thread can run meanwhile.
         ctypes.PyDLL(None).sleep(3600)

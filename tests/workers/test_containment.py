@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.calls import CONSENSUS, document, ended, leftovers, refusal, result, submit
-from tests.faults import BUG, CRASH, HOG, SECRET, SPIN
+from tests.faults import BUG, CRASH, GARBLED, HOG, SECRET, SPIN
 from tests.servers import Service, eventually, has_ended
 
 IDLE = 'comitia_workers{state="idle"} 2'
@@ -51,6 +51,13 @@ def test_a_killed_worker_fails_its_own_request_only(service, faults, threads, ne
     worker.kill()
     assert refusal(answer.result()) == (500, "worker_crashed")
     assert ask(service).json()["labels"] == CONSENSUS
+
+
+def test_an_answer_that_cannot_be_read_costs_no_worker(service):
+    for _ in range(3):
+        assert refusal(ask(service, seed=GARBLED)) == (500, "internal_error")
+    assert ask(service).json()["labels"] == CONSENSUS
+    assert SECRET not in service.log.read_text()
 
 
 def test_killing_idle_workers_costs_no_request(service):

@@ -51,7 +51,7 @@ def working(title: str) -> Iterator[None]:
 def described(table: Read) -> Read:
     """Say what was read, so that a wrong guess is seen."""
     if isinstance(table, FeatureTable):
-        rows, names, kind = table.values.shape[0], table.names, "feature"
+        rows, names, kind = table.values.shape[0], [each.name for each in table.columns], "feature"
     else:
         rows, names, kind = len(table), table.members, "label column"
     place = f"column {quoted(table.id_column)}" if table.id_column else "the first column"

@@ -57,7 +57,7 @@ class TableFlags:
         Literal["fold", "keep"] | None, Option(help="For labels that differ only in case.")
     ] = None
     decimal: Annotated[str | None, _flag("MARK", "Features: . or , Default: found.")] = None
-    impute: Annotated[bool, Option("--impute", help="Features: fill gaps by median.")] = False
+    impute: Annotated[bool, Option("--impute", hidden=True)] = False
     obsm: Annotated[str | None, _flag("KEY", "Features: this entry of an .h5ad, not X.")] = None
 
     def options(self) -> "TableOptions":

@@ -97,6 +97,7 @@ def find(
         p_value=p_value,
         committee=committee,
         table=table,
+        index=table.index,
     )
 
 

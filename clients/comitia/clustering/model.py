@@ -102,7 +102,11 @@ class Model:
         codes, novel = (np.concatenate(part) for part in zip(*parts, strict=True))
         objects = new.doubted(self.placer.assign(codes, memberships=memberships), self.k)
         return Assigned(
-            objects, new.ids, novel if new.unseen is None else novel | new.unseen, new.notices
+            objects,
+            new.ids,
+            novel if new.unseen is None else novel | new.unseen,
+            new.notices,
+            index=new.index,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

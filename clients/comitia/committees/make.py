@@ -119,6 +119,7 @@ def make_committee(
         ids=data.ids,
         notices=[*data.notices, *prepared.notices, *_thinning_notices(generators, count)],
         id_column=data.id_column,
+        index=data.index,
         labeller=labeller,
         decisions=prepared.decisions,
     )

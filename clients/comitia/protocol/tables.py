@@ -59,7 +59,7 @@ class TableOptions(Strict):
     decimal: Literal[".", ","] | None = Field(
         None, description="Features only: the decimal mark. Absent: found."
     )
-    impute: bool = Field(False, description="Features only: fill gaps with the column's median.")
+    impute: bool = Field(False, description="No effect: gaps in features are always filled.")
     obsm: str | None = Field(None, description="Features only: this entry of an AnnData, not X.")
 
     @field_validator("encoding")

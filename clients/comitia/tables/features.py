@@ -38,6 +38,8 @@ class FeatureTable:
     """The rows with a category that an earlier table, which this one was read like, lacked."""
     given: Values | None = None
     """Each row's share of the columns that had a value, if any had gaps."""
+    index: Any = None
+    """What pandas calls these rows, if they came from it."""
 
     @property
     def columns(self) -> list[FeatureColumn]:
@@ -91,7 +93,14 @@ def read_features(
     values, columns, unseen = encode_grid(chosen.grid, options, like)
     found = _table(*fill_gaps(values, columns, options, chosen.grid, known=like is not None))
     notices, ids = chosen.grid.notices + found.notices, chosen.ids(options.keep)
-    return replace(found, ids=ids, notices=notices, id_column=chosen.id_column, unseen=unseen)
+    return replace(
+        found,
+        ids=ids,
+        notices=notices,
+        id_column=chosen.id_column,
+        unseen=unseen,
+        index=chosen.index,
+    )
 
 
 def _table(

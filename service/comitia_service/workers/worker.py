@@ -11,7 +11,7 @@ from typing import Any
 
 from comitia.protocol.errors import ComitiaError, LimitExceeded
 from comitia.protocol.jobs import Progress
-from comitia_service.runtime.logs import fields
+from comitia_service.runtime.logs import describe, fields
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, Child, frame
 
@@ -71,7 +71,11 @@ class Worker:
 
         async def receive() -> Any:
             (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-            return pickle.loads(await reader.readexactly(length))
+            message = await reader.readexactly(length)
+            try:
+                return pickle.loads(message)
+            except Exception as error:  # It must cost one task, and not this worker's place.
+                return "bug", describe(error)
 
         greeting: tuple[str, ...] = ()
         try:

@@ -65,6 +65,16 @@ def test_the_consensus_of_obs_goes_back_into_it(held, service):
     assert (result.ids, data.obs["c"].tolist()) == (CELLS, expected.labels.tolist())
 
 
+def test_clusters_of_the_features_go_back_into_obs(service):
+    data, table = cells(), TableOptions(where=["batch=y"])
+    with comitia.Client(service.url, service.key) as client:
+        found = client.cluster(data, table=table, k=2, test=False, committee={"members": 5})
+        plain = client.consensus(found.committee, k=2)
+    for each in (found, plain, found.model.assign(data.to_df().iloc[1::2])):
+        data.obs["c"] = each.to_frame()["label"]
+        assert data.obs["c"].fillna(-1).tolist()[1::2] == found.labels.tolist()
+
+
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csc_matrix])
 def test_features_are_x_or_an_entry_of_obsm(held, kind):
     source = held(cells(kind(X)))

@@ -102,8 +102,9 @@ def _features(matrix: Any, obs: Any, var: Any, options: TableOptions) -> "Grid |
     check_not_empty(*values.shape)
     if values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
+    index = about.index if about.rows is None else about.index.take(about.rows)
     if options.no_ids:
-        return FeatureTable(values, names)
+        return FeatureTable(values, names, index=index)
     at = 0 if options.id_column is None else find(about.names, [options.id_column], "id_column")[0]
     ids = checked_ids(about.with_columns([at]), options.keep)
-    return FeatureTable(values, names, ids=ids, id_column=about.names[at])
+    return FeatureTable(values, names, ids=ids, id_column=about.names[at], index=index)
