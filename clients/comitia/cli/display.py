@@ -51,11 +51,13 @@ def working(title: str) -> Iterator[None]:
 def described(table: Read) -> Read:
     """Say what was read, so that a wrong guess is seen."""
     if isinstance(table, FeatureTable):
-        rows, names, kind = table.values.shape[0], table.names, "feature"
+        rows, names, kind = table.values.shape[0], [each.name for each in table.columns], "feature"
     else:
         rows, names, kind = len(table), table.members, "label column"
     place = f"column {quoted(table.id_column)}" if table.id_column else "the first column"
     ids = "no ids" if table.ids is None else f"ids in {place}"
+    if isinstance(table, LabelTable) and table.matched is not None:
+        ids = f"joined by id; {table.matched:,} are in every file"
     say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
     say(f"  {listed(names, SHOWN_COLUMNS)}")
     return table
@@ -72,11 +74,13 @@ def show_notices(notices: Iterable[Notice]) -> None:
         say(f"Warning ({notice.code}): {notice.words(as_flag)}", "yellow")
 
 
-def check_outputs(source: str | Path, output: Path | None, *others: Path | None) -> None:
+def check_outputs(
+    source: str | Path | list[str], output: Path | None, *others: Path | None
+) -> None:
     """Refuse a destination before the work rather than after it."""
     if output:
         check_output_name(output)
-    taken = {Path(source).resolve()}
+    taken = {Path(path).resolve() for path in (source if isinstance(source, list) else [source])}
     for path in (output, *others):
         if path is None or str(path) == "-":
             continue

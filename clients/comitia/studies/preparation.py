@@ -62,6 +62,8 @@ class Holdings:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
             )
+        elif values is not None and isinstance(labels, LabelTable):
+            committee = labels  # Read already, they owe nothing to the features' table options.
         else:
             committee = read_labels(labels, table, ANY_SIZE)
         if values is not None and not _same_rows(committee, values):

@@ -103,14 +103,18 @@ def _checked_columns(reference: FeatureTable, own: FeatureTable, keep: list[str]
         )
     doubtful = [own.names[at] for at in np.flatnonzero(other_units(ours, theirs))]
     if doubtful := [name for name in doubtful if name not in keep]:
-        raise InvalidInput(
-            "units_differ",
-            f"Your values of {listed(doubtful)} are on another scale than the reference set's. "
-            "Convert them to its units.",
-            Cure("If they are right", "keep", doubtful),
-            column=doubtful[0],
-        )
+        raise units_differ(doubtful, "reference set")
     return public
+
+
+def units_differ(columns: list[str], standard: str) -> InvalidInput:
+    return InvalidInput(
+        "units_differ",
+        f"Your values of {listed(columns)} are on another scale than the {standard}'s. "
+        "Convert them to its units.",
+        Cure("If they are right", "keep", columns),
+        column=columns[0],
+    )
 
 
 def out_of_order(ours: Floats, theirs: Floats) -> bool:

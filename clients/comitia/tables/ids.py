@@ -9,13 +9,24 @@ from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
-from comitia.tables.grid import MOSTLY, Column, Grid, as_text, cells, encoded, matches, quoted
-from comitia.tables.labels import Codes, positions
+from comitia.tables.grid import (
+    ENOUGH_TO_JUDGE,
+    MOSTLY,
+    Column,
+    Grid,
+    as_text,
+    cells,
+    encoded,
+    matches,
+    quoted,
+)
+from comitia.tables.labels import Codes
 from comitia.tables.text import FORMULA_START, is_whole, is_word, names_ids, number
 
 SAMPLE = 1000
 _ENDS_IN_ID = re.compile(r"[ _.-](?i:id)$|[a-z]I[Dd]$")
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_LONG = Cure("If the table is long, with a row for each object and member", "long")
 _OTHER_IDS = Cure("To use another column", "id_column"), Cure("If this one is data", "no_ids", True)
 
 
@@ -25,9 +36,20 @@ def find_ids(grid: Grid, free: list[int], *, features: bool) -> int | None:
         return None
     first = 0 in free and _starts_with_ids(grid, features)
     # R and pandas both number the rows of a table that has its ids in a column already.
-    if first and not (grid.indexed and _counts_rows(grid)):
+    if first and not numbers_rows(grid):
         return 0
-    return next(iter(id_like(grid, [p for p in free if p])), 0 if first else None)
+    if named := id_like(grid, [p for p in free if p]):
+        return named[0]
+    if first and 1 in free and len(grid.names) > 2 and _names_each_row(grid, 1):
+        return 1
+    return 0 if first else None
+
+
+def numbers_rows(grid: Grid) -> bool:
+    """Whether the first column is the row numbers of R or pandas, perhaps filtered or repeated."""
+    unnamed = grid.indexed and grid.names[0] in ("", "_row", "__index_level_0__")
+    sample = cells(grid.columns[0][:SAMPLE]) if unnamed else []
+    return unnamed and all(re.fullmatch(r"0|[1-9]\d*|", cell) for cell in sample)
 
 
 def id_like(grid: Grid, among: list[int]) -> list[int]:
@@ -42,18 +64,29 @@ def could_be_data(grid: Grid, position: int) -> bool:
     return all(number(cell) is not None for cell in cells(grid.columns[position][:SAMPLE]))
 
 
-def checked_ids(grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_IDS) -> pa.Array:
-    """The one column's ids as written, less any padding. None is blank, and none repeats."""
+def checked_ids(
+    grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_IDS, *, repeats: bool = True
+) -> pa.Array:
+    """The one column's ids as written, less any padding. None is blank, and none repeats.
+
+    The search for `repeats` takes most of the time, and a join makes it in passing.
+    """
     (header,), (column,) = grid.names, grid.columns
     name = quoted(header) if header else "1"
-    values, index = _distinct(column, unguard=grid.textual)
+    if repeats or pa.types.is_dictionary(column.type):
+        values, index = distinct_ids(column, unguard=grid.textual)
+    else:
+        values = _written(column, grid.textual)
+        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        index = np.arange(len(values))
 
     def rows_with(text: str) -> NDArray[np.intp]:
         return np.flatnonzero(index == values.index(text).as_py())
 
-    def refusal(code: str, fault: str, rows: NDArray[np.intp]) -> InvalidInput:
+    def refusal(code: str, fault: str, rows: NDArray[np.intp], *more: Cure) -> InvalidInput:
         cause = f"Column {name} {fault} in {_rows(grid, rows)}. Give each object its own id."
-        return InvalidInput(code, cause, *cures, row=grid.row_number(rows[0]), column=header)
+        row = grid.row_number(rows[0])
+        return InvalidInput(code, cause, *more, *cures, row=row, column=header)
 
     if len(blank := rows_with("")):
         raise refusal("blank_id", "has a blank id", blank)
@@ -61,7 +94,8 @@ def checked_ids(grid: Grid, keep: list[str], cures: tuple[Cure, ...] = _OTHER_ID
         cause = f"The header comes again in {_rows(grid, again)}. Remove it."
         raise InvalidInput("not_a_row", cause, row=grid.row_number(again[0]))
     if len(repeated := np.flatnonzero(np.bincount(index) > 1)):
-        raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]))
+        long = [_LONG] if cures and 2 * len(repeated) > len(values) else []
+        raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]), *long)
 
     ids = values.take(index)
     last = ids[-1].as_py()
@@ -78,21 +112,26 @@ def _named_as_ids(name: str) -> bool:
 
 
 def _zero_padded(grid: Grid, position: int) -> bool:
-    return grid.textual and bool(re.fullmatch(r" *0\d+ *", grid.columns[position][0].as_py()))
+    return grid.textual and bool(re.fullmatch(r" *0\d+ *", grid.columns[position][0].as_py() or ""))
 
 
-def _distinct(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
+def distinct_ids(column: Column, *, unguard: bool) -> tuple[pa.Array, Codes]:
     """The distinct ids, and which of them each row has."""
     if pa.types.is_dictionary(column.type):
         # Spelt out, one long id that every row repeats could fill the memory.
         column = encoded(column)
-        values, index = _distinct(column.dictionary, unguard=unguard)
-        return values, index[column.indices.to_numpy()]
+        values, index = distinct_ids(column.dictionary, unguard=unguard)
+        rows = column.indices.to_numpy()
+        return values, rows if len(values) == len(index) else index[rows]
+    coded = encoded(_written(column, unguard))
+    return coded.dictionary, coded.indices.to_numpy()
+
+
+def _written(column: Column, unguard: bool) -> Column:
     text = as_text(column)
     if unguard and pc.any(pc.starts_with(text, "'")).as_py():
-        text = pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
-    coded = encoded(text)
-    return coded.dictionary, coded.indices.to_numpy()
+        return pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+    return text
 
 
 def _starts_with_ids(grid: Grid, features: bool) -> bool:
@@ -114,10 +153,9 @@ def _starts_with_ids(grid: Grid, features: bool) -> bool:
     return len(counts) > MOSTLY * rows
 
 
-def _counts_rows(grid: Grid) -> bool:
-    first = cells(grid.columns[0][:SAMPLE])
-    counting = positions(len(first) + 1)
-    return first in (counting[:-1], counting[1:])
+def _names_each_row(grid: Grid, position: int) -> bool:
+    words = all(map(is_word, cells(grid.columns[position][:SAMPLE])))
+    return words and ENOUGH_TO_JUDGE <= len(grid) == len(_value_counts(grid, position))
 
 
 def _value_counts(grid: Grid, position: int) -> NDArray[np.intp]:

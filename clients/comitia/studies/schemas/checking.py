@@ -6,8 +6,9 @@ import numpy as np
 
 from comitia.committees.rules import dense
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.messages import Cure, Notice
+from comitia.protocol.messages import Notice
 from comitia.protocol.tables import TableOptions
+from comitia.studies.reference import units_differ
 from comitia.studies.schemas.schema import Feature, Schema
 from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.grid import listed, quoted
@@ -41,13 +42,7 @@ def read_checked(source: Source, schema: Schema, options: TableOptions) -> Featu
             doubtful.append(feature.name)
         at += width
     if doubtful:
-        raise InvalidInput(
-            "units_differ",
-            f"Your values of {listed(doubtful)} are on another scale than the schema's. Convert "
-            "them to its units.",
-            Cure("If they are right", "keep", doubtful),
-            column=doubtful[0],
-        )
+        raise units_differ(doubtful, "schema")
     table.notices[:] = map(_about_schema, table.notices)
     return table
 

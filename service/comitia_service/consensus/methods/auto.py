@@ -6,13 +6,13 @@ how each member labels each cluster, under which every object goes where it is l
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia.labelspace.extension import steps
 from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link
 from comitia_service.consensus.graph.mixture import refine
@@ -31,6 +31,8 @@ DENSE_ROWS, LEAVES = 5_000, 2_000
 """Past so many rows in small base clusters, the tree's leaves are groups of them."""
 MOST_DENSE = 12_000
 BRANCHES = 100
+MANY_ROWS, MOST_BRANCHES = 1_000, 500
+"""Among many rows, a small group needs finer branches than that to have one of its own."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,13 @@ class AutoFit:
     committee: Committee
     strengths: Floats
     tree: Dendrogram
-    _spectra: dict[tuple[int, bool], Spectrum] = field(default_factory=dict)
+    _spectra: dict[int, Spectrum] = field(default_factory=dict)
 
     def cut(self, k: int) -> Labels:
         committee = self.committee
         labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
-        spectral = self.spectrum(k).cut(k) if few else None
+        spectral = self._to_cut.cut(k) if few else None
         # The likelihood can judge between starts only where it is the right model. It would have
         # finer members' consensus be even in size, whatever the shape of the groups.
         if fineness(committee)[1] < COARSE * k:
@@ -58,6 +60,13 @@ class AutoFit:
         # Rows that share nothing with any cluster disturb the smallest least.
         smallest = self.committee.totals(labels + 1)[1:].argmin()
         return np.where(labels < 0, smallest, labels).astype(np.int32)
+
+    @cached_property
+    def _to_cut(self) -> Spectrum:
+        if (rows := len(self.committee)) <= MANY_ROWS:
+            return self.spectrum(1)
+        branches = self.tree.cut(min(rows // 4, MOST_BRANCHES))
+        return Spectrum.of(self.committee, branches, self.strengths)
 
     def _cost(self, labels: Labels, k: int) -> float:
         """The normalised cut: the mean chance that a step to another object leaves a cluster."""
@@ -73,16 +82,13 @@ class AutoFit:
         # The floor lets size decide between branches that share nothing.
         return np.argsort((self.tree.similarities + 1e-30) * (1 + small**3), kind="stable")[: k - 1]
 
-    def spectrum(self, k: int, *, plain: bool = False) -> Spectrum:
-        """On enough of the tree's branches to show k clusters.
-
-        If `plain`, broken base clusters count in full: they are what holds a large group together.
-        """
-        key = BRANCHES * -(-2 * k // BRANCHES), plain
-        if key not in self._spectra:
-            strengths = steps(self.committee) if plain else self.strengths
-            self._spectra[key] = Spectrum.of(self.committee, self.tree.cut(key[0]), strengths)
-        return self._spectra[key]
+    def spectrum(self, k: int, strengths: Floats | None = None) -> Spectrum:
+        """On enough of the tree's branches to show k clusters."""
+        count = BRANCHES * -(-2 * k // BRANCHES)
+        if count not in self._spectra:
+            self._spectra[count] = Spectrum.of(self.committee, self.tree.cut(count), self.strengths)
+        usual = self._spectra[count]
+        return usual if strengths is None else Spectrum.of(self.committee, usual.groups, strengths)
 
 
 def auto(committee: Committee, rng: Generator, options: Options) -> AutoFit:
