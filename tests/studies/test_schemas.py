@@ -13,10 +13,13 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
+from comitia.protocol.studies import Contribution, RunParameters, Terms
 from comitia.studies.pseudonyms import linking_key
 from comitia.studies.schemas import groups
 from comitia.studies.schemas.partitions import Partitions
 from comitia.studies.schemas.schema_file import read_schema, schema_text
+from comitia_service.studies.counted_cells import MOST_ROWS, BySchema
+from comitia_service.studies.run_inputs import Stored
 from tests.client.relay import Relay
 from tests.manual import DOCS, examples
 from tests.studies.cast import refusal
@@ -190,3 +193,19 @@ def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
     centres = np.split(centres, np.cumsum([32, 64, 128, 256] * 64)[:-1])
     nearest = np.array([cdist(points, each).argmin(axis=1) for each in centres]).T
     assert np.mean(partitions.label(points) == nearest) > 0.999
+
+
+def test_large_counts_keep_their_proportions_and_no_cell_is_dropped(tmp_path):
+    stored = {}
+    for name, counts in {"a": [5, 3_000_000], "b": [1_000_000, 500_000]}.items():
+        (tmp_path / name).write_bytes(struct.pack("<2i2h", *counts, ord(name), ord(name) + 2))
+        sent = Contribution(
+            members=1, fingerprint="0" * 16, digest="0" * 64, objects=sum(counts), cells=2
+        )
+        stored[name] = Stored(sent, tmp_path / name)
+    terms = Terms(name="x", owners=[*stored], has_schema=True).fixed()
+    joined = BySchema(terms).join(stored, RunParameters(weights={"b": 2}))
+    codes = joined.labels(slice(None)).ravel()
+    repeats = [np.count_nonzero(codes == code) for code in (97, 99, 98, 100)]
+    assert repeats == pytest.approx([1, MOST_ROWS / 2, MOST_ROWS / 3, MOST_ROWS / 6], rel=1e-3)
+    assert joined.counts.sum() == 4_500_005
