@@ -127,3 +127,16 @@ def test_categories_become_indicators_whatever_their_case():
     )
     assert table.names == ["x", "sex=f", "sex=male", "ok=false", "ok=true"]
     assert table.values[:3, 1:].tolist() == [[0, 1, 0, 1], [0, 1, 1, 0], [0.5, 0.5, 0, 1]]
+
+
+def test_a_category_is_one_however_it_is_typed():
+    kinds = ["b\u00e9b\u00e9", "be\u0301be\u0301", "B\u00e9b\u00e9.", "man", "\uff4dan", "man"]
+    table = read("x,kind\n" + "".join(f"{row}.5,{kind}\n" for row, kind in enumerate(kinds)))
+    assert table.values[:, 1:].tolist() == [[1, 0]] * 3 + [[0, 1]] * 3
+
+
+def test_a_row_of_totals_is_not_a_category():
+    rows = "kind,x\n" + "a,1.5\nb,2.5\n" * 4
+    with pytest.raises(InvalidInput, match="totals"):
+        read(rows + "Total,16\n")
+    assert len(read(rows + "average,2\n" * 2).values) == 10

@@ -13,7 +13,7 @@ from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
 from comitia.tables.grid import Column, Grid, as_text, cells, encoded, leave_out, listed, quoted
 from comitia.tables.numbers import find_decimal_mark, parse_numbers
-from comitia.tables.text import NO_VALUE, canonical, number
+from comitia.tables.text import NO_VALUE, canonical, folded, number
 
 Values = NDArray[np.floating[Any]]
 
@@ -155,4 +155,4 @@ def _categories(text: Column, name: str) -> list[str]:
 
 
 def _words(values: Column) -> list[str]:
-    return [" ".join(canonical(cell).casefold().split()) for cell in cells(values)]
+    return [" ".join(folded(canonical(cell)).split()) for cell in cells(values)]

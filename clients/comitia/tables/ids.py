@@ -97,13 +97,18 @@ def checked_ids(
         long = [_LONG] if cures and 2 * len(repeated) > len(values) else []
         raise refusal("repeated_id", "repeats an id", np.flatnonzero(index == repeated[0]), *long)
 
-    ids = values.take(index)
-    last = ids[-1].as_py()
-    if grid.textual and last.casefold().rstrip(":") in _TOTALS and last not in keep:
+    check_no_totals(grid, keep)
+    return values.take(index)
+
+
+def check_no_totals(grid: Grid, keep: list[str]) -> None:
+    """Such a row is the last, and has in the first column a word that no other row has."""
+    last = cells(grid.columns[0][-1:])[0] if grid.textual else ""
+    named = last.casefold().rstrip(":") in _TOTALS and last not in keep
+    if named and matches(grid.columns[0], [last]).sum() == 1:
         row = grid.row_number(len(grid) - 1)
         cause = f"The last row ({row}) looks like a row of totals. Remove it."
         raise InvalidInput("totals_row", cause, Cure("To name it as an object", "keep"), row=row)
-    return ids
 
 
 def _named_as_ids(name: str) -> bool:

@@ -13,7 +13,7 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.faults import refuse
 from comitia.tables.formats.memory import not_a_label
 from comitia.tables.grid import Grid, cells, encoded, is_plain, not_data, quoted
-from comitia.tables.ids import checked_ids, could_be_data, find_ids, id_like
+from comitia.tables.ids import check_no_totals, checked_ids, could_be_data, find_ids, id_like
 from comitia.tables.names import find
 from comitia.tables.shape import check_not_empty
 from comitia.tables.text import canonical
@@ -64,6 +64,8 @@ def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Sele
     if features:
         refuse(list(faults.values()))
     if id_position is None:
+        if features:
+            check_no_totals(grid, options.keep)
         return Selection(grid.with_columns(used), None, faults)
     if options.id_column is None and could_be_data(grid, id_position):
         cause = f"Column {quoted(grid.names[id_position])} was taken for ids."
