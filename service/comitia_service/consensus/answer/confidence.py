@@ -26,6 +26,8 @@ from comitia_service.consensus.prepare.weights import voters
 
 DRAWS = 20
 NEIGHBOURS = 0.25
+TEMPER = 0.85
+"""Halves helped to make the consensus, so they keep closer to it than new members would."""
 FAINT = 1e-3
 PAC_CELLS = 3_000
 
@@ -114,7 +116,8 @@ def memberships(sample: Sample, labels: Labels, k: int, redrawn: Labels) -> Floa
         placed = np.flatnonzero(found >= 0)
         votes[placed, _matched(found, labels, sizes, k)[placed]] += 1
     votes += np.count_nonzero(redrawn < 0, axis=1)[:, None] / np.float32(k)
-    return _discounted(sample, labels, _smoothed(sample.observed, labels, votes / DRAWS))
+    shares = _smoothed(sample.observed, labels, votes / DRAWS) ** TEMPER
+    return _discounted(sample, labels, shares / np.maximum(shares.sum(axis=1)[:, None], 1e-30))
 
 
 def ambiguous_pairs(redrawn: Labels, sizes: Floats) -> float:
