@@ -102,8 +102,10 @@ def test_an_owner_is_told_of_their_own_objects_only(study):
     told = study.raw(study.file("a")["token"], "GET", "/result").json()
     assert len(told["labels"]) == len(told["confidence"]) == 75
     assert set(told) - {"labels", "confidence"} == {
-        *("run", "digest", "k", "clusters", "owners", "agreement", "sweep", "warnings")
+        *("run", "digest", "k", "clusters", "owners", "agreement", "sweep", "warnings"),
+        *("members", "method", "seed"),
     }
+    assert len(told["members"]) == study.coordinator.status().owners[0].contribution.members
     assert set(told["confidence"]) <= {step / 20 for step in range(21)}
     (overlap,) = study["a"].overlaps()
     assert (overlap.owner, overlap.shared, overlap.pairs) == ("a", 70, None)

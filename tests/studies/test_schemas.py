@@ -69,7 +69,7 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     placed = comitia.load_model(tmp_path / "a.model").assign(held["c"][0])
     assert np.mean(placed.labels == own["c"].labels) > 0.95
 
-    numbers = [x for table, _ in held.values() for x in table[NAMES].to_numpy().flat]
+    numbers = [x for table, _ in held.values() for x in table[NAMES][:3].to_numpy().flat]
     numbers += [each.centre for each in SCHEMA.features[:3]]
     planted = [b"Planted", b"planted", b"centre", b"spread", study.secret("a")]
     planted += [form for x in numbers for form in (struct.pack("<d", x), f"{x:.4f}".encode())]

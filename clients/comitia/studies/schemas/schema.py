@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from comitia.tables.feature_columns import FeatureColumn
 from comitia.tables.features import FeatureTable
-from comitia.tables.text import canonical
+from comitia.tables.text import canonical, folded
 
 Number = Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)]
 
@@ -27,7 +27,7 @@ class Feature(BaseModel, extra="forbid"):
     @field_validator("categories")
     @classmethod
     def _as_tables_are_read(cls, given: list[str] | None) -> list[str] | None:
-        words = {" ".join(canonical(word).casefold().split()) for word in given or []}
+        words = {" ".join(folded(canonical(word)).split()) for word in given or []}
         return sorted(words - {""}) or None
 
     @model_validator(mode="after")
