@@ -53,6 +53,10 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
         told = study.coordinator.run(sweep=[2, 3]).aggregates
         own = {name: study[name].result() for name in held}
         assert "a schema" in study.coordinator.report()
+        disk = b"".join(p.read_bytes() for p in service.data_dir.rglob("*") if p.is_file())
+        study.coordinator.revoke("c")
+        study.coordinator.run(k=3)
+        assert np.array_equal(study["a"].result().labels, study["a"].result(1).labels)
         wire = bytes(relay.sent)
     assert (told.k, sum(told.sizes)) == (3, 252)
     assert "clusters_follow_owners" not in [each.code for each in told.warnings]
@@ -73,13 +77,8 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     numbers += [each.centre for each in SCHEMA.features[:3]]
     planted = [b"Planted", b"planted", b"centre", b"spread", study.secret("a")]
     planted += [form for x in numbers for form in (struct.pack("<d", x), f"{x:.4f}".encode())]
-    disk = b"".join(p.read_bytes() for p in service.data_dir.rglob("*") if p.is_file())
     assert not found(planted, wire + disk + service.log.read_bytes())
     assert found(planted[:4], study.coordinator.path.read_bytes())
-
-    study.coordinator.revoke("c")
-    study.coordinator.run(k=3)
-    assert np.array_equal(study["a"].result().labels, study["a"].result(1).labels)
 
 
 def test_a_batch_effect_is_told_and_no_outline_is_of_one_group(new_study):
