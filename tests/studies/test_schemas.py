@@ -17,6 +17,7 @@ from comitia.protocol.studies import Contribution, RunParameters, Terms
 from comitia.studies.pseudonyms import linking_key
 from comitia.studies.schemas import groups
 from comitia.studies.schemas.partitions import Partitions
+from comitia.studies.schemas.schema import Feature, Schema
 from comitia.studies.schemas.schema_file import read_schema, schema_text
 from comitia_service.studies.counted_cells import MOST_ROWS, BySchema
 from comitia_service.studies.run_inputs import Stored
@@ -208,3 +209,10 @@ def test_large_counts_keep_their_proportions_and_no_cell_is_dropped(tmp_path):
     repeats = [np.count_nonzero(codes == code) for code in (97, 99, 98, 100)]
     assert repeats == pytest.approx([1, MOST_ROWS / 2, MOST_ROWS / 3, MOST_ROWS / 6], rel=1e-3)
     assert joined.counts.sum() == 4_500_005
+
+
+def test_a_schema_keeps_formulas_as_text(tmp_path):
+    schema = Schema(features=[Feature(name="=1+1", categories=["+", "@x"])])
+    (tmp_path / "schema.csv").write_text(text := schema_text(schema))
+    assert text.splitlines()[1].startswith("'=1+1,,,'+|@x")
+    assert read_schema(tmp_path / "schema.csv") == schema

@@ -74,7 +74,7 @@ def decide(
     spreads = _spreads(values, measured)
     spreads = np.where(spreads > 0, spreads, np.where(varies, (high - low) / size**0.5, 1))
     if standardize is None:
-        standardize = _units_differ(spreads[measured])
+        standardize = spreads_differ(spreads[measured])
     typical = float(np.sqrt(np.mean(spreads[measured] ** 2))) if measured.any() else 1.0
     scale = np.where(numbers, spreads if standardize else typical, 1 / CATEGORY)
     if (
@@ -144,7 +144,8 @@ def _relevance(values: Rows, table: FeatureTable) -> NDArray[np.float64]:
     return np.asarray(((strongest - chance) / (1 - chance)).clip(0.1, 1))
 
 
-def _units_differ(spreads: NDArray[np.float64]) -> bool:
+def spreads_differ(spreads: NDArray[np.float64]) -> bool:
+    """A schema's committee depends on this too, so a change splits studies that are under way."""
     if len(spreads) > MANY_FEATURES:
         return bool(2 * spreads.max() ** 2 > (spreads**2).sum())  # One would drown all the rest.
     return bool(

@@ -80,7 +80,7 @@ class KeyAgreement:
                 "key_changed",
                 f"An owner's public key has changed: {now}. That follows a new invitation, or "
                 "someone is posing as them. Ask them to read out their code.",
-                Cure("If it is the same, join again and", "accept", changed),
+                Cure("If it is the same, to accept it as you join", "accept", changed),
             )
         self.session.remember(peers=held.peers | keys)
         return roster

@@ -154,5 +154,9 @@ def _categories(text: Column, name: str) -> list[str]:
     return words
 
 
+def category(text: str) -> str:
+    return " ".join(folded(canonical(text)).split())
+
+
 def _words(values: Column) -> list[str]:
-    return [" ".join(folded(canonical(cell)).split()) for cell in cells(values)]
+    return [category(cell) for cell in cells(values)]

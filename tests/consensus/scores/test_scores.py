@@ -8,7 +8,6 @@ from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from comitia.labelspace import committee as passes
-from comitia_service.consensus.prepare.chance import informative_members
 from tests.consensus.committees import STREHL_GHOSH, P, ask, members, noisy, score
 
 seeds = pytest.mark.parametrize("seed", range(5))
@@ -100,10 +99,3 @@ def test_diversity_compares_members_on_the_objects_that_both_label(seed):
 def test_zero_entropy_scores_zero_against_a_real_partition():
     found = score(members(P, P), members([0] * 6, [-1] * 6)).partitions
     assert [(p.anmi, p.lagrangian_f) for p in found] == [(0, None)] * 2
-
-
-def test_constant_and_random_members_are_not_informative():
-    labels, _truth = noisy([100, 100], 3)
-    junk = np.random.default_rng(9).integers(4, size=200)
-    found = informative_members(np.c_[labels, junk, np.zeros(200, int)])
-    assert found.tolist() == [True, True, True, False, False]

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from comitia.tables.feature_columns import FeatureColumn
+from comitia.tables.feature_columns import FeatureColumn, category
 from comitia.tables.features import FeatureTable
-from comitia.tables.text import canonical, folded
 
 Number = Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)]
 
@@ -27,7 +26,7 @@ class Feature(BaseModel, extra="forbid"):
     @field_validator("categories")
     @classmethod
     def _as_tables_are_read(cls, given: list[str] | None) -> list[str] | None:
-        words = {" ".join(folded(canonical(word)).split()) for word in given or []}
+        words = {category(word) for word in given or []}
         return sorted(words - {""}) or None
 
     @model_validator(mode="after")
@@ -73,11 +72,11 @@ class Schema(BaseModel):
         Spreads are made equal when the default committee would make them so. The arithmetic is
         correctly rounded, since these numbers go into the committee's digest.
         """
-        from comitia.committees.preparation import CATEGORY, _units_differ
+        from comitia.committees.preparation import CATEGORY, spreads_differ
 
         spreads = [feature.spread for feature in self.features if feature.spread]
         typical = math.sqrt(math.fsum(each * each for each in spreads) / max(len(spreads), 1))
-        equalise, factors = _units_differ(np.array(spreads)), []
+        equalise, factors = spreads_differ(np.array(spreads)), []
         for feature in self.features:
             if feature.categories:
                 factors += [feature.weight * CATEGORY] * len(feature.categories)

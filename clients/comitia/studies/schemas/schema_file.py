@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from comitia.studies.schemas.schema import Feature, Schema
 from comitia.tables.features import read_features
 from comitia.tables.grid import quoted
 from comitia.tables.sources import Source
+from comitia.tables.text import FORMULA_START, unguarded
 
 SchemaSource = Schema | str | os.PathLike[str]
 
@@ -69,7 +71,10 @@ def schema_text(schema: Schema) -> str:
             cause = f"A category of {quoted(feature.name)} holds '{BETWEEN_CATEGORIES}'. Rename it."
             raise InvalidInput("bad_schema", cause, column=feature.name)
         categories = BETWEEN_CATEGORIES.join(feature.categories or [])
-        writer.writerow(feature.model_dump() | {"categories": categories})
+        # The apostrophe keeps a spreadsheet from running the text as a formula.
+        words = {"name": feature.name, "categories": categories}
+        guarded = {key: re.sub(f"^(?={FORMULA_START})", "'", word) for key, word in words.items()}
+        writer.writerow(feature.model_dump() | guarded)
     return text.getvalue()
 
 
@@ -97,7 +102,7 @@ def read_schema(path: SchemaSource) -> Schema:
 
 def _feature(header: list[str], row: list[str], number: int) -> Feature:
     given: dict[str, object] = {
-        k: v.strip() for k, v in zip(header, row, strict=False) if v.strip()
+        k: unguarded(v.strip()) for k, v in zip(header, row, strict=False) if v.strip()
     }
     if "categories" in given:
         given["categories"] = str(given["categories"]).split(BETWEEN_CATEGORIES)

@@ -53,11 +53,12 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
     )
     least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
     ks = np.arange(least, min(reach, leaves, MOST_TRIED) + 1)
-    agreement, belief = _expected_agreement(default, ks), _belief(default, ks, widths > 0)
+    together = _together(default, ks)
+    agreement, belief = _expected_agreement(together), _belief(default, ks, together, widths > 0)
     # A member with few clusters has to merge groups, which is no evidence that they are one. So the
     # finer half of the members decides, where it clearly shows more groups.
     if not (finer := widths >= np.median(widths)).all():
-        second = _belief(default, ks, finer)
+        second = _belief(default, ks, together, finer)
         best = int((agreement @ second).argmax())
         belief = second if second[best] > CLEAR and best > (agreement @ belief).argmax() else belief
     scores = agreement @ belief
@@ -91,7 +92,7 @@ def _default(fit: Fit) -> Fit:
     return Fit.of(replace(fit.prepared, request=request), "auto", {})
 
 
-def _belief(default: AutoFit, ks: Integers, members: Mask) -> Floats:
+def _belief(default: AutoFit, ks: Integers, together: Floats, members: Mask) -> Floats:
     committee, most = default.committee, int(ks[-1])
     heard = members[committee.member_of]
     spectrum = default.spectrum(most, None if members.all() else default.strengths * heard)
@@ -99,6 +100,9 @@ def _belief(default: AutoFit, ks: Integers, members: Mask) -> Floats:
     costs = np.append(spectrum.costs(), 1)
     floor = FREE + costs[1] / 3
     gaps = np.log((costs[ks] + floor) / (costs[ks - 1] + floor)).clip(min=1e-9) ** SHARPNESS
+    # A lopsided cut shows one distinct group. Unless it is clean, it says little about the rest.
+    evenness = ((1 - together + 1e-9) / (1 - 1 / ks + 1e-9)).clip(1e-6, 1)
+    gaps *= evenness ** (2 * min(costs[1] / CHEAP, 1) ** 2)
     labels = committee.weights * committee.per_member(committee.cluster_sizes)
     shares = np.bincount(committee.widths, labels * members / labels.sum(), most + 1)
     belief = gaps / gaps.sum() + VOTES * shares[ks] * (shares @ shares)
@@ -113,10 +117,14 @@ def _belief(default: AutoFit, ks: Integers, members: Mask) -> Floats:
     return np.asarray(belief)
 
 
-def _expected_agreement(default: AutoFit, ks: Integers) -> Floats:
-    """ks x ks: the adjusted Rand index between two nested cuts of the tree."""
+def _together(default: AutoFit, ks: Integers) -> Floats:
+    """The share of pairs of objects that each cut of the tree keeps together."""
     parted = 2 * default.tree.sides.prod(axis=1) / default.committee.sizes.sum() ** 2
-    together = np.array([1 - parted[default.splits(k)].sum() for k in ks.tolist()])
+    return np.array([1 - parted[default.splits(k)].sum() for k in ks.tolist()])
+
+
+def _expected_agreement(together: Floats) -> Floats:
+    """ks x ks: the adjusted Rand index between two nested cuts of the tree."""
     both, chance = np.minimum.outer(together, together), np.outer(together, together)
     most = np.add.outer(together, together) / 2
     return np.asarray((both - chance + 1e-12) / (most - chance + 1e-12))

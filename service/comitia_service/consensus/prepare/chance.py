@@ -113,15 +113,6 @@ def members_at_chance(population: Population) -> NDArray[np.bool_]:
     return np.asarray(agreement.at_chance()[places] & (places >= 0))
 
 
-def informative_members(labels: Integers) -> NDArray[np.bool_]:
-    """For each member: it is not constant, and not at chance with the others."""
-    committee = Committee.from_labels(labels)
-    varied = committee.widths > 1
-    if not varied.any():
-        return varied
-    return varied & ~members_at_chance(Population.of(committee.weighted(1.0 * varied), 0))
-
-
 @kernel("u16:1 u32:1 u16:2 f64:1 i64 f64:3!")
 def _tabulate(
     own: Codes, order: Integers, others: Codes, sizes: Floats, entropies: int, out: Floats
