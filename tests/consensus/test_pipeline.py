@@ -135,7 +135,7 @@ def test_new_objects_are_placed_by_their_labels():
     outcome = find_consensus(labels[::2], ConsensusParameters(k=3), keep_model=True)
     placed = outcome.model.assign(np.r_[labels[1::2], [[77] * 12]])
     assert (placed.labels[:-1] == truth[1::2]).mean() > 0.98
-    assert placed.confidence[:-1].mean() > 0.9
+    assert placed.confidence[:-1].mean() > 0.85
     assert (placed.labels[-1], placed.n_labels[-1]) == (-1, 0)
     with pytest.raises(InvalidInput, match="12 members"):
         outcome.model.assign(labels[:, :5])

@@ -38,7 +38,7 @@ def test_an_option_at_fault_is_named(service):
     [
         (keywords.ConsensusKeywords, ConsensusParameters, set()),
         (keywords.RunKeywords, RunParameters, set()),
-        (keywords.TermsKeywords, Terms, {"name", "owners", "reference"}),
+        (keywords.TermsKeywords, Terms, {"name", "owners", "reference", "has_schema"}),
     ],
 )
 def test_the_typed_keywords_are_the_models_fields(typed, model, positional):
