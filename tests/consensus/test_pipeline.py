@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
@@ -5,6 +7,7 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
+from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
@@ -198,3 +201,16 @@ def test_a_method_that_would_not_fit_names_one_that_does():
     labels = np.random.default_rng(0).integers(1_000, size=(5_000, 12))
     with pytest.raises(LimitExceeded, match="Use auto"):
         ask(labels, k=1_000, method="em")
+
+
+@pytest.mark.parametrize("asked", [{}, {"k": 2, "sweep": [3]}, {"method": "average"}])
+def test_the_labels_are_let_go_without_a_garbage_collection(asked):
+    labels = noisy([60, 40], 6)[0]
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(each, Committee) for each in gc.get_objects())
+        ask(labels, **asked)
+        assert sum(isinstance(each, Committee) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

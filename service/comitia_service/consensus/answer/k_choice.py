@@ -97,7 +97,7 @@ def _belief(default: AutoFit, ks: Integers, together: Floats, members: Mask) -> 
     heard = members[committee.member_of]
     spectrum = default.spectrum(most, None if members.all() else default.strengths * heard)
     # Past the last eigenvalue the cost is 1, since a leaf cannot be cut.
-    costs = np.append(spectrum.costs(), 1)
+    costs = np.append(spectrum.costs, 1)
     floor = FREE + costs[1] / 3
     gaps = np.log((costs[ks] + floor) / (costs[ks - 1] + floor)).clip(min=1e-9) ** SHARPNESS
     # A lopsided cut shows one distinct group. Unless it is clean, it says little about the rest.
@@ -110,7 +110,7 @@ def _belief(default: AutoFit, ks: Integers, together: Floats, members: Mask) -> 
     if costs[1] < NOTHING and committee.codes.all():
         # Groups that no member joins are the answer as far as none of them is cheap to split. Here
         # broken base clusters count in full, as they are what holds a group together.
-        plain = np.append(default.spectrum(most, steps(committee) * heard).costs(), 1)
+        plain = np.append(default.spectrum(most, steps(committee) * heard).costs, 1)
         if (groups := np.count_nonzero(plain < NOTHING)) in ks and groups > 1:
             whole = 1 / (1 + (CHEAP / plain[groups]) ** 4)
             belief = (1 - whole) * belief + whole * (ks == groups)

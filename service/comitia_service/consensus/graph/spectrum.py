@@ -45,6 +45,7 @@ class Spectrum:
             groups, committee.totals(groups), degrees, graph / np.sqrt(np.outer(degrees, degrees))
         )
 
+    @cached_property
     def costs(self) -> Floats:
         """The eigenvalues, rising from 0. The i-th is about the cost of an i-th cluster."""
         return np.asarray(1 - np.linalg.eigvalsh(self.graph)[::-1]).clip(0, 1)

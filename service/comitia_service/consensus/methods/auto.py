@@ -46,17 +46,19 @@ class AutoFit:
         committee = self.committee
         labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
-        spectral = self._to_cut.cut(k) if few else None
         # The likelihood can judge between starts only where it is the right model. It would have
         # finer members' consensus be even in size, whatever the shape of the groups.
         if fineness(committee)[1] < COARSE * k:
-            starts = [] if spectral is None else [spectral]
-            if spectral is None or not committee.codes.all():
+            starts = [self._to_cut.cut(k)] if few else []
+            if not few or not committee.codes.all():
                 starts.append(chained_vote(committee, k))
             rivals = [(labels, likelihood), *(refine(committee, start, k) for start in starts)]
             labels = max(rivals, key=lambda rival: rival[1])[0]
-        elif spectral is not None and self._cost(spectral, k) + CLEARLY < self._cost(labels, k):
-            labels = refine(committee, spectral, k)[0]
+        # No cut costs less than the mean of the k least eigenvalues.
+        elif few and (to_beat := self._cost(labels, k) - CLEARLY) > self._to_cut.costs[:k].mean():
+            spectral = self._to_cut.cut(k)
+            if self._cost(spectral, k) < to_beat:
+                labels = refine(committee, spectral, k)[0]
         # Rows that share nothing with any cluster disturb the smallest least.
         smallest = self.committee.totals(labels + 1)[1:].argmin()
         return np.where(labels < 0, smallest, labels).astype(np.int32)

@@ -45,12 +45,16 @@ class Prepared:
     def committee(self) -> Committee:
         return self.population.committee
 
-    @cached_property
+    @property
     def screened(self) -> "Prepared":
         """Without the votes of the members at chance, unless they all are."""
+        return self._screened or self  # Caching `self` would keep the labels past the request.
+
+    @cached_property
+    def _screened(self) -> "Prepared | None":
         weights = self.committee.weights * ~self.chance
         if not weights.any() or np.array_equal(weights, self.committee.weights):
-            return self
+            return None
         population = Population.of(self.committee.weighted(weights), self.request.parameters.seed)
         return replace(self, population=population, _samples={})
 
