@@ -6,8 +6,8 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-# These two serve only the service's tests, and would bring newer versions of the rest.
-left_out = ("moto", "schemathesis")
+# The client does not depend on these, and they would bring newer versions of the rest.
+left_out = ("moto", "playwright", "schemathesis")
 tools = [each for each in extras["test"] if not each.startswith(("comitia", *left_out))]
 for requirement in project["dependencies"] + extras["anndata"] + extras["cluster"] + tools:
     print(re.sub(r">=([\d.]+)", r"==\1.*", requirement, count=1))

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.browser import chromium
 from tests.clusters import INITDB, Cluster, new_bucket, new_database, own_postgres
 from tests.faults import Faults
 from tests.servers import Service
@@ -23,6 +24,19 @@ def service(tmp_path_factory, _own_home):
     """One service with default settings, for the tests that leave it as they found it."""
     with Service(tmp_path_factory.mktemp("service")) as service:
         yield service
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright holds the thread's event loop while it runs, so it ends with each module."""
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
 
 
 @pytest.fixture(scope="session")
