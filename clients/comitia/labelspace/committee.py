@@ -6,7 +6,6 @@ n x M one-hot matrix H, which is never stored. A missing label is in no base clu
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from comitia.labelspace import blocks, coding, kernels
 from comitia.labelspace.coding import Codes, Integers
 from comitia.labelspace.compiled import LANES
+from comitia.labelspace.lazy import lazy
 from comitia.protocol.limits import MOST_CLUSTERS
 
 Labels = NDArray[np.int32]
@@ -61,27 +61,33 @@ class Committee:
     def n_members(self) -> int:
         return len(self.widths)
 
-    @cached_property
+    @lazy
     def bounds(self) -> Integers:
         """Member j's base clusters are `bounds[j]` up to `bounds[j + 1]`."""
         return np.concatenate([[0], np.cumsum(self.widths)]).astype(np.int64)
 
-    @cached_property
+    @lazy
     def member_of(self) -> Integers:
         """The member that each base cluster belongs to."""
         return np.repeat(np.arange(self.n_members), self.widths)
 
-    @cached_property
+    @lazy
     def cluster_weights(self) -> Floats:
         """Each base cluster's member's weight."""
         return self.weights[self.member_of]
 
-    @cached_property
+    @lazy
     def cluster_sizes(self) -> Floats:
         """The objects in each base cluster."""
         return np.asarray(self.counts(np.zeros(len(self), np.int32), 1)[:, 0])
 
-    @cached_property
+    @lazy
+    def cluster_shares(self) -> Floats:
+        """Each base cluster's share of the objects that its member labels, and never quite 0."""
+        sizes = np.maximum(self.cluster_sizes, 1e-9)
+        return np.asarray(sizes / self.per_member(sizes)[self.member_of])
+
+    @lazy
     def n_labels(self) -> Labels:
         """How many members label each row."""
         if self.cluster_sizes.sum() == self.sizes.sum() * self.n_members:
@@ -158,10 +164,9 @@ class Committee:
 
     def soft_counts(self, shares: Floats) -> Floats:
         """`H' @ shares`, the count table of a soft partition, without row sizes. O(n B k)."""
-        table = np.zeros((self._n_slots, _padded(shares.shape[1])), np.float32)
-        rows = np.zeros((len(self), table.shape[1]), np.float32)
+        table, rows = _lanes(self._n_slots, shares.shape[1]), _lanes(*shares.shape)
         rows[:, : shares.shape[1]] = shares
-        kernels.carry(self.codes, self._starts, table, rows, False)
+        kernels.spread(self.codes, self._starts, rows, table)
         return table[self._slots, : shares.shape[1]]
 
     def scan(self, table: Table, visit: Callable[[slice, Floats], None]) -> None:
@@ -171,12 +176,12 @@ class Committee:
             parts = blocks.row_blocks(len(self), width)
             blocks.run(lambda rows: visit(rows, (self.one_hot(rows) @ table).toarray()), parts)
             return
-        slots = np.zeros((self._n_slots, _padded(width)), np.float32)
+        slots = _lanes(self._n_slots, width)
         slots[self._slots, :width] = table
 
         def look_up(rows: slice) -> None:
-            sums = np.zeros((rows.stop - rows.start, slots.shape[1]), np.float32)
-            kernels.carry(self.codes[rows], self._starts, slots, sums, True)
+            sums = _lanes(rows.stop - rows.start, width)
+            kernels.look_up(self.codes[rows], self._starts, slots, sums)
             visit(rows, sums[:, :width])
 
         blocks.run(look_up, blocks.row_blocks(len(self), self.n_members + 4 * width))
@@ -219,7 +224,7 @@ class Committee:
         )
         return out
 
-    @cached_property
+    @lazy
     def cluster_rows(self) -> tuple[Integers, Integers]:
         """`ends` and `rows`: base cluster c holds `rows[ends[c] : ends[c + 1]]`, in order."""
         ends, rows = self._holders
@@ -228,22 +233,22 @@ class Committee:
         real[self._slots] = True
         return np.append(0, lengths[real].cumsum()).astype(np.uint64), rows[real.repeat(lengths)]
 
-    @cached_property
+    @lazy
     def _holders(self) -> tuple[Integers, Integers]:
         ends, holders = np.zeros(self._n_slots + 2, np.uint64), np.empty(self.codes.size, np.uint32)
         kernels.invert(self.codes, self._starts, ends, holders)
         return ends, holders
 
-    @cached_property
+    @lazy
     def _starts(self) -> NDArray[np.uint64]:
         return (self.bounds[:-1] + np.arange(self.n_members)).astype(np.uint64)
 
-    @cached_property
+    @lazy
     def _slots(self) -> Integers:
         """Each base cluster's slot; a member's first slot takes its missing labels."""
         return np.asarray(np.arange(len(self.member_of)) + self.member_of + 1)
 
-    @property
+    @lazy
     def _n_slots(self) -> int:
         return len(self.member_of) + self.n_members
 
@@ -259,8 +264,12 @@ def scale_rows(table: Table, factors: Floats) -> Table:
     return scaled if isinstance(scaled, np.ndarray) else _csr(scaled).astype(np.float32)
 
 
-def _padded(count: int) -> int:
-    return count + -count % LANES
+def _lanes(rows: int, columns: int) -> Floats:
+    """Zeros, padded to whole lanes and placed so that no lane straddles two cache lines."""
+    columns += -columns % LANES
+    room = np.zeros(rows * columns + LANES, np.float32)
+    start = -room.__array_interface__["data"][0] // room.itemsize % LANES
+    return room[start : start + rows * columns].reshape(rows, columns)
 
 
 def code_labels(

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -39,26 +40,26 @@ def _argument(text: str) -> Any:
     return types.Array(element, int(dimensions[0]), "C", readonly=not dimensions.endswith("!"))
 
 
-def _add_lanes(_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+def _add_lanes(_context: Any, target: Any, at: Any, source: Any, starts: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.FloatType(), LANES)
 
-        def address(argument: int) -> Any:
+        def address(argument: int, offset: Any) -> Any:
             array = context.make_array(signature.args[argument])
             data = array(context, builder, arguments[argument]).data
-            return builder.bitcast(
-                builder.gep(data, [arguments[argument + 1]]), vector.as_pointer()
-            )
+            return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
-        sums = builder.fadd(builder.load(address(0), align=4), builder.load(address(2), align=4))
-        builder.store(sums, address(0), align=4)
+        sums = builder.load(address(0, arguments[1]), align=4)
+        for start in cgutils.unpack_tuple(builder, arguments[3]):
+            sums = builder.fadd(sums, builder.load(address(2, start), align=4))
+        builder.store(sums, address(0, arguments[1]), align=4)
         return context.get_dummy_value()
 
-    return types.void(target, at, source, start), emit
+    return types.void(target, at, source, starts), emit
 
 
 add_lanes = cast("Callable[[Any, Any, Any, Any], None]", intrinsic(_add_lanes))
-"""In a kernel, `target.flat[at:][:LANES] += source.flat[start:][:LANES]` as one instruction.
+"""In a kernel, `target.flat[at:][:LANES] += source.flat[start:][:LANES]` for each of `starts`.
 
-numba does not vectorise a loop this short by itself.
+Each is one instruction: numba does not vectorise a loop this short by itself.
 """

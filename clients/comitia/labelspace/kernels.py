@@ -27,24 +27,45 @@ def count(
                 totals[starts[j] + row[j]] += size
 
 
-@kernel("codes u64:1 f32:2! f32:2! i64")
-def carry(codes: Array, starts: Array, table: Array, rows: Array, to_rows: int) -> None:
-    """Add each slot's line of `table` to the `rows` that have it, or the other way round.
+@kernel("codes u64:1 f32:2 f32:2!")
+def look_up(codes: Array, starts: Array, table: Array, rows: Array) -> None:
+    """Add each slot's line of `table` to the `rows` that have it. Both are whole `LANES` wide.
 
-    Both are a multiple of `LANES` wide. Members are the outer loop of a tile of rows, so that no
-    addition waits for the one before it.
+    Four members at a time visit a tile of rows: their lines stay in cache, and a row is written
+    once for all four. Slot 0 is empty, and stands in for members past the last.
     """
-    width = table.shape[1]
-    for tile in range(0, codes.shape[0], TILE):
-        for j in range(codes.shape[1]):
-            for lane in range(0, width, LANES):
-                start = np.int64(starts[j]) * width + lane
-                for i in range(np.uint64(tile), np.uint64(min(tile + TILE, codes.shape[0]))):
-                    slot, row = start + np.int64(codes[i, j]) * width, np.int64(i) * width + lane
-                    if to_rows:
-                        add_lanes(rows, row, table, slot)
-                    else:
-                        add_lanes(table, slot, rows, row)
+    members, width = codes.shape[1], np.uint64(table.shape[1])
+
+    def place(j: int) -> Any:
+        column, step = np.uint64(min(j, members - 1)), width * np.uint64(j < members)
+        return column, starts[column] * step, step
+
+    def line(i: Any, member: Any) -> Any:
+        column, start, step = member
+        return start + codes[i, column] * step
+
+    for tile in range(0, len(codes), TILE):
+        for j in range(0, members, 4):
+            a, b, c, d = place(j), place(j + 1), place(j + 2), place(j + 3)
+            for i in range(np.uint64(tile), np.uint64(min(tile + TILE, len(codes)))):
+                p, q, r, s, lane = line(i, a), line(i, b), line(i, c), line(i, d), np.uint64(0)
+                while lane < width:
+                    add_lanes(
+                        rows, i * width + lane, table, (p + lane, q + lane, r + lane, s + lane)
+                    )
+                    lane += np.uint64(LANES)
+
+
+@kernel("codes u64:1 f32:2 f32:2!")
+def spread(codes: Array, starts: Array, rows: Array, table: Array) -> None:
+    """The reverse of `look_up`: add each of the `rows` to its slots' lines of `table`."""
+    width = np.uint64(table.shape[1])
+    for i in range(np.uint64(len(codes))):
+        for j in range(np.uint64(codes.shape[1])):
+            line, lane = (starts[j] + codes[i, j]) * width, np.uint64(0)
+            while lane < width:
+                add_lanes(table, line + lane, rows, (i * width + lane,))
+                lane += np.uint64(LANES)
 
 
 @kernel("codes u64:1 u64:1 u64:1!")

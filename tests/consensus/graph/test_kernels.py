@@ -46,7 +46,7 @@ def test_uncertainty_counts_only_the_labels_given(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_round_of_em_judges_each_object_by_the_others(seed, monkeypatch):
+def test_a_round_of_em_judges_each_object_by_the_others(seed):
     labels, start = with_gaps(seed)
 
     def chance(row, cluster):
@@ -58,6 +58,6 @@ def test_a_round_of_em_judges_each_object_by_the_others(seed, monkeypatch):
                 found *= ((theirs == own).sum() + share) / ((theirs >= 0).sum() + 1)
         return found
 
-    monkeypatch.setattr(mixture, "ROUNDS", 1)
-    moved, _likelihood = mixture.refine(Committee.from_labels(labels), start.astype(np.int32), 2)
+    model = mixture.Mixture.of(Committee.from_labels(labels))
+    moved, _likelihood = model.refine(start.astype(np.int32), 2, rounds=1)
     assert moved.tolist() == [int(chance(row, 1) > chance(row, 0)) for row in range(50)]

@@ -70,5 +70,5 @@ def _kept_share(
         seen = (hashes if filled is rows else row_hashes(rows, weights > 0)) != 0
         return (own / np.where(seen, np.bincount(merged, rows.sizes)[merged], objects)).astype("f4")
 
-    drawn = list(halves(rows.weights, sample, prepared.rng(1)))
+    drawn = list(halves(rows.weights, sample, prepared.seed(1)))
     return np.asarray(sum(blocks.run(share, drawn)) / len(drawn))[:, None]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import SeedSequence
 from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
@@ -74,12 +74,12 @@ class Redraws:
         return np.stack(blocks.run(lambda half: half.labels(k), self._halves[key]), axis=1)
 
     def _draw(self, sample: Sample, size: int) -> list[Half]:
-        call, rng = self.fit.call, self.fit.prepared.rng(1)
+        call, seed = self.fit.call, self.fit.prepared.seed(1)
         call = replace(call, options=call.options.for_redraws())
         fitted_on = sample.observed if call.method.as_given else sample.completed
 
-        def half(draw: tuple[Floats, Generator]) -> Half:
-            weights, rng = draw
+        def half(draw: tuple[Floats, SeedSequence]) -> Half:
+            weights, seed = draw
             observed = sample.observed.weighted(weights).select(weights > 0)
             if call.method.as_given and not fitted_on.codes.all():
                 # Without the other half a chain of overlaps would break, which a committee drawn
@@ -87,16 +87,16 @@ class Redraws:
                 weights = weights + FAINT * fitted_on.weights
             seen = fitted_on.weighted(weights).select(weights > 0)
             first, kinds, distinct = _distinct(seen)
-            drawn, subset = thin(distinct, size, rng)
+            drawn, subset = thin(distinct, size, np.random.default_rng(seed))
             places, given = np.full(len(first), -1), observed.codes > 0
             places[drawn] = np.arange(len(drawn))
             trusted = given.any(axis=1) if call.method.as_given else given.all(axis=1)
             return Half(
-                observed, first[drawn], call.fit(subset, rng), np.where(trusted, places[kinds], -1)
+                observed, first[drawn], call.fit(subset, seed), np.where(trusted, places[kinds], -1)
             )
 
-        weights = (_per_place(sample, each) for each in halves(sample.given.weights, sample, rng))
-        return blocks.run(half, list(zip(weights, rng.spawn(DRAWS), strict=True)))
+        weights = (_per_place(sample, each) for each in halves(sample.given.weights, sample, seed))
+        return blocks.run(half, list(zip(weights, seed.spawn(DRAWS), strict=True)))
 
 
 def _distinct(committee: Committee) -> tuple[Integers, Integers, Committee]:
@@ -159,9 +159,9 @@ def _smoothed(sample: Committee, labels: Labels, shares: Floats) -> Floats:
     return np.asarray(shares + NEIGHBOURS * (nearby - shares)).clip(0, 1)
 
 
-def halves(weights: Floats, sample: Sample, rng: Generator) -> Iterator[Floats]:
+def halves(weights: Floats, sample: Sample, seed: SeedSequence) -> Iterator[Floats]:
     """`DRAWS` sets of weights, each zero for half of the members."""
-    members = voters(weights)
+    members, rng = voters(weights), np.random.default_rng(seed)
     members = members[np.lexsort((weights[members], sample.observed.places[members]))]
     # Up to six members can be split in only ten ways, and chance would favour some of them.
     every = list(combinations(members, len(members) // 2)) if len(members) < 7 else []

@@ -12,6 +12,7 @@ from comitia_service.consensus.answer.k_choice import choose_k
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.fitting import Fit, cells_to_fit
 from comitia_service.consensus.prepare.checks import check_memberships
+from comitia_service.consensus.scores.information import compare_each
 
 
 def label_objects(fit: Fit) -> Solution:
@@ -26,11 +27,17 @@ def label_objects(fit: Fit) -> Solution:
     if not asked.sweep:
         return solution
 
-    steps, columns = [], {}
-    for each in asked.sweep:
-        found = solution if each == k else _best(rivals, each, full=False)
-        steps.append(SweepStep(k=each, anmi=found.anmi, stability=found.stability, pac=found.pac))
-        columns[each] = found.placing.shown(found.objects.labels)
+    swept = {
+        each: solution if each == k else _best(rivals, each, full=False) for each in asked.sweep
+    }
+    compared = compare_each(prepared.committee, [found.objects.labels for found in swept.values()])
+    steps = [
+        SweepStep(
+            k=each, anmi=shared.anmi(prepared.weights), stability=found.stability, pac=found.pac
+        )
+        for (each, found), shared in zip(swept.items(), compared, strict=True)
+    ]
+    columns = {each: found.placing.shown(found.objects.labels) for each, found in swept.items()}
     return replace(solution, sweep=steps, objects=replace(solution.objects, sweep=columns))
 
 

@@ -19,7 +19,7 @@ JUDGES = 50
 def fineness(committee: Committee) -> tuple[Floats, float]:
     """Each member's effective number of clusters, `exp(entropy)`, and the weighted median."""
     labelled = committee.per_member(committee.cluster_sizes)
-    shares = _shares(committee)
+    shares = committee.cluster_shares
     clusters = np.exp(-committee.per_member(shares * np.log(shares)))
     return clusters, weighted_median(clusters, committee.weights * labelled)
 
@@ -42,7 +42,7 @@ def trust(committee: Committee) -> Floats:
     usual = np.average(bits, weights=committee.cluster_sizes * weights)
     unbroken = np.exp(-np.minimum(bits / (THETA * usual + 1e-9), 15))
     capped = np.minimum(1, FINER * median / clusters)[committee.member_of]
-    found = weights / _shares(committee) * capped * unbroken * (committee.cluster_sizes > 0)
+    found = weights / committee.cluster_shares * capped * unbroken * (committee.cluster_sizes > 0)
     return np.asarray(found / found.max())
 
 
@@ -73,11 +73,6 @@ def shared_between(sample: Committee, groups: Integers, strengths: Floats) -> Fl
     counts = sample.counts(groups, int(groups.max()) + 1, or_sparse=True)
     counts = scale_rows(counts, np.sqrt(strengths))
     return _symmetric(counts.T @ counts)
-
-
-def _shares(committee: Committee) -> Floats:
-    sizes = np.maximum(committee.cluster_sizes, 1e-9)
-    return np.asarray(sizes / committee.per_member(sizes)[committee.member_of])
 
 
 def _symmetric(product: csr_array) -> Floats:

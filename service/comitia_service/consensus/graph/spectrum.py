@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.linalg import eigh
 from scipy.sparse.linalg import lobpcg
 
 from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.lazy import lazy
 from comitia.labelspace.rounding import spectral_labels
 from comitia_service.consensus.graph.partitions import dense
 from comitia_service.consensus.graph.similarity import shared_between
@@ -45,7 +45,7 @@ class Spectrum:
             groups, committee.totals(groups), degrees, graph / np.sqrt(np.outer(degrees, degrees))
         )
 
-    @cached_property
+    @lazy
     def costs(self) -> Floats:
         """The eigenvalues, rising from 0. The i-th is about the cost of an i-th cluster."""
         return np.asarray(1 - np.linalg.eigvalsh(self.graph)[::-1]).clip(0, 1)
@@ -70,7 +70,7 @@ class Spectrum:
             names = np.where(names == gone, kept, names - (names > gone))
         return names.astype(np.int32)[parts][self.groups]
 
-    @cached_property
+    @lazy
     def _vectors(self) -> Floats:
         return np.linalg.eigh(self.graph)[1]
 

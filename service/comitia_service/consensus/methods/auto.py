@@ -6,16 +6,16 @@ how each member labels each cluster, under which every object goes where it is l
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.lazy import lazy
 from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link
-from comitia_service.consensus.graph.mixture import refine
+from comitia_service.consensus.graph.mixture import Mixture
 from comitia_service.consensus.graph.partitions import chained_vote
 from comitia_service.consensus.graph.similarity import fineness, similarity, trust
 from comitia_service.consensus.graph.spectrum import Spectrum
@@ -43,27 +43,35 @@ class AutoFit:
     _spectra: dict[int, Spectrum] = field(default_factory=dict)
 
     def cut(self, k: int) -> Labels:
-        committee = self.committee
-        labels, likelihood = refine(committee, self.tree.without(self.splits(k)), k)
+        committee, refine = self.committee, self._mixture.refine
+        labels, likelihood = refine(self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
         # The likelihood can judge between starts only where it is the right model. It would have
         # finer members' consensus be even in size, whatever the shape of the groups.
-        if fineness(committee)[1] < COARSE * k:
+        if self._fineness < COARSE * k:
             starts = [self._to_cut.cut(k)] if few else []
             if not few or not committee.codes.all():
                 starts.append(chained_vote(committee, k))
-            rivals = [(labels, likelihood), *(refine(committee, start, k) for start in starts)]
+            rivals = [(labels, likelihood), *(refine(start, k) for start in starts)]
             labels = max(rivals, key=lambda rival: rival[1])[0]
         # No cut costs less than the mean of the k least eigenvalues.
         elif few and (to_beat := self._cost(labels, k) - CLEARLY) > self._to_cut.costs[:k].mean():
             spectral = self._to_cut.cut(k)
             if self._cost(spectral, k) < to_beat:
-                labels = refine(committee, spectral, k)[0]
+                labels = refine(spectral, k)[0]
         # Rows that share nothing with any cluster disturb the smallest least.
         smallest = self.committee.totals(labels + 1)[1:].argmin()
         return np.where(labels < 0, smallest, labels).astype(np.int32)
 
-    @cached_property
+    @lazy
+    def _mixture(self) -> Mixture:
+        return Mixture.of(self.committee)
+
+    @lazy
+    def _fineness(self) -> float:
+        return fineness(self.committee)[1]
+
+    @lazy
     def _to_cut(self) -> Spectrum:
         if (rows := len(self.committee)) <= MANY_ROWS:
             return self.spectrum(1)

@@ -1,15 +1,15 @@
 """A method with its options: checked against the request, fitted, and cut at any k."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import SeedSequence
 from pydantic import JsonValue, ValidationError
 
 from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.lazy import lazy
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.graph.dendrogram import Dendrogram
@@ -62,8 +62,8 @@ class MethodCall:
             return f"Option methods must be chosen from: {', '.join(allowed)}."
         return self.options.conflict(members)
 
-    def fit(self, committee: Committee, rng: Generator) -> "Cutter":
-        return Cutter(self, committee, rng)
+    def fit(self, committee: Committee, seed: SeedSequence) -> "Cutter":
+        return Cutter(self, committee, seed)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Cutter:
 
     call: MethodCall
     committee: Committee
-    rng: Generator
+    seed: SeedSequence
 
     def cut(self, k: int) -> Cut:
         """Exactly k clusters, of at least k rows."""
@@ -85,14 +85,12 @@ class Cutter:
             with_k_clusters(self.committee, labels, k), found.tree if method.gives_tree else None
         )
 
-    @property
+    @lazy
     def fitted(self) -> Any:
         """What a method that is fitted once returned."""
-        # Before Python 3.12, `cached_property` has one lock for all instances, and so all threads.
-        if "_fitted" not in vars(self):
-            vars(self)["_fitted"] = self._fit()
-        return vars(self)["_fitted"]
+        return self._fit()
 
     def _fit(self, *k: int) -> Any:
         assert self.call.method.fit is not None
-        return self.call.method.fit(self.committee, *k, deepcopy(self.rng), self.call.options)
+        rng = np.random.default_rng(self.seed)
+        return self.call.method.fit(self.committee, *k, rng, self.call.options)

@@ -37,7 +37,7 @@ class Fit:
         sample = self.prepared.sample(cells_to_fit(self.prepared, method, k))
         if id(sample) not in self._cutters:
             committee = sample.observed if method.as_given else sample.completed
-            self._cutters[id(sample)] = self.call.fit(committee, self.prepared.rng(0))
+            self._cutters[id(sample)] = self.call.fit(committee, self.prepared.seed(0))
         return sample, self._cutters[id(sample)]
 
     @cached_property

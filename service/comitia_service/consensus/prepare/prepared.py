@@ -76,9 +76,9 @@ class Prepared:
     def can_redraw(self) -> bool:
         return self.request.parameters.confidence and len(voters(self.committee.weights)) > 1
 
-    def rng(self, stream: int) -> np.random.Generator:
+    def seed(self, stream: int) -> np.random.SeedSequence:
         """Each step has its own stream, so that asking for more never changes the labels."""
-        return np.random.default_rng([self.request.parameters.seed, stream])
+        return np.random.SeedSequence([self.request.parameters.seed, stream])
 
     def sample(self, size: int) -> Sample:
         if (size := min(size, self.n_cells)) not in self._samples:

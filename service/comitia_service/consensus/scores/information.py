@@ -1,6 +1,6 @@
 """Entropy and mutual information, in bits, between a partition and every member."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,10 +59,7 @@ class Information:
 def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) -> Floats:
     """Terms x 3 x members: each summed over the clusters, the base clusters and their pairs."""
     if committee.fits_densely(k):
-        joint = committee.counts(labels, k)
-        own, other = committee.per_member(joint), joint.sum(axis=1)
-        sums = [(term(own).sum(axis=1), term(other), term(joint).sum(axis=1)) for term in terms]
-        return np.array([[a, committee.per_member(b), committee.per_member(c)] for a, b, c in sums])
+        return _summed(committee, committee.counts(labels, k), *terms)
 
     def sparse(member: int) -> list[list[float]]:
         column = committee.codes[:, member]
@@ -78,3 +75,28 @@ def summed_tables(committee: Committee, labels: Integers, k: int, *terms: Term) 
 def compare(committee: Committee, labels: Integers, k: int) -> Information:
     totals, sums = summed_tables(committee, labels, k, np.asarray, plogp)
     return Information.of(totals[0], *sums)
+
+
+def compare_each(committee: Committee, partitions: Sequence[Integers]) -> list[Information]:
+    """Partitions that are alike cut the objects into few parts, and one pass counts them all."""
+    parts, named = np.zeros(len(committee), np.int32), np.zeros((1, 0), np.int32)
+    for labels in partitions:
+        slots = int(labels.max()) + 2
+        if not (committee.fits_densely(len(named)) and committee.fits_densely(slots)):
+            break
+        pairs = parts * np.int64(slots) + labels + 1
+        used = np.bincount(pairs) > 0
+        part, label = np.divmod(np.flatnonzero(used), slots)
+        parts, named = (np.cumsum(used) - 1)[pairs], np.column_stack([named[part], label - 1])
+    if named.shape[1] < len(partitions) or not committee.fits_densely(len(named)):
+        return [compare(committee, labels, int(labels.max()) + 1) for labels in partitions]
+    table = committee.counts(parts, len(named))
+    joints = (table @ (labels[:, None] == np.arange(labels.max() + 1)) for labels in named.T)
+    summed = (_summed(committee, joint, np.asarray, plogp) for joint in joints)
+    return [Information.of(totals[0], *sums) for totals, sums in summed]
+
+
+def _summed(committee: Committee, joint: Floats, *terms: Term) -> Floats:
+    own, other = committee.per_member(joint), joint.sum(axis=1)
+    sums = [(term(own).sum(axis=1), term(other), term(joint).sum(axis=1)) for term in terms]
+    return np.array([[a, committee.per_member(b), committee.per_member(c)] for a, b, c in sums])
