@@ -18,7 +18,8 @@ def kernel(*signatures: str) -> Callable[[Kernel], Kernel]:
     """Compile for these argument lists alone, so that no request ever waits for the compiler.
 
     `u8:2` is a contiguous matrix of uint8 that the kernel reads, `f32:1!` a vector that it writes,
-    and `i64` a scalar. `codes` stands for both widths of a code matrix.
+    `f32:2~` a matrix with any strides, and `i64` a scalar. `codes` stands for both widths of a code
+    matrix.
     """
     widths = [s.replace("codes", w) for s in signatures for w in ("u8:2", "u16:2")]
     parsed = [tuple(map(_argument, signature.split())) for signature in dict.fromkeys(widths)]
@@ -37,7 +38,8 @@ def _argument(text: str) -> Any:
     element = getattr(types, {"u": "uint", "i": "int", "f": "float"}[scalar[0]] + scalar[1:])
     if not dimensions:
         return element
-    return types.Array(element, int(dimensions[0]), "C", readonly=not dimensions.endswith("!"))
+    layout = "A" if dimensions.endswith("~") else "C"
+    return types.Array(element, int(dimensions[0]), layout, readonly=not dimensions.endswith("!"))
 
 
 def _add_lanes(_context: Any, target: Any, at: Any, source: Any, starts: Any) -> Any:

@@ -68,6 +68,19 @@ def spread(codes: Array, starts: Array, rows: Array, table: Array) -> None:
                 lane += np.uint64(LANES)
 
 
+@kernel("f32:2~")
+def greatest(sums: Array) -> Array:
+    """`sums.argmax(axis=1)`, at which NumPy is ten times slower when the rows are short."""
+    out = np.empty(len(sums), np.int32)
+    for i in range(len(sums)):
+        best, top = 0, sums[i, 0]
+        for column in range(1, sums.shape[1]):
+            best = column if sums[i, column] > top else best
+            top = max(top, sums[i, column])
+        out[i] = best
+    return out
+
+
 @kernel("codes u64:1 u64:1 u64:1!")
 def add_up(codes: Array, starts: Array, values: Array, out: Array) -> None:
     """Sum one integer a slot over each row. The sum wraps, and the members' order cannot matter."""

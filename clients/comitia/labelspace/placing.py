@@ -13,6 +13,7 @@ from comitia.labelspace.coding import Integers, encode
 from comitia.labelspace.committee import Committee, Floats, Labels, Mask, Table
 from comitia.labelspace.extension import regression_table, to_shares
 from comitia.labelspace.fingerprint import Fingerprint
+from comitia.labelspace.kernels import greatest
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
 
@@ -75,7 +76,7 @@ class Placing:
 
         def visit(rows: slice, sums: Floats) -> None:
             seen, known, each = coverage[rows] > 0, fitted[rows] >= 0, np.arange(len(sums))
-            labels = np.where(known, out.labels[rows], sums[:, :k].argmax(axis=1))
+            labels = np.where(known, out.labels[rows], greatest(sums[:, :k]))
             out.labels[rows] = np.where(seen, labels, -1)
             if shares is None and not (runner_up or memberships):
                 return

@@ -18,6 +18,7 @@ from comitia.labelspace.cells import find_cells, row_hashes
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
 from comitia.labelspace.extension import steps, vote_table
+from comitia.labelspace.kernels import greatest
 from comitia_service.consensus.methods.call import Cutter
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.population import thin
@@ -49,7 +50,8 @@ class Half:
         fitted = self.cutter.cut(min(k, len(subset))).labels
 
         def place(block: slice, votes: Floats) -> None:
-            found[block] = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1), -1)
+            best = greatest(votes)
+            found[block] = np.where(votes[np.arange(len(best)), best] > 0, best, -1)
 
         half = self.observed.take(self.rows, subset.sizes)
         self.observed.scan(vote_table(half, fitted, k), place)
@@ -167,7 +169,8 @@ def halves(weights: Floats, sample: Sample, seed: SeedSequence) -> Iterator[Floa
     every = list(combinations(members, len(members) // 2)) if len(members) < 7 else []
     for draw in range(DRAWS // 2):
         first = every[draw % len(every)] if every else rng.permutation(members)[1::2]
-        for half in (members[np.isin(members, first)], members[~np.isin(members, first)]):
+        chosen = np.bincount(first, minlength=len(weights))[members] > 0
+        for half in (members[chosen], members[~chosen]):
             drawn = np.zeros(len(weights))
             # The jitter breaks tied votes, and does so fairly.
             drawn[half] = weights[half] * rng.uniform(1.98, 2.02, len(half))

@@ -58,7 +58,10 @@ class Dendrogram:
 
 
 def link(similarity: Floats, sizes: Floats, linkage: Linkage = "average") -> Dendrogram:
-    """The nearest-neighbour chain, O(n^2). The symmetric, float32 `similarity` is its workspace."""
+    """The nearest-neighbour chain, O(n^2).
+
+    `similarity` is symmetric, float32 and not negative. It is overwritten.
+    """
     merges = len(sizes) - 1
     pairs, levels = np.empty((merges, 2), np.int32), np.empty(merges, np.float32)
     rule = {"single": SINGLE, "average": AVERAGE, "complete": COMPLETE}[linkage]
@@ -78,44 +81,47 @@ def _chain(
     sides: Floats,
 ) -> None:
     n, depth = len(sizes), 0
-    active, chain = np.empty(n, np.uint32), np.zeros(n + 1, np.uint32)
+    # Similarities are not negative, so their bits sort as they do, and integers vectorise. `gone`
+    # has every bit set for a cluster that has been merged away, which makes its column read as -1.
+    bits, gone = similarity.view(np.int32), np.zeros(n, np.int32)
+    active, chain = np.arange(n).astype(np.uint32), np.zeros(n + 1, np.uint32)
     for i in range(n):
-        active[i], similarity[i, i] = i, -np.inf
+        row = bits[i]
+        for j in range(n):
+            row[j] = max(row[j], 0)  # Rounding may have left some just below zero.
+        similarity[i, i] = -1
     for step in range(n - 1):
-        alive = n - step
         if depth == 0:
             chain[0], depth = active[0], 1
         while True:
-            row = similarity[chain[depth - 1]]
+            row, top = bits[chain[depth - 1]], np.int32(0)
+            for i in range(n):
+                top = max(top, np.int32(row[i] | gone[i]))
             # Only a strictly closer cluster extends the chain, so that ties cannot make it cycle.
-            nearest = chain[max(depth - 2, 0)]
-            level = row[nearest]
-            for i in range(alive):
-                if row[active[i]] > level:
-                    nearest, level = active[i], row[active[i]]
-            if depth > 1 and nearest == chain[depth - 2]:
+            if depth > 1 and row[chain[depth - 2]] == top:
                 break
+            for nearest in active[: n - step]:
+                if row[nearest] == top:
+                    break
             chain[depth] = nearest
             depth += 1
         depth -= 2
-        kept, gone = min(chain[depth], chain[depth + 1]), max(chain[depth], chain[depth + 1])
-        pairs[step, 0], pairs[step, 1], levels[step] = kept, gone, level
-        sides[step, 0], sides[step, 1] = sizes[kept], sizes[gone]
-        share = np.float32(sizes[gone] / (sizes[kept] + sizes[gone]))
-        sizes[kept] += sizes[gone]
-        left = 0
-        for i in range(alive):
-            other = active[i]
-            if other != gone:
-                active[left] = other
-                left += 1
-                if other != kept:
-                    a, b = similarity[kept, other], similarity[gone, other]
-                    merged = max(a, b) if rule == SINGLE else min(a, b)
-                    if rule == AVERAGE:
-                        # Rounding must not lift the mean above its parts: merges stay in order.
-                        merged = min(a + (b - a) * share, max(a, b))
-                    similarity[kept, other] = similarity[other, kept] = merged
+        kept, lost = min(chain[depth], chain[depth + 1]), max(chain[depth], chain[depth + 1])
+        pairs[step, 0], pairs[step, 1], levels[step] = kept, lost, similarity[kept, lost]
+        sides[step, 0], sides[step, 1] = sizes[kept], sizes[lost]
+        share = np.float32(sizes[lost] / (sizes[kept] + sizes[lost]))
+        sizes[kept] += sizes[lost]
+        ours, theirs = similarity[kept], similarity[lost]
+        for i in range(n):
+            a, b = ours[i], theirs[i]
+            high, low = (a, b) if a > b else (b, a)
+            # Rounding must not lift the mean above its parts: merges stay in order.
+            mean = min(a + (b - a) * share, high)
+            ours[i] = mean if rule == AVERAGE else high if rule == SINGLE else low
+        ours[kept], gone[lost], left = -1, -1, 0
+        for other in active[: n - step]:
+            similarity[other, kept], active[left] = ours[other], other
+            left += other != lost
 
 
 @kernel("i32:2 u8:1 i32:1!")

@@ -1,5 +1,7 @@
 """Evidence accumulation: agglomerative clustering of the co-association matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
@@ -32,8 +34,9 @@ def _tree(committee: Committee, linkage: Linkage, k: int) -> Dendrogram:
     hint = link(_coassociation(committee), committee.sizes).cut(k)
     together = _coassociation(committee)
     for rows in blocks.row_blocks(len(hint), 8 * len(hint)):
-        together[rows] -= TIE * (hint[rows, None] != hint)
-    return link(together, committee.sizes, linkage)
+        together[rows] += TIE * (hint[rows, None] == hint)
+    tree = link(together, committee.sizes, linkage)
+    return replace(tree, similarities=tree.similarities - TIE)
 
 
 def _coassociation(committee: Committee) -> Floats:
