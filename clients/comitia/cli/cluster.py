@@ -60,7 +60,7 @@ def cluster(
     with connection.client() as client:
         found = client.cluster(data, committee=keywords, test=test, **parameters)
     display.say(" ".join(found.committee.decisions))
-    display.show_result(found, output, report, as_json, {"p_value": found.p_value})
+    display.show_result(found, output, report, as_json, {"p_value": found.p_value}, [features])
     show_profiles(found.profiles)
     if model:
         save_model(found.model, model)

@@ -54,4 +54,4 @@ def consensus(
     committee = table.labels(labels)
     with connection.client() as client, display.working("Finding the consensus"):
         result = client.consensus(committee, **parameters)
-    display.show_result(result, output, report, as_json)
+    display.show_result(result, output, report, as_json, sources=labels)

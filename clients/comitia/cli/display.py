@@ -15,7 +15,9 @@ from comitia.cli.terminal import as_flag, printable
 from comitia.protocol import encoding
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
-from comitia.report.verdict import structure_line
+from comitia.report.verdict import UNSURE, structure_line
+from comitia.report.wording import count as count
+from comitia.report.wording import series
 from comitia.tables.features import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.labels import LabelTable
@@ -28,7 +30,7 @@ Read = TypeVar("Read", LabelTable, FeatureTable)
 
 SHOWN_COLUMNS = 25
 SHOWN_CLUSTERS = 12
-UNSURE = 0.7
+SHOWN_FILES = 3
 
 # Column names are the user's text, so nothing printed is read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -108,6 +110,7 @@ def show_result(
     report: Path | None = None,
     as_json: bool = False,
     tested: dict[str, float | None] | None = None,
+    sources: Sequence[str] = (),
 ) -> None:
     """The table goes to `output`, or else to standard output: as CSV, or inside the JSON."""
     if output or not as_json:
@@ -119,7 +122,9 @@ def show_result(
         encoding.write_json(whole, sys.stdout.buffer, tested)
         show_line()
     if report:
-        report.write_text(result.report(), encoding="utf-8")
+        # Only the files' names: a report is passed around, and folders can be private.
+        names = series([Path(source).name for source in sources if source != "-"], SHOWN_FILES)
+        report.write_text(result.report(printable(names)), encoding="utf-8")
         say(f"Wrote {report}")
     _summarise(result, (tested or {}).get("p_value"))
 
@@ -130,10 +135,6 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         show_line("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _summarise(result: "Result", p_value: float | None) -> None:

@@ -100,7 +100,7 @@ def submit(
         display.say(f"Job {job.id}")
         with progress_bar() as progress:
             found = job.result(progress)
-    display.show_result(found, output, report, as_json)
+    display.show_result(found, output, report, as_json, sources=labels)
 
 
 @app.command()

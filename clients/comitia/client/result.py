@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from comitia.protocol.answers import Assignment, Summary
 from comitia.protocol.messages import Notice
+from comitia.report.context import FromFeatures
 from comitia.tables.write import assignment_table, save_table
 
 
@@ -77,6 +78,8 @@ class Result(Labelled):
     """A consensus. `summary` has the clusters, the members and the choice of k."""
 
     summary: Summary
+    from_features: FromFeatures | None = field(default=None, kw_only=True)
+    """For the report, if the members were made here."""
 
     @property
     def k(self) -> int:
@@ -104,16 +107,26 @@ class Result(Labelled):
         """Objects x objects, if it was included."""
         return self.objects.coassociation
 
-    def report(self) -> str:
-        """A self-contained HTML page. Ask with `include=["diagnostics"]` for all of its plots."""
+    def report(self, source: str | None = None) -> str:
+        """A self-contained HTML page, on which `source` names the data.
+
+        Its map and its matrix need `include=["diagnostics"]`.
+        """
         from comitia.report.html import render_report
 
-        return render_report(self.summary, self.ids)
+        local = self._described()
+        return render_report(
+            self.summary, self.id_array, local, objects=self.objects, source=source
+        )
+
+    def _described(self) -> FromFeatures | None:
+        return self.from_features
 
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles leave the notebook's alone.
         style = "width: 100%; height: 40rem; border: 0"
-        return f'<iframe sandbox style="{style}" srcdoc="{escape(self.report())}"></iframe>'
+        page = escape(self.report())
+        return f'<iframe sandbox="allow-downloads" style="{style}" srcdoc="{page}"></iframe>'
 
     def __repr__(self) -> str:
         codes = "".join(f", {warning.code}" for warning in self.warnings)

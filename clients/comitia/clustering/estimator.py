@@ -86,7 +86,13 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             )
         self.model_, self.committee_, self.p_value_ = found.model, found.committee, found.p_value
         # Without the table, which a pickled estimator would otherwise carry along.
-        self.result_ = Result(found.objects, found.id_array, found.summary, index=found.index)
+        self.result_ = Result(
+            found.objects,
+            found.id_array,
+            found.summary,
+            index=found.index,
+            from_features=found.from_features,
+        )
         self.labels_, self.confidence_, self.n_clusters_ = found.labels, found.confidence, found.k
         return self
 

@@ -1,7 +1,7 @@
 """From a table of features to findings: are there groups, how many, and what are they?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,13 @@ from comitia.clustering.profiles import Profile, profiles
 from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
 from comitia.committees.make import make_committee
+from comitia.protocol.answers import Asked, Assignment, Summary
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.parameters import ConsensusParameters
+from comitia.report.context import FromFeatures
+from comitia.report.tallies import clusters_of, tally
 from comitia.report.verdict import LEVEL
 from comitia.tables.features import FeatureTable
 
@@ -42,11 +45,8 @@ class Findings(Result):
     def model(self) -> Model:
         return Model.fit(self.table, self.committee, self)
 
-    def report(self) -> str:
-        from comitia.report.html import FromFeatures, render_report
-
-        local = FromFeatures(self.p_value, self.committee.decisions, self.profiles)
-        return render_report(self.summary, self.id_array, local)
+    def _described(self) -> FromFeatures | None:
+        return self.from_features and replace(self.from_features, profiles=self.profiles)
 
     def __repr__(self) -> str:
         tested = "" if self.p_value is None else f", p = {self.p_value:.2f}"
@@ -76,7 +76,7 @@ def find(
     }
     committee = make_committee(table, **usual | recipe)
 
-    p_value, notices = None, []
+    p_value, notices, given = None, [], Asked.of(asked)
     if test:
         scaling, progress = committee.labeller.scaling, recipe.get("progress", True)
         p_value = structure.p_value(table.values, scaling, asked.seed, progress=progress)
@@ -90,15 +90,45 @@ def find(
     asked = asked.model_copy(update={"include": [*asked.include, "diagnostics"]})
     result = consensus(committee, asked, align)
     result.summary.warnings[:0] = notices
+    result.summary.provenance.asked = given
+    objects = table.doubted(result.objects, result.k)
+    if objects is not result.objects:
+        _recount(result.summary, objects)
+    options = {
+        name: repr(value)
+        for name, value in recipe.items()
+        if value is not None and name != "progress"
+    }
     return Findings(
-        table.doubted(result.objects, result.k),
+        objects,
         result.id_array,
         result.summary,
         p_value=p_value,
         committee=committee,
         table=table,
         index=table.index,
+        from_features=FromFeatures(
+            p_value, committee.decisions, features=len(table.columns), recipe=options
+        ),
     )
+
+
+def _recount(summary: Summary, objects: Assignment) -> None:
+    """The service summed up a confidence that took no account of the gaps in the features."""
+    summary.clusters = [
+        replace(cluster, stability=counted.stability)
+        for cluster, counted in zip(summary.clusters, clusters_of(objects), strict=True)
+    ]
+    found, counted = summary.diagnostics, tally(objects, summary)
+    assert found is not None
+    assert objects.confidence is not None
+    runners_up = {each.row: each.runner_up for each in found.least_certain}
+    for each in counted.least_certain:
+        each.runner_up = runners_up.get(each.row, each.runner_up)
+    found.least_certain = counted.least_certain
+    found.confidence_histograms = counted.confidence_histograms
+    if found.map:
+        found.map.confidence = objects.confidence[found.map.rows].astype(float).round(4).tolist()
 
 
 def _no_structure(p_value: float, closest: int, k: int | None) -> Notice:

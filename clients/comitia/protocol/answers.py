@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import BaseModel, Field, JsonValue
 
 from comitia.protocol.messages import Notice
+from comitia.protocol.parameters import KRange
 
 if TYPE_CHECKING:  # The API process uses these models, and starts faster without NumPy.
     import numpy as np
@@ -31,6 +32,24 @@ class Member(BaseModel):
     coverage: float = Field(description="The share of objects that it labels.")
     weight: float = Field(description="Its share of the vote.")
     chance: bool = Field(description="It agrees with the other members no more than chance.")
+    k: int | None = Field(default=None, description="How many clusters it has.")
+
+
+class Asked(BaseModel):
+    """The parameters that shaped the answer, beside its method, options, seed and sweep."""
+
+    k: int | None = None
+    k_min: int | None = None
+    k_max: int | None = None
+    weighted: bool = Field(default=False, description="The caller gave weights.")
+    confidence: bool = True
+    exact: bool | None = None
+    prune: float = 0
+
+    @classmethod
+    def of(cls, parameters: KRange) -> Self:
+        given = dict(parameters)
+        return cls(**given, weighted=bool(given.get("weights")))
 
 
 class Provenance(BaseModel):
@@ -39,6 +58,9 @@ class Provenance(BaseModel):
     options: dict[str, JsonValue]
     cells: int = Field(description="The distinct rows of labels.")
     fitted_cells: int = Field(description="The cells that the method saw.")
+    asked: Asked | None = None
+    description: str | None = Field(default=None, description="What the method does.")
+    paper: str | None = Field(default=None, description="Where the method comes from.")
 
 
 class KScore(BaseModel):
@@ -83,14 +105,39 @@ class UncertainObject(BaseModel):
     runner_up: int | None
 
 
+class ObjectMap(BaseModel):
+    """Cells, or a sample of them, laid out so that those which members join lie together."""
+
+    x: list[float] = Field(description="From 0 to 1, on the same scale as `y`.")
+    y: list[float]
+    rows: list[int] = Field(description="The first object of each cell, from 0.")
+    sizes: list[int] = Field(description="The objects that each point stands for.")
+    labels: list[int]
+    confidence: list[float] | None
+
+
+class SweepLevel(BaseModel):
+    """The clusters at one k, and where their objects were at the level before."""
+
+    k: int
+    clusters: list[int]
+    sizes: list[int]
+    flows: list[tuple[int, int, int]] = Field(
+        description="The cluster before, the cluster here and the objects that they share, if "
+        "those are at least 5% of the cluster here."
+    )
+
+
 class Diagnostics(BaseModel):
     """What the report plots. Its size does not grow with the number of objects."""
 
     coassociation: list[list[float]] = Field(description="The mean between bands of objects.")
-    band_clusters: list[int] = Field(description="The cluster of each band.")
+    band_clusters: list[int] = Field(description="The cluster of each band, for up to 80 clusters.")
     band_shares: list[float] = Field(description="The share of objects in each band.")
     confidence_histograms: list[list[int]] = Field(description="Ten bins for each cluster.")
     least_certain: list[UncertainObject]
+    map: ObjectMap | None = None
+    splits: list[SweepLevel] = Field(default=[], description="With a sweep, by rising k.")
 
 
 class Summary(BaseModel):

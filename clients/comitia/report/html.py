@@ -1,57 +1,86 @@
-"""Render the report. The page has no script and loads nothing, and all text in it is escaped."""
+"""Render the report. The page has no script and loads nothing."""
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-
-from comitia.protocol.answers import Summary
-from comitia.report import figures
-from comitia.report.verdict import verdict
-
-LISTED_CLUSTERS = 40
-LISTED_MEMBERS = 30
-
-
-class FromFeatures(NamedTuple):
-    """What is known only where the features are."""
-
-    p_value: float | None
-    decisions: list[str]
-    profiles: Sequence[Any]
+from comitia.protocol.answers import Assignment, Diagnostics, Summary
+from comitia.report.context import FromFeatures, FromStudy
+from comitia.report.figures.drawing import Figure
+from comitia.report.figures.k_evidence import k_evidence
+from comitia.report.figures.matrix import matrix
+from comitia.report.figures.members import MOST, members
+from comitia.report.figures.object_map import object_map
+from comitia.report.figures.splits import splits
+from comitia.report.method import method_paragraph
+from comitia.report.tallies import BANDED_CELLS, BINS, SMALLEST_FLOW, shown_clusters, tally
+from comitia.report.templates import templates
+from comitia.report.verdict import UNSTABLE, UNSURE, Verdict
 
 
-def render_report(summary: Summary, ids: Any = None, local: FromFeatures | None = None) -> str:
-    """Plots need `include=["diagnostics"]`. Without `ids`, objects go by their row, from 0."""
-    diagnostics = summary.diagnostics
-    uncertain = diagnostics.least_certain if diagnostics else []
-    return _template().render(
-        summary=summary,
-        objects=sum(cluster.size for cluster in summary.clusters),
-        verdict=verdict(summary, local.p_value if local else None),
-        local=local,
-        heat_map=figures.heat_map(diagnostics) if diagnostics else None,
-        curve=figures.k_curve(summary.k_choice, summary.k) if summary.k_choice else None,
-        clusters=summary.clusters[:LISTED_CLUSTERS],
-        numbers=summary.numbers,
-        histograms=diagnostics.confidence_histograms if diagnostics else [],
-        members=sorted(summary.members, key=lambda member: member.nmi)[:LISTED_MEMBERS],
-        uncertain=[
-            (f"row {item.row}" if ids is None else str(ids[item.row]), item) for item in uncertain
-        ],
-        colour=figures.colour,
+def render_report(
+    summary: Summary,
+    ids: Any = None,
+    local: FromFeatures | None = None,
+    *,
+    objects: Assignment | None = None,
+    source: str | None = None,
+    study: FromStudy | None = None,
+) -> str:
+    """The map and the matrix need `include=["diagnostics"]`; `objects` can stand in for the rest.
+
+    Without `ids`, objects go by their row, from 0, as in the result. `source` names the data.
+    """
+    found = summary.diagnostics or (tally(objects, summary) if objects else None)
+    verdict, numbers = Verdict(summary, local, study), summary.numbers
+    # One cluster leaves nothing to be unsure of.
+    measured = found if verdict.confidence is not None else None
+    histograms = measured.confidence_histograms if measured else []
+    clusters = [
+        (numbers[at], summary.clusters[at], histograms[at] if at < len(histograms) else None)
+        for at in shown_clusters(summary)
+    ]
+    uncertain = measured.least_certain if measured else []
+    listed = {number for number, _, _ in clusters}
+    return (
+        templates()
+        .get_template("page.html")
+        .render(
+            summary=summary,
+            source=source,
+            study=study,
+            verdict=verdict,
+            method=method_paragraph(verdict),
+            found=found,
+            figures=_figures(summary, found),
+            clusters=clusters,
+            members=sorted(summary.members, key=lambda member: member.nmi),
+            plotted_members=MOST,
+            BANDED_CELLS=BANDED_CELLS,
+            profiles=[each for each in local.profiles if each.label in listed] if local else [],
+            histograms=histograms,
+            unsure=sum(sum(bins[: round(UNSURE * BINS)]) for bins in histograms),
+            uncertain=[
+                (each.row if ids is None else str(ids[each.row]), each)
+                for each in uncertain
+                if each.confidence < UNSURE
+            ],
+            has_ids=ids is not None,
+            UNSURE=UNSURE,
+            UNSTABLE=UNSTABLE,
+            SMALLEST_FLOW=SMALLEST_FLOW,
+        )
     )
 
 
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("comitia.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(count="{:,}".format, share="{:.0%}".format, fixed="{:.2f}".format)
-    return environment.get_template("page.html")
+def _figures(summary: Summary, found: Diagnostics | None) -> dict[str, Figure]:
+    figures, choice = {}, summary.k_choice
+    if found and found.map:
+        figures["map"] = object_map(found.map)
+    if found and found.coassociation:
+        figures["matrix"] = matrix(found)
+    if found and found.splits:
+        figures["splits"] = splits(found.splits, summary.k)
+    if choice and len(choice.scores) > 1:
+        figures["k"] = k_evidence(choice, summary.k)
+    if summary.k > 1 and len({member.k for member in summary.members if member.k}) > 1:
+        figures["members"] = members(summary.members, summary.k)
+    return figures

@@ -1,19 +1,27 @@
-"""What a result amounts to, in plain words."""
+"""What a result amounts to, in plain words: how many groups, how sure, why, and are they real."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from comitia.protocol.answers import Summary
+from comitia.report.context import FromFeatures, FromStudy
+from comitia.report.k_reason import Basis, basis, why_k
+from comitia.report.wording import count, sentences, series, share
 
 LEVEL = 0.05
 """A p-value up to this is evidence of groups."""
 STABLE = 0.85
 UNSTABLE = 0.65
+UNSURE = 0.7
+"""An object's confidence below this is worth pointing out."""
+FEW_MEMBERS = 5
 
-
-@dataclass(frozen=True)
-class Verdict:
-    headline: str
-    details: list[str]
+SAID = {"chance_agreement", "fewer_clusters", "k_at_edge", "k_uncertain"}
+"""The warnings that the verdict puts in its own words."""
+QUESTIONS = "How many groups?", "How sure?", "Why that number?", "Are the groups real?"
+BY_CHANCE = (
+    "Not at all. The clusterings agree no more than chance, so the clusters may mean nothing."
+)
 
 
 def structure_line(p_value: float | None) -> str:
@@ -30,39 +38,122 @@ def structure_line(p_value: float | None) -> str:
     )
 
 
-def verdict(summary: Summary, p_value: float | None = None) -> Verdict:
-    found = f"{summary.k:,} cluster{'s' * (summary.k != 1)}"
-    stability = [cluster.stability for cluster in summary.clusters if cluster.stability is not None]
-    details, quality = [structure_line(p_value)], ""
-    if stability and summary.k > 1:
-        sizes = [cluster.size for cluster in summary.clusters]
-        mean = sum(size * kept for size, kept in zip(sizes, stability, strict=True)) / sum(sizes)
-        quality = (
-            "repeatable"
-            if mean >= STABLE
-            else "partly repeatable"
-            if mean >= UNSTABLE
-            else "unstable"
-        )
-        details.append(
-            f"If the committee were drawn again, about {mean:.0%} of the objects would stay in "
-            "their cluster."
-        )
-        if weak := sum(kept < UNSTABLE for kept in stability):
-            details.append(f"{weak:,} of the clusters would lose over a third of their objects.")
-    if any(warning.code == "chance_agreement" for warning in summary.warnings):
-        quality = "but no better than chance"
-    elif p_value is None and summary.k > 1:
-        quality = f"{quality}, not tested for structure".removeprefix(", ")
-    elif p_value is not None and p_value > LEVEL:
-        quality = "with no evidence of groups"
-    if choice := summary.k_choice:
-        ties = ", ".join(map(str, choice.near_ties))
-        rivals = f"; {ties} are also likely" if ties else ""
-        details.append(f"The number of clusters was chosen from the labels{rivals}.")
-    if not summary.exact:
-        details.append(
-            f"The method was fitted on {summary.provenance.fitted_cells:,} of the "
-            f"{summary.provenance.cells:,} distinct rows, and extended to the rest."
-        )
-    return Verdict(f"{found}, {quality}" if quality else found, details)
+def repeatability(mean: float, objects: str = "the objects") -> str:
+    quality = (
+        "Repeatable" if mean >= STABLE else "Partly repeatable" if mean >= UNSTABLE else "Unstable"
+    )
+    # An estimate from a few refits cannot promise that every object would stay.
+    staying = "nearly all" if mean >= 0.995 else f"about {mean:.0%}"
+    return (
+        f"{quality} overall. If the clusterings were made again, {staying} of {objects} would be "
+        "expected to stay in their cluster."
+    )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    summary: Summary
+    local: FromFeatures | None = None
+    study: FromStudy | None = None
+
+    @cached_property
+    def objects(self) -> int:
+        """Those that have a cluster."""
+        return sum(cluster.size for cluster in self.summary.clusters)
+
+    @cached_property
+    def confidence(self) -> float | None:
+        """The mean. With one cluster there is nowhere else to go, so it says nothing."""
+        clusters = self.summary.clusters
+        if self.summary.k == 1 or not clusters or clusters[0].stability is None:
+            return None
+        return sum(each.size * (each.stability or 0) for each in clusters) / self.objects
+
+    @cached_property
+    def unstable(self) -> list[int]:
+        if self.confidence is None:
+            return []
+        numbered = zip(self.summary.numbers, self.summary.clusters, strict=True)
+        return [number for number, each in numbered if (each.stability or 0) < UNSTABLE]
+
+    @cached_property
+    def basis(self) -> Basis:
+        return basis(self.summary, in_study=self.study is not None)
+
+    @property
+    def p_value(self) -> float | None:
+        return self.local.p_value if self.local else None
+
+    @property
+    def codes(self) -> set[str]:
+        return {warning.code for warning in self.summary.warnings}
+
+    @property
+    def by_chance(self) -> bool:
+        return "chance_agreement" in self.codes
+
+    @property
+    def headline(self) -> str:
+        """The gravest doubt comes first, and no praise stands beside it."""
+        found, mean = count(self.summary.k, "cluster"), self.confidence
+        if self.basis is Basis.UNDIVIDED:
+            return "No evidence of groups"
+        if self.by_chance:
+            return f"{found}, but no better than chance"
+        if self.p_value is not None and self.p_value > LEVEL:
+            return f"{found}, with no evidence of groups"
+        parts = [found + " (number uncertain)" * bool(self.codes & {"k_uncertain", "k_at_edge"})]
+        if mean is not None and mean < UNSTABLE:
+            parts.append("unstable")
+        elif self.unstable:
+            parts.append(f"{len(self.unstable):,} of them unstable")
+        elif mean is not None:
+            parts.append("repeatable" if mean >= STABLE else "partly repeatable")
+        if self.p_value is None and self.summary.k > 1:
+            parts.append("not tested for structure")
+        return ", ".join(parts)
+
+    @property
+    def answers(self) -> list[tuple[str, str]]:
+        reason = why_k(self.summary, self.basis)
+        answers = self._how_many(), self._how_sure(), reason, self._how_real()
+        return list(zip(QUESTIONS, answers, strict=True))
+
+    def _how_many(self) -> str:
+        sizes, k = [cluster.size for cluster in self.summary.clusters], self.summary.k
+        least, most = min(sizes, default=0), max(sizes, default=0)
+        each = f"{least:,} to {most:,} objects" if least < most else count(most, "object")
+        each += " each" * (len(sizes) > 1)
+        if self.study:
+            return (
+                f"The study found {count(k, 'cluster')}. You have {count(self.objects, 'object')} "
+                f"in {len(sizes):,} of them: {each}."
+            )
+        if k == 1:
+            return f"One cluster, of {each}."
+        return f"The {self.objects:,} objects were divided into {k:,} clusters, of {each}."
+
+    def _how_sure(self) -> str:
+        if self.by_chance:
+            return BY_CHANCE
+        if self.summary.k == 1:
+            return "With one cluster, there is nothing to measure."
+        voting = sum(member.weight > 0 for member in self.summary.members)
+        if self.confidence is None:
+            why = "it takes two clusterings or more" if voting < 2 else "confidence was turned off"
+            return f"This was not estimated: {why}."
+        weak = rough = None
+        if self.unstable:
+            which = "Clusters {} are" if len(self.unstable) > 1 else "Cluster {} is"
+            weak = which.format(series(self.unstable))
+            weak += f" unstable: under {share(UNSTABLE)} of the objects there would stay."
+        if voting < FEW_MEMBERS and not self.study:
+            rough = f"From only {voting} clusterings, that is a rough estimate."
+        whose = "your objects" if self.study else "the objects"
+        return sentences(repeatability(self.confidence, whose), rough, weak)
+
+    def _how_real(self) -> str:
+        line = structure_line(self.p_value)
+        if self.p_value is not None and self.p_value > LEVEL:
+            return f"{line} That does not prove that it has none: groups that touch can be missed."
+        return line

@@ -14,9 +14,11 @@ from comitia.committees.generator import fine_k
 from comitia.committees.make import make_committee
 from comitia.committees.rules import Rows
 from comitia.labelspace.committee import Floats, Labels
-from comitia.protocol.answers import Cluster, Member, Provenance, Summary
+from comitia.protocol.answers import Member, Provenance, Summary, SweepStep
 from comitia.protocol.studies import OwnResult
-from comitia.report.html import FromFeatures, render_report
+from comitia.report.context import FromFeatures, FromStudy
+from comitia.report.html import render_report
+from comitia.report.tallies import clusters_of
 from comitia.studies.origin import Origin
 from comitia.tables.features import FeatureTable
 from comitia.version import VERSION
@@ -70,25 +72,27 @@ def _foreseeable(points: Rows, labels: Labels, confidence: Floats) -> Floats:
 
 def render(found: Labelled, told: OwnResult, origin: Origin, local: Description | None) -> str:
     """The report of any consensus, on this owner's objects and members alone."""
-    assert found.confidence is not None
-    numbers, sizes = np.unique(found.labels[found.labels >= 0], return_counts=True)
-    clusters = [
-        Cluster(size, float(found.confidence[found.labels == label].mean()), label)
-        for label, size in zip(numbers.tolist(), sizes.tolist(), strict=True)
-    ]
     coverage = origin.members or dict.fromkeys(map(str, range(len(told.members))), 1.0)
     summary = Summary(
         k=told.k,
         method=told.method,
         anmi=told.agreement,
         exact=True,
-        clusters=clusters,
+        clusters=clusters_of(found.objects),
         members=[
             Member(name=name, nmi=nmi, coverage=share, weight=1 / len(coverage), chance=False)
             for (name, share), nmi in zip(coverage.items(), told.members, strict=True)
         ],
         warnings=told.warnings,
         provenance=Provenance(version=VERSION, seed=told.seed, options={}, cells=0, fitted_cells=0),
+        sweep=[SweepStep(**dict(step)) for step in told.sweep],
     )
     features = FromFeatures(None, local.committee.decisions, local.profiles) if local else None
-    return render_report(summary, found.id_array, features)
+    return render_report(
+        summary,
+        found.id_array,
+        features,
+        objects=found.objects,
+        source=origin.path.name if origin.path else None,
+        study=FromStudy(told.run, told.owners),
+    )

@@ -1,37 +1,37 @@
-"""The numbers behind the report's plots. Their size does not grow with the committee."""
+"""The numbers behind the report's figures. Their size does not grow with the committee."""
 
 import numpy as np
 
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats
 from comitia.labelspace.extension import steps
-from comitia.protocol.answers import Assignment, Diagnostics, UncertainObject
+from comitia.protocol.answers import Diagnostics, Summary, UncertainObject
+from comitia.report.tallies import BANDED_CELLS, shown_clusters, tally
+from comitia_service.consensus.answer.object_map import object_map
 from comitia_service.consensus.answer.solution import Solution
 
 BANDS = 48
-PLOTTED_CELLS = 3_000
-PLOTTED_CLUSTERS = 1_000
-LEAST_CERTAIN = 20
 
 
-def diagnose(solution: Solution) -> Diagnostics:
-    population, objects = solution.prepared.population, solution.objects
-    cells, sizes = population.draw(population.labelled, PLOTTED_CELLS)
+def diagnose(solution: Solution, summary: Summary) -> Diagnostics:
+    found = tally(solution.placing.with_numbers(solution.objects), summary)
+    _add_runners_up(found.least_certain, solution)
+    found.map = object_map(solution)
+
+    population, labels = solution.prepared.population, solution.objects.labels
+    shown = np.array(shown_clusters(summary))
+    eligible = population.labelled & np.isin(labels[population.cells.rows], shown)
+    cells, sizes = population.draw(eligible, BANDED_CELLS)
     rows = population.cells.rows[cells]
     sample = population.committee.take(rows, sizes)
-    # Clusters too many to draw share the last bands, under the label -1.
-    labels = np.minimum(objects.labels[rows], BANDS // 2)
-    bands = _bands(sample, labels)
+    bands = _bands(sample, np.searchsorted(shown, labels[rows]))
     shares = np.bincount(bands, sizes)
-    band_clusters = np.zeros(len(shares), int)
-    band_clusters[bands] = solution.placing.shown(np.where(labels < BANDS // 2, labels, -1))
-    return Diagnostics(
-        coassociation=_coassociation(sample, bands, len(shares)).round(3).tolist(),
-        band_clusters=band_clusters.tolist(),
-        band_shares=(shares / shares.sum()).round(5).tolist(),
-        confidence_histograms=_histograms(objects, min(solution.placing.k, PLOTTED_CLUSTERS)),
-        least_certain=_least_certain(solution),
-    )
+    clusters = np.zeros(len(shares), int)
+    clusters[bands] = solution.placing.shown(labels[rows])
+    found.coassociation = _coassociation(sample, bands, len(shares)).round(3).tolist()
+    found.band_clusters = clusters.tolist()
+    found.band_shares = (shares / shares.sum()).round(5).tolist()
+    return found
 
 
 def _bands(sample: Committee, labels: Integers) -> Integers:
@@ -57,37 +57,14 @@ def _coassociation(sample: Committee, bands: Integers, count: int) -> Floats:
     return np.asarray((counts.T * sample.cluster_weights) @ counts / np.maximum(compared, 1e-30))
 
 
-def _histograms(objects: Assignment, k: int) -> list[list[int]]:
-    if objects.confidence is None:
-        return []
-    shown = (objects.labels >= 0) & (objects.labels < k)
-    bins = objects.labels[shown] * 10 + np.minimum(objects.confidence[shown] * 10, 9).astype(
-        np.int32
-    )
-    histograms: list[list[int]] = np.bincount(bins, minlength=10 * k).reshape(k, 10).tolist()
-    return histograms
-
-
-def _least_certain(solution: Solution) -> list[UncertainObject]:
-    labels, confidence = solution.objects.labels, solution.objects.confidence
-    if confidence is None:
-        return []
-    rows = np.argpartition(confidence, min(LEAST_CERTAIN, len(labels)) - 1)[:LEAST_CERTAIN]
-    rows = rows[np.lexsort((rows, confidence[rows]))]
-    rows = rows[confidence[rows] < 1]
-    population = solution.prepared.population
+def _add_runners_up(uncertain: list[UncertainObject], solution: Solution) -> None:
+    if not uncertain:
+        return
+    population, rows = solution.prepared.population, np.array([each.row for each in uncertain])
     fitted = population.positions(solution.cells)[rows]
     others = solution.placing.place(
         population.committee.take(rows), fitted, runner_up=True, memberships=False
     ).runner_up
     assert others is not None
-    labels, others = solution.placing.shown(labels), solution.placing.shown(others)
-    return [
-        UncertainObject(
-            row=row,
-            label=labels[row],
-            confidence=round(float(confidence[row]), 4),
-            runner_up=other if other >= 0 else None,
-        )
-        for row, other in zip(rows.tolist(), others.tolist(), strict=True)
-    ]
+    for each, other in zip(uncertain, solution.placing.shown(others).tolist(), strict=True):
+        each.runner_up = other if other >= 0 else None

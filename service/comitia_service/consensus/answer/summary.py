@@ -7,7 +7,7 @@ import numpy as np
 from comitia.labelspace.cells import row_hashes
 from comitia.labelspace.fingerprint import Fingerprint
 from comitia.labelspace.placing import LabelModel
-from comitia.protocol.answers import Answer, Cluster, Member, Provenance, Summary
+from comitia.protocol.answers import Answer, Asked, Cluster, Member, Provenance, Summary
 from comitia.version import VERSION
 from comitia_service.consensus.answer.diagnostics import diagnose
 from comitia_service.consensus.answer.extras import coassociation, tree_and_leaves
@@ -41,7 +41,8 @@ def conclude(solution: Solution) -> Outcome:
 
 def _summary(solution: Solution) -> Summary:
     prepared, call, asked = solution.prepared, solution.call, solution.prepared.request.parameters
-    return Summary(
+    description, paper, _ = call.method.about
+    summary = Summary(
         k=solution.placing.k,
         method=call.method.name,
         anmi=solution.anmi,
@@ -55,13 +56,18 @@ def _summary(solution: Solution) -> Summary:
             options=call.options.model_dump(by_alias=True),
             cells=int(prepared.population.labelled.sum()),
             fitted_cells=len(solution.cells),
+            asked=Asked.of(asked),
+            description=description,
+            paper=paper,
         ),
         k_choice=solution.k_choice,
         candidates=solution.candidates,
         pac=solution.pac,
         sweep=solution.sweep,
-        diagnostics=diagnose(solution) if "diagnostics" in asked.include else None,
     )
+    if "diagnostics" in asked.include:
+        summary.diagnostics = diagnose(solution, summary)
+    return summary
 
 
 def _clusters(solution: Solution) -> list[Cluster]:
@@ -82,9 +88,10 @@ def _members(solution: Solution) -> list[Member]:
     committee, chance = solution.prepared.committee, solution.prepared.chance
     coverage = committee.per_member(committee.cluster_sizes) / len(committee)
     weights = (committee.weights / committee.weights.sum()).round(6)
-    names = solution.prepared.request.names
-    columns = zip(names, solution.information.nmi, coverage, weights, chance.tolist(), strict=True)
+    names, nmis = solution.prepared.request.names, solution.information.nmi
+    ks = committee.widths.tolist()
+    columns = zip(names, nmis, coverage, weights, chance.tolist(), ks, strict=True)
     return [
-        Member(name=name, nmi=nmi, coverage=covered, weight=weight, chance=flag)
-        for name, nmi, covered, weight, flag in columns
+        Member(name=name, nmi=nmi, coverage=covered, weight=weight, chance=flag, k=k)
+        for name, nmi, covered, weight, flag, k in columns
     ]

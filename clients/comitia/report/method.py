@@ -1,0 +1,130 @@
+"""The paragraph of method, for a paper. It says only what the answer records."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from comitia.protocol.answers import Asked
+from comitia.report.k_reason import Basis
+from comitia.report.verdict import Verdict
+from comitia.report.wording import count, sentences, series, share
+
+
+def method_paragraph(verdict: Verdict) -> str:
+    summary, codes = verdict.summary, verdict.codes
+    tried = [each.k for each in summary.k_choice.scores] if summary.k_choice else []
+    return sentences(
+        _committee(verdict),
+        _consensus(verdict),
+        _fitting(verdict),
+        k_sentence(summary.k, verdict.basis, codes, tried),
+        _confidence(verdict),
+        _test(verdict),
+    )
+
+
+def settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+def _continued(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _committee(verdict: Verdict) -> str | None:
+    local = verdict.local
+    if not local or local.features is None:
+        return None
+    steps = series([_continued(each).rstrip(".") for each in local.decisions])
+    made = f"clustered the objects {count(len(verdict.summary.members), 'time')}"
+    how = settings(local.recipe) or "Comitia's default committee"
+    return sentences(
+        f"From {count(local.features, 'feature')}, we {made} ({how}).",
+        f"Before that, we {steps}." if steps else None,
+    )
+
+
+def _consensus(verdict: Verdict) -> str:
+    summary, origin = verdict.summary, verdict.summary.provenance
+    members, objects = count(len(summary.members), "clustering"), count(verdict.objects, "object")
+    chosen: dict[str, object] = {"method": summary.method}
+    chosen |= {name: json.dumps(value) for name, value in origin.options.items()}
+    if origin.asked:
+        chosen |= origin.asked.model_dump(exclude_defaults=True, exclude={"weighted"})
+    if summary.sweep:
+        chosen["sweep"] = [step.k for step in summary.sweep]
+    given = settings(chosen | {"seed": origin.seed})
+    if study := verdict.study:
+        return (
+            f"We contributed {members} of {objects} to a Comitia study, whose run {study.run} "
+            f"combined the clusterings of {len(study.owners)} data owners into one consensus "
+            f"({given}; our client was Comitia {origin.version})."
+        )
+    text = f"We combined {members} of {objects} into one consensus"
+    text += f" with Comitia {origin.version} ({given})."
+    if origin.description:
+        text += f" The method is as follows ({origin.paper}): {_continued(origin.description)}"
+    if summary.candidates:
+        text += f" That was {max(summary.candidates, key=lambda each: each.anmi).method}."
+    return text
+
+
+def _fitting(verdict: Verdict) -> str:
+    summary, origin = verdict.summary, verdict.summary.provenance
+    asked, silent = origin.asked or Asked(), sum(not member.weight for member in summary.members)
+    return sentences(
+        "The clusterings had weights that we gave." if asked.weighted else None,
+        f"Of the clusterings, {silent:,} had no vote." if silent else None,
+        f"Up to {share(asked.prune)} of the objects, those with the rarest rows of labels, were "
+        "set aside while fitting."
+        if asked.prune
+        else None,
+        f"The method was fitted on {origin.fitted_cells:,} of the {origin.cells:,} distinct rows "
+        "of labels, and extended to the rest."
+        if origin.fitted_cells < origin.cells and not summary.exact
+        else None,
+    )
+
+
+def k_sentence(k: int, basis: Basis, codes: Collection[str], tried: Sequence[int] = ()) -> str:
+    number = f"The number of clusters, {k:,},"
+    if "fewer_clusters" in codes:
+        return f"{number} is fewer than was asked for, since the clusterings told no more apart."
+    if len(tried) == 1:
+        return f"{number} was the only candidate."
+    among = f", among {tried[0]:,} to {tried[-1]:,}" if tried else ""
+    doubt = "; no number stood out" * ("k_uncertain" in codes)
+    doubt += "; the range allowed limited the choice" * ("k_at_edge" in codes)
+    return {
+        Basis.CHOSEN: f"{number} was chosen automatically from the clusterings{among}{doubt}.",
+        Basis.GIVEN: f"{number} was set by us.",
+        Basis.CELLS: f"That gave {count(k, 'cluster')}.",
+        Basis.UNDIVIDED: "The objects were left in one cluster, for want of evidence of groups.",
+        Basis.UNTOLD: f"It has {count(k, 'cluster')}.",
+    }[basis]
+
+
+def _confidence(verdict: Verdict) -> str | None:
+    summary = verdict.summary
+    if verdict.by_chance:
+        return "The clusterings agreed no more than chance."
+    if summary.k == 1:
+        return None
+    whose = "our" if verdict.study else "the"
+    return sentences(
+        f"The mean normalised mutual information between the consensus and {whose} clusterings "
+        f"(ANMI) was {summary.anmi:.2f}.",
+        "Each object's confidence, its chance of staying in its cluster, was estimated by "
+        f"refitting on halves of the clusterings; the mean over {whose} objects was "
+        f"{verdict.confidence:.2f}."
+        if verdict.confidence is not None
+        else None,
+    )
+
+
+def _test(verdict: Verdict) -> str:
+    if verdict.p_value is None:
+        return "We did not test whether the data has groups."
+    return (
+        "A Monte Carlo test for the presence of groups, against uniform data with the same "
+        f"principal variances, gave p = {verdict.p_value:.2f}."
+    )
