@@ -34,7 +34,15 @@ def run_shell(page):
 @pytest.mark.usefixtures("_at_the_service")
 @pytest.mark.parametrize(
     "page",
-    ["../README.md", "quickstart.md", "clustering.md", "methods.md", "tables.md", "committees.md"],
+    [
+        "../README.md",
+        "quickstart.md",
+        "clustering.md",
+        "methods.md",
+        "tables.md",
+        "committees.md",
+        "reports.md",
+    ],
 )
 def test_python_examples(page):
     exec(compile("".join(blocks(page, "python")), page, "exec"), {})

@@ -117,6 +117,7 @@ def test_formulas_markup_and_control_codes_stay_text(comitia):
     page = Path("report.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
+    assert "in.csv" in page
 
 
 @pytest.mark.parametrize(

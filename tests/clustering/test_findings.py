@@ -42,7 +42,7 @@ def test_profiles_agree_with_pandas(found):
     assert (marker.mean, marker.elsewhere) == pytest.approx(means)
     assert marker.effect == pytest.approx((means[0] - means[1]) / table["mass"].std(ddof=0))
     assert (table.loc[heavy.typical, "mass"] - means[0]).abs().max() < 250
-    assert "mass: <b>" in found.report()
+    assert f">mass</td><td><b>{marker.mean:,.0f}</b>" in found.report()
 
 
 def test_one_cloud_is_one_cluster_unless_k_is_given(client):
@@ -54,6 +54,10 @@ def test_one_cloud_is_one_cluster_unless_k_is_given(client):
     assert f"k = {closest.k} came closest" in alone.warnings[0].message
     assert "no evidence of groups" in divided.report()
     assert "not tested for structure" in closest.report()
+    assert "It was asked for" in divided.report()
+    assert "left undivided" in alone.report()
+    assert "<figure" not in alone.report()
+    assert "k = 1," not in alone.report()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -10,6 +10,7 @@ from comitia.report.figures.matrix import matrix
 from comitia.report.figures.members import MOST, members
 from comitia.report.figures.object_map import object_map
 from comitia.report.figures.splits import splits
+from comitia.report.k_reason import Basis
 from comitia.report.method import method_paragraph
 from comitia.report.tallies import BANDED_CELLS, BINS, SMALLEST_FLOW, shown_clusters, tally
 from comitia.report.templates import templates
@@ -31,6 +32,7 @@ def render_report(
     """
     found = summary.diagnostics or (tally(objects, summary) if objects else None)
     verdict, numbers = Verdict(summary, local, study), summary.numbers
+    undivided = verdict.basis is Basis.UNDIVIDED
     # One cluster leaves nothing to be unsure of.
     measured = found if verdict.confidence is not None else None
     histograms = measured.confidence_histograms if measured else []
@@ -50,7 +52,8 @@ def render_report(
             verdict=verdict,
             method=method_paragraph(verdict),
             found=found,
-            figures=_figures(summary, found),
+            figures=_figures(summary, found, undivided),
+            undivided=undivided,
             clusters=clusters,
             members=sorted(summary.members, key=lambda member: member.nmi),
             plotted_members=MOST,
@@ -71,11 +74,11 @@ def render_report(
     )
 
 
-def _figures(summary: Summary, found: Diagnostics | None) -> dict[str, Figure]:
+def _figures(summary: Summary, found: Diagnostics | None, undivided: bool) -> dict[str, Figure]:
     figures, choice = {}, summary.k_choice
-    if found and found.map:
+    if found and found.map and not undivided:
         figures["map"] = object_map(found.map)
-    if found and found.coassociation:
+    if found and found.coassociation and not undivided:
         figures["matrix"] = matrix(found)
     if found and found.splits:
         figures["splits"] = splits(found.splits, summary.k)

@@ -40,7 +40,7 @@ def why_k(summary: Summary, found: Basis) -> str:
 def without_evidence(
     k: int, found: Basis, codes: Collection[str], asked: Asked | None = None
 ) -> str:
-    """As much as can be said where the evidence for each k is not at hand."""
+    """Where k was not weighed against others, or a study keeps the evidence to itself."""
     if found is Basis.CELLS:
         return "It was not chosen: this method makes a cluster of each distinct row of labels."
     if found is Basis.UNDIVIDED:
@@ -56,7 +56,8 @@ def without_evidence(
         )
     if asked and asked.k_max == (asked.k_min or 2):
         return _ONLY
-    return sentences("It was chosen from the clusterings.", _doubt(codes))
+    unseen = "The evidence for each number is not disclosed in a study."
+    return sentences("It was chosen from the clusterings.", _doubt(codes), unseen)
 
 
 def _doubt(codes: Collection[str]) -> str | None:

@@ -39,7 +39,7 @@ def _committee(verdict: Verdict) -> str | None:
     how = settings(local.recipe) or "Comitia's default committee"
     return sentences(
         f"From {count(local.features, 'feature')}, we {made} ({how}).",
-        f"Before that, we {steps}." if steps else None,
+        f"Before clustering, we {steps}." if steps else None,
     )
 
 

@@ -109,6 +109,8 @@ class Verdict:
             parts.append(f"{len(self.unstable):,} of them unstable")
         elif mean is not None:
             parts.append("repeatable" if mean >= STABLE else "partly repeatable")
+        if self.study and mean is not None:
+            parts[-1] += " for your objects"
         if self.p_value is None and self.summary.k > 1:
             parts.append("not tested for structure")
         return ", ".join(parts)
@@ -143,13 +145,13 @@ class Verdict:
             why = "it takes two clusterings or more" if voting < 2 else "confidence was turned off"
             return f"This was not estimated: {why}."
         weak = rough = None
+        whose = "your objects" if self.study else "the objects"
         if self.unstable:
             which = "Clusters {} are" if len(self.unstable) > 1 else "Cluster {} is"
             weak = which.format(series(self.unstable))
-            weak += f" unstable: under {share(UNSTABLE)} of the objects there would stay."
+            weak += f" unstable: under {share(UNSTABLE)} of {whose} there would stay."
         if voting < FEW_MEMBERS and not self.study:
             rough = f"From only {voting} clusterings, that is a rough estimate."
-        whose = "your objects" if self.study else "the objects"
         return sentences(repeatability(self.confidence, whose), rough, weak)
 
     def _how_real(self) -> str:

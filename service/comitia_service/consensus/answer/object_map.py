@@ -40,7 +40,7 @@ def object_map(solution: Solution) -> ObjectMap:
 
 
 def _affinities(together: Floats) -> Floats:
-    """The cube of how far a pair's co-association exceeds its row's mean, as shares that sum to 1.
+    """The square of how far a pair's co-association exceeds its row's mean, summing to 1.
 
     Each row counts the same, so that fine and coarse members give maps of one density.
     """
@@ -48,7 +48,7 @@ def _affinities(together: Floats) -> Floats:
     np.fill_diagonal(together, 0)
     excess = np.maximum(together - together.mean(axis=1, keepdims=True), 0)
     # The floor holds a cell that is like no other, which would otherwise drift off the map.
-    shares = excess * excess * excess + np.float32(1e-9)
+    shares = excess * excess + np.float32(1e-9)
     shares /= shares.sum(axis=1, keepdims=True)
     return np.ascontiguousarray((shares + shares.T) / (2 * len(shares)), np.float32)
 
