@@ -45,6 +45,16 @@ def test_profiles_agree_with_pandas(found):
     assert f">mass</td><td><b>{marker.mean:,.0f}</b>" in found.report()
 
 
+def test_the_report_has_the_doubt_about_rows_that_are_mostly_gaps(client):
+    X = np.random.default_rng(0).normal(size=(60, 6)) + 9 * (np.arange(60) % 2)[:, None]
+    X[7, 1:] = np.nan
+    found = client.cluster(X, k=2, test=False, committee={"members": 8})
+    means = [found.confidence[found.labels == label].mean() for label in (0, 1)]
+    assert [each.stability for each in found.summary.clusters] == pytest.approx(means, abs=1e-3)
+    assert found.summary.diagnostics.least_certain[0].row == 7
+    assert "(members = 8)" in found.report()
+
+
 def test_one_cloud_is_one_cluster_unless_k_is_given(client):
     X = np.random.default_rng(0).normal(size=(200, 5)) * [4, 1, 1, 1, 1]
     alone, divided = client.cluster(X), client.cluster(X, k=3)

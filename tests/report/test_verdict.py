@@ -49,7 +49,7 @@ def test_a_compromise_is_not_called_the_best_supported():
     evidence = {3: 0.4, 4: 0.25, 5: 0.35}
     scores = [KScore(k=k, score=k == 4, evidence=share) for k, share in evidence.items()]
     summary.k_choice = KChoice(scores=scores, near_ties=[3, 5], favoured=4)
-    assert "25% is for 4, which is a compromise: 3 has the most, 40%" in said(summary)
+    assert "25% is for 4 clusters, which is a compromise: 3 has the most, 40%" in said(summary)
 
 
 @pytest.mark.parametrize(

@@ -75,19 +75,23 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
         elsewhere = f"The clusterings point to {choice.favoured:,}, outside the range allowed."
     if len(tried) == 1:
         return sentences(_ONLY, elsewhere)
-    chosen = f"It was chosen from the clusterings, among {tried[0]:,} to {tried[-1]:,}."
+    chosen = (
+        f"It was chosen from the clusterings, comparing {tried[0]:,} to {tried[-1]:,} clusters."
+    )
     if elsewhere or "chance_agreement" in codes:
         return sentences(chosen, elsewhere or _doubt(codes))
     rivals = f"There is also support for {series(choice.near_ties)}." if choice.near_ties else None
     # Release 0.1.0 gave no `favoured`, and its evidence is not a share of the whole.
     if choice.favoured is None or k not in tried:
         return sentences(chosen, _doubt(codes), rivals)
-    held = f"Of the evidence, {share(choice.evidence(k))} is for {k:,}"
+    held = f"Of the evidence, {share(choice.evidence(k))} is for {k:,} clusters"
     best = max(choice.scores, key=lambda each: each.evidence)
     if best.evidence > choice.evidence(k):
         held += f", which is a compromise: {best.k:,} has the most, {share(best.evidence)}"
     edge = f"No number above {k:,} was compared." if k == tried[-1] else None
-    return sentences(chosen, _doubt(codes), f"{held}.", rivals, edge, _inherited(summary))
+    # Even all of the evidence shows only the cleanest cut, which may not be the finest real one.
+    finer = None if rivals or _doubt(codes) else "The clusters may still hold finer groups."
+    return sentences(chosen, _doubt(codes), f"{held}.", rivals, edge, _inherited(summary) or finer)
 
 
 def _inherited(summary: Summary) -> str | None:

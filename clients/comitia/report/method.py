@@ -91,7 +91,7 @@ def k_sentence(k: int, basis: Basis, codes: Collection[str], tried: Sequence[int
         return f"{number} is fewer than was asked for, since the clusterings told no more apart."
     if len(tried) == 1:
         return f"{number} was the only candidate."
-    among = f", among {tried[0]:,} to {tried[-1]:,}" if tried else ""
+    among = f", comparing {tried[0]:,} to {tried[-1]:,}" if tried else ""
     doubt = "; no number stood out" * ("k_uncertain" in codes)
     doubt += "; the range allowed limited the choice" * ("k_at_edge" in codes)
     return {

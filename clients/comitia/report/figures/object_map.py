@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from comitia.protocol.answers import ObjectMap
 from comitia.report.figures.drawing import WIDTH, Drawing, Figure, colour
+from comitia.report.tallies import SHOWN_CLUSTERS
 from comitia.report.verdict import UNSURE
 
 Floats = NDArray[np.float64]
@@ -13,7 +14,7 @@ MARGIN, LEGEND = 26, 26
 AREA, LARGEST = 4_500, 18
 """The sum of the points' squared radii, and the greatest radius."""
 NUDGES, REACH = 40, 30
-SMALL = 13
+SMALL = 16
 """A cluster within this radius has its number above it, which would otherwise hide it."""
 
 
@@ -30,7 +31,7 @@ def object_map(found: ObjectMap) -> Figure:
         paint, (x, y) = colour(labels[at]), points[at].round(1)
         style = {"fill": "none", "stroke": paint} if unsure[at] else {"fill": paint, "opacity": 0.8}
         drawing.add("circle", "", None, cx=x, cy=y, r=radii[at].round(1), **style)
-    if labels.min() < labels.max():
+    if 1 < len(set(found.labels)) <= SHOWN_CLUSTERS:
         _number(drawing, points, radii, labels)
     if unsure.any():
         y = WIDTH + LEGEND / 2

@@ -9,6 +9,7 @@ from comitia.protocol.answers import Diagnostics, Summary, UncertainObject
 from comitia.report.tallies import BANDED_CELLS, shown_clusters, tally
 from comitia_service.consensus.answer.object_map import object_map
 from comitia_service.consensus.answer.solution import Solution
+from comitia_service.consensus.prepare.population import canonical
 
 BANDS = 48
 
@@ -23,7 +24,8 @@ def diagnose(solution: Solution, summary: Summary) -> Diagnostics:
     eligible = population.labelled & np.isin(labels[population.cells.rows], shown)
     cells, sizes = population.draw(eligible, BANDED_CELLS)
     rows = population.cells.rows[cells]
-    sample = population.committee.take(rows, sizes)
+    # Recoded, so that its tables hold only the base clusters that the sample has.
+    sample = canonical(population.committee.take(rows, sizes))
     bands = _bands(sample, np.searchsorted(shown, labels[rows]))
     shares = np.bincount(bands, sizes)
     clusters = np.zeros(len(shares), int)
