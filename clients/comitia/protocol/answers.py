@@ -161,7 +161,9 @@ class Summary(BaseModel):
     @property
     def numbers(self) -> list[int]:
         """The number of each of `clusters`."""
-        return [at if each.label is None else each.label for at, each in enumerate(self.clusters)]
+        if self.clusters and self.clusters[0].label is not None:
+            return [each.label or 0 for each in self.clusters]
+        return list(range(len(self.clusters)))
 
 
 @dataclass(frozen=True)

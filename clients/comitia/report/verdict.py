@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from comitia.protocol.answers import Summary
 from comitia.report.context import FromFeatures, FromStudy
@@ -57,24 +61,33 @@ class Verdict:
     study: FromStudy | None = None
 
     @cached_property
-    def objects(self) -> int:
-        """Those that have a cluster."""
-        return sum(cluster.size for cluster in self.summary.clusters)
+    def sizes(self) -> list[int]:
+        return [cluster.size for cluster in self.summary.clusters]
 
     @cached_property
-    def confidence(self) -> float | None:
-        """The mean. With one cluster there is nowhere else to go, so it says nothing."""
+    def objects(self) -> int:
+        """Those that have a cluster."""
+        return sum(self.sizes)
+
+    @cached_property
+    def _stability(self) -> NDArray[np.float64] | None:
+        """With one cluster there is nowhere else to go, so it says nothing."""
         clusters = self.summary.clusters
         if self.summary.k == 1 or not clusters or clusters[0].stability is None:
             return None
-        return sum(each.size * (each.stability or 0) for each in clusters) / self.objects
+        return np.array([cluster.stability for cluster in clusters])
+
+    @cached_property
+    def confidence(self) -> float | None:
+        """The mean over the objects."""
+        kept = self._stability
+        return None if kept is None else float(kept @ self.sizes / self.objects)
 
     @cached_property
     def unstable(self) -> list[int]:
-        if self.confidence is None:
+        if self._stability is None:
             return []
-        numbered = zip(self.summary.numbers, self.summary.clusters, strict=True)
-        return [number for number, each in numbered if (each.stability or 0) < UNSTABLE]
+        return list(compress(self.summary.numbers, (self._stability < UNSTABLE).tolist()))
 
     @cached_property
     def basis(self) -> Basis:
@@ -122,7 +135,7 @@ class Verdict:
         return list(zip(QUESTIONS, answers, strict=True))
 
     def _how_many(self) -> str:
-        sizes, k = [cluster.size for cluster in self.summary.clusters], self.summary.k
+        sizes, k = self.sizes, self.summary.k
         least, most = min(sizes, default=0), max(sizes, default=0)
         each = f"{least:,} to {most:,} objects" if least < most else count(most, "object")
         each += " each" * (len(sizes) > 1)
