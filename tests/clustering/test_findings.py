@@ -42,7 +42,17 @@ def test_profiles_agree_with_pandas(found):
     assert (marker.mean, marker.elsewhere) == pytest.approx(means)
     assert marker.effect == pytest.approx((means[0] - means[1]) / table["mass"].std(ddof=0))
     assert (table.loc[heavy.typical, "mass"] - means[0]).abs().max() < 250
-    assert "mass: <b>" in found.report()
+    assert f">mass</td><td><b>{marker.mean:,.0f}</b>" in found.report()
+
+
+def test_the_report_has_the_doubt_about_rows_that_are_mostly_gaps(client):
+    X = np.random.default_rng(0).normal(size=(60, 6)) + 9 * (np.arange(60) % 2)[:, None]
+    X[7, 1:] = np.nan
+    found = client.cluster(X, k=2, test=False, committee={"members": 8})
+    means = [found.confidence[found.labels == label].mean() for label in (0, 1)]
+    assert [each.stability for each in found.summary.clusters] == pytest.approx(means, abs=1e-3)
+    assert found.summary.diagnostics.least_certain[0].row == 7
+    assert "(members = 8)" in found.report()
 
 
 def test_one_cloud_is_one_cluster_unless_k_is_given(client):
@@ -54,6 +64,10 @@ def test_one_cloud_is_one_cluster_unless_k_is_given(client):
     assert f"k = {closest.k} came closest" in alone.warnings[0].message
     assert "no evidence of groups" in divided.report()
     assert "not tested for structure" in closest.report()
+    assert "It was asked for" in divided.report()
+    assert "left undivided" in alone.report()
+    assert "<figure" not in alone.report()
+    assert "k = 1," not in alone.report()
 
 
 @pytest.mark.parametrize("seed", range(4))
