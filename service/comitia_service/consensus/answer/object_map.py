@@ -25,7 +25,8 @@ def object_map(solution: Solution) -> ObjectMap:
     step = -(-len(cells) // (POINTS + POINTS // 4))
     rows, sizes = population.cells.rows[cells[::step]], sizes[::step] * step
     affinities = _affinities(coassociation(population.committee.take(rows)))
-    points = solution.prepared.rng(2).normal(0, 1e-2, (2, len(rows))).astype(np.float32)
+    rng = np.random.default_rng(solution.prepared.seed(2))
+    points = rng.normal(0, 1e-2, (2, len(rows))).astype(np.float32)
     _descend(affinities, points)
     x, y = _upright(points.astype(np.float64)).round(3).tolist()
     confidence = objects.confidence

@@ -9,20 +9,38 @@ from numpy.random import Generator
 
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Floats, Labels
+from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia_service.consensus.graph.partitions import seed_clusters
+from comitia_service.consensus.graph.spectrum import bipartite_cut
 
 WEIGHT_BUDGET = 2**24
 """What integer weights sum to at most; the library overflows at 2^31."""
 
+MOST_VECTORS = 50
+
 _seeded = threading.Lock()
 
 
+def free_cut(committee: Committee, k: int, rng: Generator) -> Labels:
+    """A quick cut of the rows into k parts of any size, for `balanced_cut` to start from."""
+    if k > MOST_VECTORS:
+        return seed_clusters(committee, k, rng)
+    return bipartite_cut(committee, committee.cluster_weights, k, rng)
+
+
 def balanced_cut(
-    edges: Any, strengths: Floats, sizes: Floats, k: int, rng: Generator, slack: float
+    edges: Any,
+    strengths: Floats,
+    sizes: Floats,
+    start: Integers,
+    k: int,
+    rng: Generator,
+    slack: float,
 ) -> Labels:
     """k parts, none over `1 + slack` times the mean size, that split the least strength of edges.
 
-    `edges` is an E x 2 array for a graph, or a list of arrays of nodes for a hypergraph.
+    `edges` is an E x 2 array for a graph, or a list of arrays of nodes for a hypergraph. A `start`
+    that is balanced already need only be improved, which is as good and many times faster.
     """
     is_graph = isinstance(edges, np.ndarray)
     edges = edges.tolist() if is_graph else [edge.tolist() for edge in edges]
@@ -43,7 +61,13 @@ def balanced_cut(
         weights = nodes.astype(int).tolist(), _scaled(strengths).tolist()
         create = library.create_graph if is_graph else library.create_hypergraph
         graph = create(context, len(sizes), len(edges), edges, *weights)
-        return np.array(graph.partition(context).get_partition(), np.int32)
+        parts = np.bincount(start, sizes, k)
+        if parts.all() and parts.max() <= (1 + slack) * parts.mean():
+            cut = graph.create_partitioned_hypergraph(context, k, start.tolist())
+            cut.improve_partition(context, 1)
+        else:
+            cut = graph.partition(context)
+        return np.array(cut.get_partition(), np.int32)
 
 
 def _scaled(weights: Floats) -> Integers:

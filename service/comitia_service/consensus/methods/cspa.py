@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace.committee import Committee, Labels
-from comitia_service.consensus.graph.balanced_cuts import balanced_cut
+from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 
 
@@ -13,4 +13,5 @@ def cspa(committee: Committee, k: int, rng: Generator, options: Balance) -> Labe
     together = np.triu(committee.agreement(committee.cluster_weights), 1)
     edges = np.argwhere(together)
     strengths = together[tuple(edges.T)] * committee.sizes[edges].prod(axis=1)
-    return balanced_cut(edges, strengths, committee.sizes, k, rng, options.imbalance)
+    start = free_cut(committee, k, rng)
+    return balanced_cut(edges, strengths, committee.sizes, start, k, rng, options.imbalance)

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from comitia.labelspace.committee import Committee, Labels, scale_rows
-from comitia_service.consensus.graph.balanced_cuts import balanced_cut
+from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 
 
@@ -22,9 +22,9 @@ def hgpa(committee: Committee, k: int, rng: Generator, options: Hypergraph) -> L
     incidence, weights = committee.one_hot().tocsc(), committee.cluster_weights
     edges = np.split(incidence.indices, incidence.indptr[1:-1])
     cuttable = np.flatnonzero(np.diff(incidence.indptr) > 1)
-    strengths = weights[cuttable]
+    strengths, start = weights[cuttable], free_cut(committee, k, rng)
     parts = balanced_cut(
-        [edges[c] for c in cuttable], strengths, committee.sizes, k, rng, options.imbalance
+        [edges[c] for c in cuttable], strengths, committee.sizes, start, k, rng, options.imbalance
     )
     if not options.vote:
         return parts

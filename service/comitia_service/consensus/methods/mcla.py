@@ -9,7 +9,7 @@ from pydantic import Field
 from comitia.labelspace import blocks
 from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Floats, Labels
-from comitia_service.consensus.graph.balanced_cuts import balanced_cut
+from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 
 MOST_EDGES = 200_000
@@ -30,8 +30,9 @@ def mcla(committee: Committee, k: int, rng: Generator, options: MetaClustering) 
     weights = committee.cluster_weights * (committee.cluster_sizes > 0)
     edges, jaccard = _jaccard_graph(committee)
     bulk = weights * committee.cluster_sizes if options.balance == "objects" else weights
+    start = committee.counts(free_cut(committee, k, rng), k).argmax(axis=1)
     parts = balanced_cut(
-        edges, jaccard * weights[edges].prod(axis=1), bulk, k, rng, options.imbalance
+        edges, jaccard * weights[edges].prod(axis=1), bulk, start, k, rng, options.imbalance
     )
     table = np.zeros((len(parts), k), np.float32)
     table[np.arange(len(parts)), parts] = weights / np.bincount(parts, weights + 1e-30)[parts]
