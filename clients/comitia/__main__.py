@@ -1,5 +1,5 @@
 """`python -m comitia` is the `comitia` command."""
 
-from comitia.cli.main import main
+from comitia.cli.startup import start
 
-main()
+start()

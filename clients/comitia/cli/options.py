@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from comitia.cli.flags import with_flags as with_flags
+from comitia.cli.startup import spare_pandas
 
 if TYPE_CHECKING:
     from comitia.client.client import Client
@@ -74,12 +75,14 @@ class TableFlags:
         from comitia.cli.display import described
         from comitia.tables.read import ANY_SIZE, read_labels
 
+        spare_pandas()
         return described(read_labels(one_or_several(paths), self.options(), ANY_SIZE))
 
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
         from comitia.tables.features import read_features
 
+        spare_pandas()
         return described(read_features(path, self.options()))
 
 

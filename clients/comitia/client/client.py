@@ -18,11 +18,7 @@ from comitia.protocol.jobs import JobPage, JobStatus, State
 from comitia.protocol.keywords import CommitteeKeywords, ConsensusKeywords, TermsKeywords
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import Scores
-from comitia.protocol.studies import Study, StudyList, Terms
 from comitia.protocol.tables import TableOptions
-from comitia.studies.coordinator import Coordinator, create_study, resume_study
-from comitia.studies.credentials import ReferenceSet
-from comitia.studies.schemas.schema_file import SchemaSource, read_schema
 from comitia.tables.features import read_features
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
@@ -30,6 +26,9 @@ from comitia.tables.sources import Source
 
 if TYPE_CHECKING:
     from comitia.clustering.findings import Findings
+    from comitia.protocol.studies import Study
+    from comitia.studies.coordinator import Coordinator
+    from comitia.studies.schemas.schema_file import SchemaSource
 
 
 class Client(Connected):
@@ -168,11 +167,11 @@ class Client(Connected):
         owners: Sequence[str],
         out: str | Path,
         *,
-        schema: SchemaSource | None = None,
+        schema: "SchemaSource | None" = None,
         reference: Source = None,
         table: TableOptions | None = None,
         **terms: Unpack[TermsKeywords],
-    ) -> Coordinator:
+    ) -> "Coordinator":
         """Create a study, and write `coordinator.json` and each owner's invitation into `out`.
 
         `terms` are those of `Terms`. Owners who have no object in common need a `schema`: its file,
@@ -182,6 +181,11 @@ class Client(Connected):
         The owners agree a linking secret among themselves. That keeps their ids from whoever runs
         the service, unless that is one of the owners.
         """
+        from comitia.protocol.studies import Terms
+        from comitia.studies.coordinator import Coordinator, create_study
+        from comitia.studies.credentials import ReferenceSet
+        from comitia.studies.schemas.schema_file import read_schema
+
         rows = None if reference is None else read_features(reference, table or TableOptions())
         public = None if rows is None else ReferenceSet.of(rows)
         given = {"name": name, "owners": owners, "reference": public and public.term()}
@@ -190,13 +194,17 @@ class Client(Connected):
         path = create_study(self._connection, fixed, public, agreed, Path(out).expanduser())
         return Coordinator(path, **self._trust)
 
-    def resume_study(self, path: str | Path) -> Coordinator:
+    def resume_study(self, path: str | Path) -> "Coordinator":
         """Take a study up again after a restore, by this key and the coordinator's old file."""
+        from comitia.studies.coordinator import Coordinator, resume_study
+
         resume_study(self._connection, Path(path).expanduser())
         return Coordinator(path, **self._trust)
 
-    def studies(self) -> list[Study]:
+    def studies(self) -> "list[Study]":
         """The studies that this key created."""
+        from comitia.protocol.studies import StudyList
+
         answer = self._connection.request("GET", "/v1/studies")
         return StudyList.model_validate_json(answer.content).studies
 

@@ -44,6 +44,7 @@ def read_h5ad(data: pa.Buffer, options: TableOptions, *, features: bool) -> "Gri
     except ImportError:
         cause = "Reading .h5ad needs anndata 0.11 or later: pip install 'comitia[anndata]'."
         raise InvalidInput("unsupported_format", cause) from None
+    pa.array([0]).to_pandas()  # Shows pyarrow the pandas that the command line kept from it.
     try:
         with h5py.File(pa.BufferReader(data)) as file:
             obs = read_elem(file["obs"])

@@ -16,14 +16,15 @@ from comitia_service.consensus.graph.spectrum import bipartite_cut
 WEIGHT_BUDGET = 2**24
 """What integer weights sum to at most; the library overflows at 2^31."""
 
-MOST_VECTORS = 50
+MANY_PARTS = 50
+"""For more, a search from nothing takes 20 times as long as improving any start, to gain 0-8%."""
 
 _seeded = threading.Lock()
 
 
 def free_cut(committee: Committee, k: int, rng: Generator) -> Labels:
     """A quick cut of the rows into k parts of any size, for `balanced_cut` to start from."""
-    if k > MOST_VECTORS:
+    if k > MANY_PARTS:
         return seed_clusters(committee, k, rng)
     return bipartite_cut(committee, committee.cluster_weights, k, rng)
 
@@ -62,7 +63,7 @@ def balanced_cut(
         create = library.create_graph if is_graph else library.create_hypergraph
         graph = create(context, len(sizes), len(edges), edges, *weights)
         parts = np.bincount(start, sizes, k)
-        if parts.all() and parts.max() <= (1 + slack) * parts.mean():
+        if k > MANY_PARTS or (parts.all() and parts.max() <= (1 + slack) * parts.mean()):
             cut = graph.create_partitioned_hypergraph(context, k, start.tolist())
             cut.improve_partition(context, 1)
         else:
