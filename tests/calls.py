@@ -1,6 +1,9 @@
 """Inputs and HTTP calls that the service's tests share."""
 
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 
@@ -75,3 +78,11 @@ def leftovers(folder):
     """Blobs and temporary files in a data folder."""
     found = [*folder.glob("blobs/*"), *folder.glob("comitia-scratch/tmp*")]
     return [path for path in found if path.name != "identity"]
+
+
+def run_program(service, *arguments):
+    """What `comitia` prints as a process of its own, and the modules that it imports."""
+    command = [sys.executable, "-X", "importtime", "-m", "comitia", *arguments]
+    env = os.environ | {"COMITIA_URL": service.url, "COMITIA_API_KEY": service.key}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -19,7 +19,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
 from comitia.tables.features import read_features
 from comitia.tables.read import read_labels
-from tests.calls import noisy
+from tests.calls import noisy, run_program
 from tests.manual import blocks
 
 CELLS = [f"cell{row}" for row in range(700)]
@@ -85,6 +85,18 @@ def test_features_are_x_or_an_entry_of_obsm(held, kind):
     assert np.array_equal(read_features(source, TableOptions(obsm="X_pca")).values, X[:, :2] / 2)
     with pytest.raises(InvalidInput, match="'X_pca'"):
         read_features(source, TableOptions(obsm="pca"))
+
+
+def test_the_program_reads_categories_although_it_starts_without_pandas(service, tmp_path):
+    data = cells()
+    data.write_h5ad(tmp_path / "cells.h5ad")
+    data.obs.to_csv(tmp_path / "cells.csv")
+    tables = [
+        run_program(service, "consensus", tmp_path / name, "--columns", "leiden*")[0]
+        for name in ("cells.h5ad", "cells.csv")
+    ]
+    assert tables[0] == tables[1]
+    assert len(tables[0].splitlines()) == 701
 
 
 def test_the_recipes_of_the_manual(service, tmp_path, monkeypatch, capfd):

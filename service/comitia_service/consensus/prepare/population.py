@@ -86,7 +86,8 @@ class Population:
             count = min(
                 2 * int(np.median(self.committee.widths[self.committee.weights > 0])), size // 4
             )
-            importance[sizes > np.partition(sizes, -count - 1)[-count - 1]] = 1e30
+            repeated = np.sort(sizes[sizes > 1])
+            importance[sizes > (repeated[-count - 1] if len(repeated) > count else 1)] = 1e30
             picked, odds = priority_sample(importance, self.keys[eligible], size)
             rescued = self._cover(chosen[picked], eligible, min(size, MOST_RESCUED))
             sizes = np.concatenate([sizes[picked] / odds, self.cells.sizes[rescued]])
