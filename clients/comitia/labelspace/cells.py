@@ -42,17 +42,22 @@ def row_hashes(committee: Committee, voting: NDArray[np.bool_] | None = None) ->
     return committee.add_up(keys if voting is None else keys * voting[committee.member_of])
 
 
-def group(keys: Integers) -> Cells:
+def group(keys: Hashes) -> Cells:
     """Gather the rows with equal keys; cells are numbered in the order of their keys."""
-    order = np.argsort(keys).astype(np.int32)
+    # Sorting is several times faster than `argsort`, so each row's number rides in its key's low
+    # bits. A stable sort, quick on what is nearly in order, mends the few that this misplaces.
+    low = np.uint64(2 ** len(keys).bit_length() - 1)
+    order = (np.sort(keys & ~low | np.arange(len(keys), dtype=np.uint64)) & low).astype(np.int32)
     ordered = keys[order]
+    mended = np.argsort(ordered, kind="stable")
+    order, ordered = order[mended], ordered[mended]
     opens = np.ones(len(keys), np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=opens[1:])
     starts = np.flatnonzero(opens)
     of_row = np.empty(len(keys), np.int32)
     of_row[order] = np.cumsum(opens, dtype=np.int32) - 1
     sizes = np.diff(starts, append=len(keys)).astype(np.int32)
-    return Cells(of_row, np.minimum.reduceat(order, starts), sizes)
+    return Cells(of_row, order[starts], sizes)
 
 
 def find_cells(committee: Committee) -> Cells:
