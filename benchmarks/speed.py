@@ -1,13 +1,11 @@
 """Comitia over HTTP, upload included, beside its peers in process: same inputs, same cores.
 
-python -m benchmarks.speed [headline|methods|rivals|variety|wide|interfaces] [--objects 1000000]
+python -m benchmarks.speed [headline|methods|rivals|variety|exact|wide|formats] [--objects 1000000]
 """
 
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -144,6 +142,16 @@ def variety(bench, objects):
         yield name, beside(bench.ours(labels, truth, k=k), theirs(peers.cchbgf, labels, truth, k))
 
 
+def exact(bench, objects):
+    """What fitting a sample saves and costs, at a size that the method can also take whole."""
+    for method, rows in (("auto", 12_000), ("average", 20_000), ("hbgf", objects), ("em", objects)):
+        labels, truth = kmeans_committee(rows, 100, seed=1)
+        asked = {"k": 10, "method": method, "confidence": False}
+        for name, whole in (("sample", False), ("exact", True)):
+            found = bench.ours(labels, truth, again=not whole, exact=whole, **asked)
+            yield f"{method}, {rows:,} x 100, {name}", found
+
+
 def wide(bench, objects):
     """Fifty members of 1,000 clusters each."""
     rng = np.random.default_rng(5)
@@ -161,16 +169,14 @@ def wide(bench, objects):
                 yield f"{method}, k = {k}", {"refused": refusal.code}
 
 
-def interfaces(bench, objects):
-    """Seconds for the default with confidence on N x 20, by each way in."""
+def formats(bench, objects):
+    """Seconds for the default with confidence on N x 20, in each form."""
     for rows in (1_000, objects // 10, objects):
         labels, _ = kmeans_committee(rows, 20, seed=6)
         frame = pd.DataFrame(labels, index=[f"object-{i}" for i in range(rows)]).add_prefix("m")
         words = "type " + frame.astype(str)
         path = bench.folder / "labels.csv"
         frame.rename_axis("id").to_csv(path)
-        command = [sys.executable, "-m", "comitia", "consensus", path, "-k", "10"]
-        command += ["--url", bench.service.url, "-o", bench.folder / "out.csv"]
         send = partial(post, bench.service.http, "/v1/consensus", k=10)
         ways = {
             "HTTP, .npy to Arrow": partial(send, npy(labels), NPY, ARROW),
@@ -180,11 +186,6 @@ def interfaces(bench, objects):
             "client, array": partial(bench.client.consensus, labels, k=10),
             "client, int64 array": partial(bench.client.consensus, labels.astype(int), k=10),
             "client, frame of text": partial(bench.client.consensus, words, k=10),
-            "client, job": lambda labels=labels: bench.client.submit(labels, k=10).result(),
-            "client, scores": partial(bench.client.scores, labels, labels[:, 0]),
-            "command, CSV to CSV": partial(
-                subprocess.run, command, check=True, capture_output=True
-            ),
         }
         if rows < 500_000:  # Beyond this, JSON is past its size limit.
             body = json.dumps({"labels": labels.tolist(), "k": 10})
@@ -199,7 +200,7 @@ def interfaces(bench, objects):
 
 
 def main():
-    parts = {p.__name__: p for p in (headline, methods, rivals, variety, wide, interfaces)}
+    parts = {p.__name__: p for p in (headline, methods, rivals, variety, exact, wide, formats)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="headline")
     parser.add_argument("--objects", type=int, default=1_000_000)
@@ -209,7 +210,7 @@ def main():
         eventually(lambda: '"starting"} 0' in service.http.get("/metrics").text)
         rows = dict(parts[arguments.part](Bench(service, Path(folder)), arguments.objects))
     table = pd.DataFrame.from_dict(rows, orient="index").round(3)
-    print((table.T if arguments.part == "interfaces" else table).to_string(na_rep=""))
+    print((table.T if arguments.part == "formats" else table).to_string(na_rep=""))
 
 
 if __name__ == "__main__":

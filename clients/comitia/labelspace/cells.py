@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.coding import Integers
 from comitia.labelspace.committee import Committee, Labels
 
 Hashes = NDArray[np.uint64]

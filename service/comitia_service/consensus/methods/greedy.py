@@ -16,7 +16,7 @@ class Greedy(Options):
     parsimony: float = Field(
         1, alias="lambda", ge=0, le=100, description="The weight of g: 1 is ANMI, and 0 ignores it."
     )
-    max_rounds: int = Field(20, ge=1, le=10_000, description="Sweeps over all cells.")
+    max_rounds: int = Field(20, ge=1, le=10_000, description="Passes over all cells.")
 
 
 def greedy(committee: Committee, k: int, rng: Generator, options: Greedy) -> Labels:
@@ -32,14 +32,16 @@ def greedy(committee: Committee, k: int, rng: Generator, options: Greedy) -> Lab
         counts = np.ascontiguousarray(committee.counts(labels, k))
         order, fit = rng.permutation(len(labels)), float(worth @ now.mutual)
         previous = labels.copy()
-        _sweep(clusters, sizes, order, worth, fit, options.parsimony, counts, plogp(counts), labels)
+        _move_cells(
+            clusters, sizes, order, worth, fit, options.parsimony, counts, plogp(counts), labels
+        )
         if np.count_nonzero(labels != previous) <= len(labels) // 1_000:
             break
     return labels
 
 
 @kernel("i64:2 f64:1 i64:1 f64:1 f64 f64 f64:2! f64:2! i32:1!")
-def _sweep(
+def _move_cells(
     clusters: Integers,
     sizes: Floats,
     order: Integers,
