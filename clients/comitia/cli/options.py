@@ -65,6 +65,7 @@ class TableFlags:
         from comitia.protocol.requests import refusing_invalid
         from comitia.protocol.tables import TableOptions
 
+        spare_pandas()
         if any("=" not in condition for condition in self.where or []):
             raise BadParameter("write it as COLUMN=VALUE", param_hint="--where")
         spelled = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
@@ -75,14 +76,12 @@ class TableFlags:
         from comitia.cli.display import described
         from comitia.tables.read import ANY_SIZE, read_labels
 
-        spare_pandas()
         return described(read_labels(one_or_several(paths), self.options(), ANY_SIZE))
 
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
         from comitia.tables.features import read_features
 
-        spare_pandas()
         return described(read_features(path, self.options()))
 
 

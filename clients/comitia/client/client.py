@@ -90,10 +90,11 @@ class Client(Connected):
         `committee` holds keywords for `make_committee`, such as `{"standardize": False}`. Unless
         `test` is false, a table with no evidence of groups gets one cluster, or else the k given.
         """
-        from comitia.clustering.findings import find  # It loads scikit-learn and numba.
-
         asked = checked(ConsensusParameters, parameters)
         data = read_features(features, table or TableOptions())
+        self._connection.open()  # A private service then starts while the members are made.
+        from comitia.clustering.findings import find  # It loads scikit-learn and numba.
+
         return find(self._consensus, data, asked, committee or {}, test=test, align=align)
 
     def _consensus(

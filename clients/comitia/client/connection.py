@@ -58,7 +58,7 @@ class Connection:
 
     @property
     def url(self) -> str:
-        return self._url or str(self._open().base_url).rstrip("/")
+        return self._url or str(self.open().base_url).rstrip("/")
 
     def close(self) -> None:
         if self._http:
@@ -88,7 +88,7 @@ class Connection:
             content, headers["Content-Type"] = body.model_dump_json(), "application/json"
         elif body is not None:
             content, headers["Content-Length"] = body, str(len(body))
-        http, pause, give_up, maybe_done = self._open(), 0.1, None, False
+        http, pause, give_up, maybe_done = self.open(), 0.1, None, False
         while True:
             try:
                 response = http.request(
@@ -117,7 +117,7 @@ class Connection:
             time.sleep(pause * random.SystemRandom().uniform(1, 1.25))
             pause = min(2 * pause + 0.1, 5)
 
-    def _open(self) -> httpx.Client:
+    def open(self) -> httpx.Client:
         if self._process != os.getpid():
             # After a fork, the two processes would read each other's answers from one socket.
             self._opening, self._process = threading.Lock(), os.getpid()
