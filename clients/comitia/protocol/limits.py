@@ -26,6 +26,9 @@ class Limits(BaseModel, frozen=True):
                 f"the operator to raise COMITIA_{limit.upper()}.",
             )
 
+    def check_json(self, size: int) -> None:
+        self.check("max_json_bytes", size, "bytes of JSON; CSV and .npy may be larger")
+
     def check_shape(self, objects: int, members: int) -> None:
         self.check("max_objects", objects, "objects")
         self.check("max_members", members, "members")

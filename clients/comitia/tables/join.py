@@ -16,13 +16,13 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
-from comitia.tables.formats.memory import matrix_to_grid, pandas_to_grid
+from comitia.tables.formats.memory import pandas_to_grid
 from comitia.tables.grid import Column, Grid, cells, encoded, is_plain, listed, quoted
 from comitia.tables.ids import SAMPLE, checked_ids
 from comitia.tables.long import pivoted
 from comitia.tables.names import matching, terms
 from comitia.tables.selection import select
-from comitia.tables.sources import Source, load_labels
+from comitia.tables.sources import Source, load_grid
 from comitia.tables.text import names_ids
 
 _BATCH = 5
@@ -154,8 +154,7 @@ def _part(name: str, where: str, source: Source, options: TableOptions, limits: 
         # pandas aligns series by their index, whatever its type.
         grid = pandas_to_grid(source.to_frame(name), by_index=True)
     else:
-        table = load_labels(source, options, limits)
-        grid = table if isinstance(table, Grid) else matrix_to_grid(table)
+        grid = load_grid(source, options, limits)
     grid, options = pivoted(grid, options, limits)
     if len(grid.names) == 2 and options.id_column is None and not (options.no_ids or grid.bare):
         options = options.model_copy(update={"id_column": grid.names[_ids_of_two(grid)]})

@@ -26,7 +26,7 @@ def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
     if not isinstance(source, list | tuple) or not source:
         return None
     if isinstance(source[0], str | os.PathLike) and _are_paths(source):
-        return _by_name(_file_names(source), source)
+        return by_file_name(source, source)
     if not all(map(_is_table, source)):
         return None
     if all(isinstance(part, Mapping) for part in source) and _are_records(source, options):
@@ -40,6 +40,11 @@ def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
         for position, part in enumerate(source)
     ]
     return _by_name(names if len(set(names)) == len(names) else positions(len(names)), source)
+
+
+def by_file_name(files: Any, parts: Any) -> dict[str, Any]:
+    """`parts`, each under the name that its file gives it."""
+    return _by_name(_file_names(files), parts)
 
 
 def _is_table(part: Any) -> bool:

@@ -130,7 +130,7 @@ def _read(
         return source
     if not uploaded and (parts := named_parts(source, options)) is not None:
         grid, options = joined_by_id(parts, options, limits)
-        return _coded(select(grid, options), options, limits, uploaded, earlier)
+        return code_selection(select(grid, options), options, limits, uploaded, earlier)
     if (
         not uploaded
         and isinstance(source, list | tuple)
@@ -155,16 +155,17 @@ def _read(
     grid, options = pivoted(table, options, limits)
     if earlier is not None and len(grid.names) == len(earlier) and grid.locate is None:
         grid = replace(grid, bare=True)
-    return _coded(select(grid, options), options, limits, uploaded, earlier)
+    return code_selection(select(grid, options), options, limits, uploaded, earlier)
 
 
-def _coded(
+def code_selection(
     chosen: Selection,
     options: TableOptions,
     limits: Limits,
     uploaded: bool,
     earlier: list[tuple[str, set[str]]] | None,
 ) -> LabelTable:
+    """The chosen columns as codes, or one refusal with all of their faults."""
     grid = chosen.grid
     check_committee(len(grid), len(grid.names), options, limits, chosen.id_column)
     known = None

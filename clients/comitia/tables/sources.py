@@ -21,6 +21,7 @@ from comitia.tables.formats.delimited import read_delimited
 from comitia.tables.formats.memory import (
     arrow_to_grid,
     mapping_to_grid,
+    matrix_to_grid,
     pandas_to_grid,
     rows_to_matrix,
 )
@@ -28,8 +29,9 @@ from comitia.tables.formats.npy import read_npy
 from comitia.tables.formats.parquet import read_parquet
 from comitia.tables.formats.records import read_json, read_rows
 from comitia.tables.formats.workbook import read_workbook
-from comitia.tables.grid import Grid, as_text
+from comitia.tables.grid import Grid, as_text, quoted
 from comitia.tables.selection import select
+from comitia.tables.shape import check_size
 
 if TYPE_CHECKING:
     from comitia.tables.features import FeatureTable
@@ -40,6 +42,7 @@ AnnData. Labels may also be a list or dict of paths, series or mappings, which a
 
 _SIGNATURES: dict[bytes, Format] = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
 _JSON_ROWS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[\[{]")
+_START = 64
 _GZIP = b"\x1f\x8b"
 _HDF5 = b"\x89HDF"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -53,14 +56,23 @@ def load_labels(
     return table
 
 
+def load_grid(source: Source, options: TableOptions, limits: Limits) -> Grid:
+    table = load_labels(source, options, limits)
+    if isinstance(table, Grid):
+        return table
+    check_size(len(table), table.shape[1], options, limits)
+    return matrix_to_grid(table)
+
+
 def load(
     source: Source, options: TableOptions, limits: Limits | None, format: Format | None = None
 ) -> "NDArray[Any] | Grid | FeatureTable":
     """`limits` is None for features, which have none. Only they can come as a `FeatureTable`."""
     table: NDArray[Any] | Grid | FeatureTable
-    if isinstance(source, str | os.PathLike | bytes):
-        data = source if isinstance(source, bytes) else _contents(source)
-        table = _parse(data, options, limits, format)
+    if isinstance(source, str | os.PathLike):
+        table = _parse(_contents(source), options, limits, format)
+    elif isinstance(source, bytes | memoryview):
+        table = _parse(source, options, limits, format)
     elif is_anndata(source):
         table = read_anndata(source, options, features=limits is None)
     elif isinstance(source, Mapping):
@@ -87,6 +99,22 @@ def load(
     return table.T if options.transpose else table
 
 
+def check_uploaded(data: memoryview, name: str, limits: Limits) -> None:
+    """Hold a file that states no format to the rules of an upload that does."""
+    start = bytes(data[:_START])
+    if start.startswith(_GZIP):
+        cause = f"{quoted(name)} is compressed. Unpack it first, or use the `comitia` command."
+        raise InvalidInput("unsupported_format", cause)
+    if start.startswith(_HDF5):
+        cause = (
+            f"{quoted(name)} may hold features, which the service never reads. Save its `obs` "
+            "table as CSV, or use the `comitia` command."
+        )
+        raise InvalidInput("unsupported_format", cause)
+    if _JSON_ROWS.match(start):
+        limits.check_json(len(data))
+
+
 def _contents(path: str | os.PathLike[str]) -> bytes | mmap.mmap:
     if path == "-":
         return sys.stdin.buffer.read()
@@ -101,9 +129,12 @@ def _contents(path: str | os.PathLike[str]) -> bytes | mmap.mmap:
 
 
 def _parse(
-    data: bytes | mmap.mmap, options: TableOptions, limits: Limits | None, format: Format | None
+    data: bytes | memoryview | mmap.mmap,
+    options: TableOptions,
+    limits: Limits | None,
+    format: Format | None,
 ) -> "NDArray[Any] | Grid | FeatureTable":
-    start, buffer = data[:64], pa.py_buffer(data)
+    start, buffer = bytes(data[:_START]), pa.py_buffer(data)
     if start.startswith(_OLD_WORKBOOK):
         cause = "This is an .xls workbook, or has a password. Save it as a plain .xlsx or as CSV."
         raise InvalidInput("unsupported_format", cause)
@@ -124,7 +155,7 @@ def _parse(
     if format == "xlsx":
         return read_workbook(buffer, options, limits)
     if format == "json":
-        return read_json(data[:], options, limits)
+        return read_json(bytes(data), options, limits)
     if format == "parquet":
         return read_parquet(buffer, options, limits)
     try:

@@ -56,7 +56,7 @@ async def spool(request: Request, path: Path, limits: Limits, as_json: bool = Fa
     def check(size: int) -> None:
         limits.check("max_body_bytes", size, "bytes in a body")
         if as_json:
-            limits.check("max_json_bytes", size, "bytes of JSON; CSV and .npy may be larger")
+            limits.check_json(size)
 
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise UnsupportedFormat(
