@@ -66,6 +66,10 @@ def main() -> None:
         send("started")
         keywords = {"progress": partial(send, "progress")} if reports else {}
         send(*_run(function, args, keywords))
+        # A refusal's traceback is a cycle that holds the mapped upload, and so keeps the erased
+        # file on disk. Freezing what survives keeps the next collection short.
+        gc.collect()
+        gc.freeze()
 
 
 def _end_with(parent: int) -> None:
