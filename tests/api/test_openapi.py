@@ -13,9 +13,9 @@ def spec(service):
 
 
 def test_the_docs_page_needs_no_other_host(service):
-    page = service.http.get("/docs").text
+    page = service.http.get("/docs/", follow_redirects=True).text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
-    assert len(assets) == 3
+    assert len(assets) == 5
     assert "://" not in page
     for asset in assets:
         service.http.get(asset).raise_for_status()

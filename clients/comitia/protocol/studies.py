@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comitia.protocol.answers import SweepStep
 from comitia.protocol.errors import Problem
@@ -30,7 +30,9 @@ SHARED_PER_CLUSTER = 3
 CONFIDENCE_STEPS = 20
 MAX_UPLOADS, MAX_RUNS = 3, 3
 
-OwnerName = Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=40)]
+OwnerName = Annotated[
+    str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=40, examples=["clinic-a"])
+]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="SHA-256, in hex.")]
 Fingerprint = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="Of the linking key.")]
 PublicKey = Annotated[
@@ -63,6 +65,11 @@ def contribution_digest(token: str, body: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
+def _example(**fields: JsonValue) -> ConfigDict:
+    """What `/docs` offers as the body. It would otherwise make one up from the patterns."""
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
 class Reference(Strict):
     """Public rows that every owner labels. The rows themselves travel in the invitations."""
 
@@ -71,7 +78,9 @@ class Reference(Strict):
 
 
 class _CommonTerms(Strict):
-    name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")
+    name: str = Field(
+        min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$", examples=["Heart cohort"]
+    )
     owners: list[OwnerName] = Field(min_length=2, max_length=MOST_OWNERS, fail_fast=True)
     min_cell: int = Field(
         MIN_CELL,
@@ -103,6 +112,8 @@ class _CommonTerms(Strict):
 
 class Terms(_CommonTerms):
     """What a study is created with. They never change."""
+
+    model_config = _example(name="Heart cohort", owners=["clinic-a", "clinic-b", "lab"])
 
     max_uploads: int = Field(
         MAX_UPLOADS, ge=1, le=1_000, description="The most contributions that one owner may send."
@@ -187,6 +198,8 @@ class RunParameters(KRange):
 
     That rules out member weights, a method's own options, pruning and `include`.
     """
+
+    model_config = _example(k=3)
 
     sweep: Sweep = Field(default_factory=list)
     method: str = Field("auto", max_length=40, description="Any method that takes a k.")

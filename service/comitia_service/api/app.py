@@ -8,9 +8,10 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from comitia.version import VERSION
 from comitia_service.api import consensus, health, jobs, studies
+from comitia_service.api.browser import files, pages
 from comitia_service.api.errors import handle_errors
 from comitia_service.api.observation import Observer
-from comitia_service.api.schema import PROBLEMS, add_schemas
+from comitia_service.api.schema import INTRODUCTION, PROBLEMS, add_schemas
 from comitia_service.api.services import Services
 
 
@@ -19,12 +20,13 @@ def create_app(services: Services) -> FastAPI:
         title="Comitia",
         summary="Many clusterings of the same objects into one, from labels alone.",
         version=VERSION,
+        description=INTRODUCTION,
+        # Only its copy of Swagger UI is used. The page around it is in `browser`.
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         responses=PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
-        # Swagger UI would otherwise show the spec's address to a validator on the internet.
-        swagger_ui_parameters={"validatorUrl": None},
         # Its hooks would be handed request bodies and exception messages.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -33,8 +35,9 @@ def create_app(services: Services) -> FastAPI:
     ProcessCollector(registry=app.state.registry)
     app.add_middleware(Observer, registry=app.state.registry)
     handle_errors(app)
-    for module in (consensus, jobs, studies, health):
+    for module in (consensus, jobs, studies, health, pages, files):
         app.include_router(module.router)
+    app.mount("/static", pages.STATIC)
 
     generate = app.openapi
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from comitia.protocol.errors import Unauthorized
+from comitia.protocol.errors import Forbidden, Unauthorized
 from comitia.protocol.keys import is_loopback
 from comitia_service.api.services import Service
 from comitia_service.runtime import logs
@@ -42,9 +42,16 @@ async def _caller(request: Request, services: Service, bearer: Bearer) -> str:
 
 
 def _is_local(request: Request, settings: Settings) -> bool:
+    return trusts_loopback(settings) and addresses_loopback(request)
+
+
+def trusts_loopback(settings: Settings) -> bool:
+    """On any other interface, as in a container, a remote caller could forge local headers."""
+    return is_loopback(settings.host) and not settings.require_key
+
+
+def addresses_loopback(request: Request) -> bool:
     """`Host` gives away DNS rebinding, and `Origin` a page on another site."""
-    if settings.require_key or not is_loopback(settings.host):
-        return False
     headers = request.headers
     if any(name.startswith(_FORWARDING) for name in headers):
         return False
@@ -53,6 +60,20 @@ def _is_local(request: Request, settings: Settings) -> bool:
         return all(is_loopback(urlsplit(url).hostname) for url in urls)
     except ValueError:
         return False
+
+
+async def from_own_page(request: Request) -> None:
+    """Stricter than being local, which a page on another port of this machine is too.
+
+    A browser puts `Origin` on every POST, and no page can change it.
+    """
+    own = f"{request.scope['scheme']}://{request.headers.get('host')}"
+    if not addresses_loopback(request) or request.headers.get("origin") != own:
+        raise Forbidden(
+            "not_own_page",
+            "This is only for the service's own page, opened at localhost. Programs use "
+            "/v1/consensus.",
+        )
 
 
 KeyId = Annotated[str, Depends(_key_id)]

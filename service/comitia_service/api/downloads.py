@@ -1,6 +1,7 @@
 """Choosing a result's format, and sending the file that holds it."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -10,6 +11,8 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from comitia.protocol.requests import ARROW, CSV, JSON
+
+REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 _CHUNK_BYTES = 2**20
 _OFFERED = {JSON: JSON, CSV: CSV, ARROW: ARROW, "text/*": CSV, "application/*": JSON, "*/*": JSON}
@@ -39,12 +42,15 @@ def send_file(path: Path, media_type: str) -> Response:
     return _Download(file, size, media_type)
 
 
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK_BYTES), b"")
+
+
 class _Download(StreamingResponse):
     """It closes its file however the download ends. Until then, erasing the file frees nothing."""
 
     def __init__(self, file: IO[bytes], size: int, media_type: str) -> None:
-        chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
-        super().__init__(chunks, 200, {"Content-Length": str(size)}, media_type)
+        super().__init__(chunks_of(file), 200, {"Content-Length": str(size)}, media_type)
         self._file = file
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -34,10 +34,16 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def problem_response(error: Exception) -> Response:
-    problem = _problem(error)
-    logs.note(code=problem.code)
+    problem = noted_problem(error)
     headers = {**_HEADERS.get(problem.status, {}), **(getattr(error, "headers", None) or {})}
     return Response(problem.model_dump_json(), problem.status, headers, PROBLEM)
+
+
+def noted_problem(error: Exception) -> Problem:
+    """What the caller is told. The request's log line gets its code."""
+    problem = _problem(error)
+    logs.note(code=problem.code)
+    return problem
 
 
 def _problem(error: Exception) -> Problem:

@@ -14,7 +14,7 @@ from comitia.protocol.requests import ARROW, NPY, ConsensusQuery, ConsensusReque
 from comitia.protocol.tables import TableOptions
 from comitia_service.api.auth import KeyId
 from comitia_service.api.computing import admitted, compute, task
-from comitia_service.api.downloads import accepted, send_file
+from comitia_service.api.downloads import REPORT_POLICY, accepted, send_file
 from comitia_service.api.schema import Consensus, Objects, gives, takes
 from comitia_service.api.services import Scratch, Service
 from comitia_service.api.uploads import declared_size, receive_labels
@@ -29,7 +29,6 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 _CHECK_PATIENCE = 0.5
 _CHECKED_BYTES = 2**20
 _POSTPONED = "The job is gone, and its blobs follow as soon as their store answers."
-_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 async def _job_id(job_id: str, _: KeyId) -> str:
@@ -132,7 +131,8 @@ async def report(
     with admitted(services, key):
         await compute(request, services, task("report", *stored, out, caller=key))
     response = send_file(out, "text/html")
-    response.headers["Content-Security-Policy"] = _REPORT_POLICY
+    response.headers["Content-Security-Policy"] = REPORT_POLICY
+    response.headers["Content-Disposition"] = f'attachment; filename="report-{job_id}.html"'
     return response
 
 

@@ -26,6 +26,14 @@ from comitia_service.api.errors import PROBLEM
 
 Spec = dict[str, Any]
 
+INTRODUCTION = """\
+The examples run as they are. To send a file, choose its type in the list above the example.
+
+Jobs and studies need a key, as does every remote caller: press a padlock and paste it. The
+service's first key is in the file `api-key` in its data folder, by default
+`~/.local/share/comitia`.
+"""
+
 _REFERENCE = "#/components/schemas/{model}"
 _FEATURES_ONLY = {"decimal", "impute", "obsm"}
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
@@ -87,7 +95,7 @@ def takes(model: type[BaseModel]) -> Spec:
     query, example = _INPUTS[model]
     content = {
         JSON: {"schema": {"$ref": _REFERENCE.format(model=model.__name__)}, "example": example},
-        CSV: {"schema": {"type": "string"}, "example": _TABLE},
+        CSV: _BINARY | {"example": _TABLE},
         PARQUET: _BINARY,
         NPY: _BINARY,
         XLSX: _BINARY,
@@ -131,5 +139,7 @@ def _parameter(name: str, schema: Spec) -> Spec:
     schema = {**schema.get("anyOf", [schema])[0]}
     schema.pop("default", None)
     if schema.get("type") == "object":
-        return parameter | {"content": {JSON: {"schema": schema}}}
+        # Swagger UI fills an object with made-up keys and sends it, but leaves text empty.
+        schema = {"type": "string"}
+        parameter["description"] = f"As a JSON object. {description}"
     return parameter | {"schema": schema}

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from comitia.labelspace.placing import LabelModel
 from comitia.protocol.answers import Summary
@@ -13,11 +14,14 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV
+from comitia.tables.read import read_labels
+from comitia.tables.survey import survey
 from comitia.tables.write import assignment_table, write_table
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request, find_consensus
 from comitia_service.consensus.scores.scoring import score
 from comitia_service.workers.body import Body
+from comitia_service.workers.dropped import dropped_files
 from comitia_service.workers.inputs import (
     ConsensusInput,
     assign_input,
@@ -64,7 +68,8 @@ def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     progress("reading", 0)
     table, parameters, earlier = consensus_input(body, limits)
     fuller = parameters.model_copy(update={"include": [*parameters.include, "diagnostics"]})
-    result, model = _compute(ConsensusInput(table, fuller, earlier), limits, out, progress)
+    given = ConsensusInput(table, fuller, earlier)
+    result, model = _compute(given, limits, out, progress, keep_model=True)
     summary = result.answer.summary
     (out / "summary").write_bytes(summary.model_dump_json().encode())
     if "diagnostics" not in parameters.include:
@@ -97,11 +102,39 @@ def assign(
     _write(Payload(objects, ids=table.ids), media_type, out)
 
 
+def survey_files(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
+    """One line of JSON, which says how the front page's files are read."""
+    progress("reading", 0)
+    source, request = dropped_files(body, limits)
+    out.write_bytes(survey(source, request.table, limits).model_dump_json().encode() + b"\n")
+
+
+def combine_files(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
+    """One line of JSON with the report and the warnings, and then the result as CSV."""
+    from comitia.report.html import render_report
+
+    progress("reading", 0)
+    source, request = dropped_files(body, limits)
+    table = read_labels(source, request.table, limits)
+    parameters = request.parameters.model_copy(update={"include": ["diagnostics"]})
+    result, _ = _compute(ConsensusInput(table, parameters, None), limits, out.parent, progress)
+    progress("writing", 0.95)
+    summary = result.answer.summary
+    warnings = summary.warnings
+    # The page offers each cure as a control, so the report must not spell it as a query.
+    summary.warnings = [each.model_copy(update={"cures": []}).worded(for_http) for each in warnings]
+    head = {"k": summary.k, "warnings": warnings, "report": render_report(summary, result.ids)}
+    with out.open("wb") as file:
+        file.write(to_json(head) + b"\n")
+        write_table(assignment_table(result.objects, result.ids), file)
+
+
 def _compute(
     given: ConsensusInput,
     limits: Limits,
     scratch: Path,
     progress: Progress | None = None,
+    keep_model: bool = False,
 ) -> tuple[Payload, LabelModel | None]:
     table, parameters, earlier = given
     outcome = find_consensus(
@@ -111,7 +144,7 @@ def _compute(
         limits=limits,
         scratch=scratch,
         progress=progress,
-        keep_model=progress is not None,
+        keep_model=keep_model,
         earlier=earlier,
     )
     summary = outcome.answer.summary

@@ -1,0 +1,1 @@
+"""What people open in a browser: the front page, the routes that it calls, and `/docs`."""
