@@ -66,7 +66,7 @@ function row(column, objects, problem) {
     "tr",
     { className: atFault ? "fault" : role },
     element("th", { scope: "row" }, element("label", {}, mark, element("span", {}, name || "(no name)"))),
-    element("td", {}, atFault ? `In doubt: ${count(distinct, "value")}` : meaning(column, objects)),
+    element("td", {}, atFault ? "In doubt" : meaning(column, objects)),
     element("td", {}, role === "ids" ? "" : bar, element("small", {}, shown.join(" · ") + (distinct > VALUES ? " …" : ""))),
   );
 }

@@ -26,6 +26,8 @@ SwaggerUIBundle({
   domNode: api,
   url: api.dataset.spec,
   deepLinking: true,
+  // The list of schemas starts folded, since it is redrawn at every key that is typed.
+  defaultModelsExpandDepth: 0,
   // It would otherwise show the spec's address to a validator on the internet.
   validatorUrl: null,
   plugins: [() => ({ wrapComponents: { parameters: bodyFirst } })],
