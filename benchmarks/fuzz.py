@@ -1,4 +1,4 @@
-"""Feed the table readers damaged files under a memory cap, and list every kind of fault.
+"""Feed the readers damaged files under a memory cap, and list every kind of fault.
 
     python -m benchmarks.fuzz text --seconds 600
     python -m benchmarks.fuzz npy --seconds 600
@@ -6,9 +6,11 @@
     python -m benchmarks.fuzz workbook --seconds 600
     python -m benchmarks.fuzz long --seconds 600
     python -m benchmarks.fuzz json --seconds 600
+    python -m benchmarks.fuzz model --seconds 600
 
-A refusal is fine. A fault is any other exception, a slow read, a malformed table, or (for text) a
-line that is neither used nor reported. The first input of each kind is saved for a test.
+A refusal is fine. A fault is any other exception, a slow read, a malformed table, a survey that
+disagrees with the reader, a model that loads and then cannot place rows, or (for text) a line that
+is neither used nor reported. The first input of each kind is saved for a test.
 """
 
 import argparse
@@ -24,19 +26,26 @@ import traceback
 import warnings
 import zipfile
 from collections import Counter
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import comitia
+from comitia.committees.registry import GENERATORS
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
 from comitia.tables.features import read_features
 from comitia.tables.formats.workbook import write_workbook
 from comitia.tables.read import read_labels
+from comitia.tables.survey import survey
 
 SLOW_SECONDS = 5
+FEATURES = np.random.default_rng(0).normal(size=(90, 4)) + 5 * (np.arange(90)[:, None] % 3)
 CELLS = ["0", "1", "2", "-1", "1.0", "1,5", "2.5", "", "NA", "T", "t", "=1", "'=1", "é", "1e999"]
 PIECES = [
     *(bytes([byte]) for byte in b",;\t|\"' \r\n\0\xff\xc3(){}-.e9"),
@@ -136,6 +145,45 @@ def workbook_file(rng):
     return file.getvalue()
 
 
+@cache
+def model_arrays():
+    """The arrays of a model from the default committee, and from each named generator."""
+    saved = []
+    with comitia.Client() as client, tempfile.TemporaryDirectory() as folder:
+        for generator in [None, *GENERATORS]:
+            named = {"generator": generator, "members": 4} if generator else {}
+            found = client.cluster(FEATURES, k=3, test=False, committee=named)
+            with warnings.catch_warnings(action="ignore"):
+                found.model.save(path := Path(folder, "model"))
+            saved.append(dict(np.load(path)))
+    return saved
+
+
+def model_file(rng):
+    """As with a workbook, the damage is done inside the archive."""
+    arrays = dict(rng.choice(model_arrays()))
+    name = rng.choice(sorted(arrays))
+    array = arrays.pop(name).copy()
+    match rng.randrange(6):
+        case 0:
+            arrays[name] = array.astype(rng.choice("bHqfd?"))
+        case 1:
+            arrays[name] = np.resize(array, [rng.choice([0, 1, n + 1, n]) for n in array.shape])
+        case 2 if array.size:
+            value = rng.choice([-1, -(2**31), 0, 7, 2**31 - 1, np.nan, np.inf])
+            with np.errstate(all="ignore"):
+                array.flat[rng.randrange(array.size)] = np.array(value).astype(array.dtype)
+            arrays[name] = array
+        case 3:
+            arrays[name] = arrays[rng.choice(sorted(arrays))]
+        case 4:
+            header = arrays.get("header", array).tobytes()
+            arrays |= {name: array, "header": np.frombuffer(damaged(header, rng), np.uint8)}
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
 MAKERS = {
     "text": text_file,
     "npy": npy_file,
@@ -171,6 +219,33 @@ def check_features(data, options, kind):
     assert np.isfinite(read_features(data, options).values).all(), "not finite"
 
 
+def check_survey(data, options, kind):
+    """The front page must show what it would go on to compute on."""
+    found, table = survey(data, options, Limits()), None
+    with suppress(InvalidInput):
+        table = read_labels(data, options)
+    assert (table is None) == (found.problem is not None), "only one of them refuses"
+    members = [column.name for column in found.columns if column.role == "member"]
+    assert table is None or sorted(members) == sorted(table.members), "other members"
+    found.model_dump_json()
+
+
+def check_model(data, options, kind):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        model = comitia.load_model(file.name)
+    placed = model.assign(FEATURES, memberships=True, progress=False)
+    assert placed.labels.shape == placed.novel.shape == (len(FEATURES),), "shape"
+    placed.to_arrow()
+
+
+def sample(kind, rng):
+    """A damaged file of that kind, and options to read it with."""
+    data = model_file(rng) if kind == "model" else damaged(MAKERS[kind](rng), rng)
+    chosen = rng.sample(sorted(OPTIONS), rng.choice([0, 0, 1, 2, 3]))
+    return data, TableOptions(**{name: rng.choice(OPTIONS[name]) for name in chosen})
+
+
 def fault_of(reader, data, options, kind, outcomes):
     started = time.process_time()
     try:
@@ -187,7 +262,7 @@ def fault_of(reader, data, options, kind, outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kind", choices=MAKERS)
+    parser.add_argument("kind", choices=[*MAKERS, "model"])
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--megabytes", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
@@ -200,13 +275,12 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="comitia-fuzz-"))
     latest = folder / "latest"
     print(f"If the process dies, {latest} is the input that killed it.", flush=True)
+    readers = [check_model] if arguments.kind == "model" else [check, check_features, check_survey]
     end = time.monotonic() + arguments.seconds
     while time.monotonic() < end:
-        data = damaged(MAKERS[arguments.kind](rng), rng)
-        chosen = rng.sample(sorted(OPTIONS), rng.choice([0, 0, 1, 2, 3]))
-        options = TableOptions(**{name: rng.choice(OPTIONS[name]) for name in chosen})
+        data, options = sample(arguments.kind, rng)
         latest.write_bytes(data)
-        for reader in (check, check_features):
+        for reader in readers:
             if fault := fault_of(reader, data, options, arguments.kind, outcomes):
                 if fault not in faults:
                     saved = latest.rename(folder / str(len(faults)))

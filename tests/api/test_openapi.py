@@ -1,10 +1,9 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
 from tests.calls import result, submit
+from tests.generated import generated_requests
 
 
 @pytest.fixture(scope="module")
@@ -34,22 +33,9 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(service,
     with service.client(key) as http:
         job = submit(http)
         result(http, job)
-    # With a real id, the requests get past the 404. The job must not be deleted meanwhile.
-    (tmp_path / "schemathesis.toml").write_text(
-        f'[parameters]\njob_id = "{job.rpartition("/")[2]}"\n'
-    )
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,"
-    done = subprocess.run(
-        [
-            *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"),
-            *("--header", f"Authorization: Bearer {key}", "--exclude-operation-id", "erase"),
-            *("--checks", checks + "response_schema_conformance", "--phases", "examples,fuzzing"),
-            *("--max-examples", "10", "--seed", "1", "--generation-database", "none"),
-            *("--suppress-health-check", "all", "--request-timeout", "120", "--no-shrink"),
-        ],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
+    # The job must not be deleted meanwhile.
+    arguments = "--exclude-operation-id", "erase", "--max-examples", "10", "--seed", "1"
+    ids = {"job_id": job.rpartition("/")[2]}
+    done = generated_requests(service, key, tmp_path, ids, *arguments)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"\d{3,} generated", done.stdout), done.stdout
