@@ -231,10 +231,10 @@ def check_survey(data, options, kind):
 
 
 def check_model(data, options, kind):
-    with tempfile.NamedTemporaryFile() as file:
+    """A changed number may overflow, and no loader can tell it from a fitted one."""
+    with tempfile.NamedTemporaryFile() as file, warnings.catch_warnings(action="ignore"):
         Path(file.name).write_bytes(data)
-        model = comitia.load_model(file.name)
-    placed = model.assign(FEATURES, memberships=True, progress=False)
+        placed = comitia.load_model(file.name).assign(FEATURES, memberships=True, progress=False)
     assert placed.labels.shape == placed.novel.shape == (len(FEATURES),), "shape"
     placed.to_arrow()
 

@@ -137,7 +137,7 @@ def main():
     rng, outcomes = random.Random(arguments.seed), Counter()
     one_round = uploads if arguments.kind == "uploads" else contributions
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
-        os.environ["XDG_STATE_HOME"] = os.environ["XDG_DATA_HOME"] = folder  # For the receipts.
+        os.environ["XDG_STATE_HOME"] = folder  # Where the owners' receipts go.
         end = time.monotonic() + arguments.seconds
         while time.monotonic() < end:
             outcomes.update(one_round(service, rng))

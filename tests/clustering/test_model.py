@@ -106,6 +106,10 @@ def rewritten(data, name, array):
     return out.getvalue()
 
 
+def changed(data, name, change):
+    return rewritten(data, name, change(np.load(io.BytesIO(data))[name]))
+
+
 def packed(_data):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -121,6 +125,8 @@ def packed(_data):
         (lambda data: data[:300] + bytes(40) + data[340:], "bad_model"),
         (lambda data: rewritten(data, "placer.table", np.zeros((3, 6), "f4")), "bad_model"),
         (lambda data: rewritten(data, "rule0.points", np.array([print], object)), "bad_model"),
+        (lambda data: changed(data, "placer.labels", lambda old: old + 3), "bad_model"),
+        (lambda data: changed(data, "placer.shares", lambda old: old[:-1]), "bad_model"),
         (packed, "bad_model"),
         (
             lambda data: rewritten(data, "header", np.frombuffer(b'{"format": 2}', "u1")),

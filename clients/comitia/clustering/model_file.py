@@ -114,7 +114,18 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
 
 
 def _checked(model: Model) -> Model:
-    """Placing one row shows that the parts fit each other."""
+    """Placing one row shows that the parts fit each other, except those that it does not reach."""
+    placing, cells = model.placer.placing, len(model.placer.hashes)
+    rules = [member.rule for member in model.labeller.members]
+    lookups = [(placing.labels, cells), (placing.numbers, placing.k)]
+    lookups += [(rule.labels, len(rule.points)) for rule in rules if isinstance(rule, Nearest)]
+    if not (
+        all(of is None or (of.shape == (n,) and of.dtype.kind in "iu") for of, n in lookups)
+        and 0 <= placing.labels.min() <= placing.labels.max() < placing.k
+        and (placing.shares is None or placing.shares.shape == (cells, placing.k))
+        and np.isscalar(model.novelty.radius)
+    ):
+        raise ValueError
     if issparse(table := model.placer.placing.table):
         table.check_format()  # type: ignore[union-attr]
     names = [name for column in model.labeller.columns for name in column.names]
