@@ -86,7 +86,14 @@ def test_what_unpacks_to_too_much_is_refused():
 
 
 def test_a_damaged_workbook_is_refused():
-    for data in (workbook()[:-30], with_sheet_xml(workbook(), lambda xml: xml[:-200])):
+    claims = bytearray(workbook())
+    packed_size = claims.index(b"PK\x01\x02") + 20
+    claims[packed_size : packed_size + 4] = (2**30).to_bytes(4, "little")
+    for data in (
+        bytes(claims),
+        workbook()[:-30],
+        with_sheet_xml(workbook(), lambda xml: xml[:-200]),
+    ):
         with pytest.raises(InvalidInput, match="damaged"):
             read_labels(data)
 

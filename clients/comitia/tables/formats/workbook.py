@@ -88,8 +88,12 @@ def _unwritable(what: str) -> InvalidInput:
 def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> tuple[bytes, list[str]]:
     from openpyxl import load_workbook
 
-    # zipfile unpacks no more than the sizes that the directory states.
-    _check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), 0, limits)
+    # zipfile unpacks no more than the sizes that the directory states, but sets aside room for
+    # an entry's packed size before it finds that the file is shorter.
+    entries = zipfile.ZipFile(file).infolist()
+    if sum(entry.compress_size for entry in entries) > file.seek(0, io.SEEK_END):
+        raise ValueError("more packed bytes than the file has")
+    _check_unpacked(sum(entry.file_size for entry in entries), 0, limits)
     book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
     sheet, skipped = _chosen_sheet(book, name)
     rows = _rows(sheet, limits)
