@@ -36,6 +36,14 @@ def test_files_of_every_format_give_what_the_client_gives(service, tmp_path):
         assert members == [member.name for member in expected.summary.members]
 
 
+def test_columns_that_share_a_name_are_told_apart_and_a_condition_is_applied(service):
+    data = table(a=lambda n: n % 3, site=lambda n: n // 15, b=lambda n: n % 5)
+    files = {"twins.csv": data.replace(b",b\n", b",a\n")}
+    found = read(service, files, table={"where": ["site=1"]})
+    shown = [(column["name"], column["clusters"]) for column in found["columns"]]
+    assert (found["objects"], shown) == (15, [("id", None), ("a", 3), ("a", 5)])
+
+
 def test_a_long_table_is_shown_by_its_members(service):
     rows = [f"s{n},{method},{n % 3}" for method in ("ward", "pam") for n in range(30)]
     found = read(service, {"long.csv": "\n".join(["sample,method,cluster", *rows]).encode()})

@@ -27,6 +27,9 @@ class Selection:
     """The same rows of the id column."""
     faults: dict[int, InvalidInput]
     """Columns of `grid` that cannot be data, for the reader to refuse along with the rest."""
+    used: list[int]
+    id_position: int | None
+    """Where those columns and the ids stood, once the columns of `where` were taken out."""
 
     @property
     def index(self) -> Any:
@@ -66,11 +69,12 @@ def select(grid: Grid, options: TableOptions, *, features: bool = False) -> Sele
     if id_position is None:
         if features:
             check_no_totals(grid, options.keep)
-        return Selection(grid.with_columns(used), None, faults)
+        return Selection(grid.with_columns(used), None, faults, used, None)
     if options.id_column is None and could_be_data(grid, id_position):
         cause = f"Column {quoted(grid.names[id_position])} was taken for ids."
         grid = grid.noting("numeric_ids", cause, Cure("If it is data", "no_ids", True))
-    return Selection(grid.with_columns(used), grid.with_columns([id_position]), faults)
+    id_grid = grid.with_columns([id_position])
+    return Selection(grid.with_columns(used), id_grid, faults, used, id_position)
 
 
 def _id_position(grid: Grid, options: TableOptions, taken: set[int], features: bool) -> int | None:

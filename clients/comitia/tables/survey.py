@@ -15,7 +15,7 @@ from comitia.tables.join import joined_by_id
 from comitia.tables.long import pivoted
 from comitia.tables.parts import named_parts
 from comitia.tables.read import code_selection
-from comitia.tables.selection import select
+from comitia.tables.selection import filtered, select
 from comitia.tables.sources import Source, load_grid
 
 SHOWN_VALUES = 12
@@ -57,25 +57,22 @@ def survey(source: Source, options: TableOptions, limits: Limits) -> Survey:
             with suppress(InvalidInput):  # The join settles a doubt, or names the file at fault.
                 found.headers = load_grid(next(iter(parts.values())), options, limits).names
             grid, options = joined_by_id(parts, options, limits)
+        grid, options = filtered(grid, options.where), options.model_copy(update={"where": []})
         found.columns = [_described(grid, position) for position in range(len(grid.names))]
         found.matched, found.warnings = grid.matched, grid.notices
 
         chosen = select(grid, options)
-        found.objects, members = len(chosen.grid), set(chosen.grid.names)
-        for column in found.columns:
-            if column.name in members:
-                column.role = "member"
-            elif column.name == chosen.id_column:
-                column.role = "ids"
+        found.objects = len(chosen.grid)
+        members = [found.columns[position] for position in chosen.used]
+        for member in members:
+            member.role = "member"
+        if chosen.id_position is not None:
+            found.columns[chosen.id_position].role = "ids"
 
         table = code_selection(chosen, options, limits, uploaded=False, earlier=None)
         found.warnings = table.notices
-        named = {column.name: column for column in found.columns}
-        for name, codes, labels in zip(
-            table.members, table.codes.T, table.vocabulary or [], strict=True
-        ):
-            named[name].clusters = len(labels or [])
-            named[name].labelled = int(np.count_nonzero(codes >= 0))
+        for member, codes in zip(members, table.codes.T, strict=True):
+            member.clusters, member.labelled = int(codes.max()) + 1, int((codes >= 0).sum())
     except InvalidInput as error:
         found.problem = Problem.of(error)
     return found

@@ -134,6 +134,7 @@ def _compute(
     limits: Limits,
     scratch: Path,
     progress: Progress | None = None,
+    *,
     keep_model: bool = False,
 ) -> tuple[Payload, LabelModel | None]:
     table, parameters, earlier = given

@@ -10,6 +10,7 @@ const body = () => byId("columns").querySelector("tbody");
 const boxes = () => [...body().querySelectorAll("input")];
 
 export function watchColumns(onChange) {
+  // Options go by name, so columns that share one are ticked together.
   const use = (wanted) => {
     for (const box of boxes()) {
       box.checked = wanted(box);
@@ -18,7 +19,7 @@ export function watchColumns(onChange) {
     onChange();
   };
   const isShown = (box) => !box.closest("tr").hidden;
-  body().onchange = () => use((box) => box.checked);
+  body().onchange = ({ target }) => use((box) => (box.value === target.value ? target : box).checked);
   byId("only").onclick = () => (excluded.clear(), use(isShown));
   byId("none").onclick = () => use((box) => box.checked && !isShown(box));
   byId("filter").oninput = filter;
@@ -56,7 +57,7 @@ function filter() {
 function row(column, objects, problem) {
   const { name, role, values, shares, distinct } = column;
   const box = element("input", { type: "checkbox", value: name, checked: !excluded.has(name) });
-  // Ids, row numbers and the column of a condition are never members, so they have no box.
+  // Ids and row numbers are never members, so they have no box.
   const optional = role === "member" || (role === "unused" && (excluded.has(name) || objects == null));
   const mark = optional ? box : element("span", { className: "id", ariaHidden: "true" }, role === "ids" ? "#" : "");
   const shown = values.slice(0, VALUES).map((value) => value || "(blank)");
