@@ -48,9 +48,7 @@ def uploads(service, rng):
     # Sound files too, of any kind, or few would get as far as the join.
     sound = [MAKERS[rng.choice(sorted(MAKERS))](rng) for _ in names]
     files = {name: rng.choice([data, *sound, *sound]) for name in names}
-    content = body(
-        files, table=options.model_dump(exclude_defaults=True), parameters=rng.choice(PARAMETERS)
-    )
+    content = body(files, **options.model_dump(exclude_defaults=True), **rng.choice(PARAMETERS))
     content = damaged(content, rng) if rng.random() < 0.1 else content
     for route in ("columns", "consensus"):
         problem = answer(send(service.http, route, content))[1].get("problem") or {}

@@ -29,7 +29,7 @@ def test_files_of_every_format_give_what_the_client_gives(service, tmp_path):
             expected = client.consensus(given if len(given) > 1 else given[0], k=4)
         expected.save(tmp_path / "expected.csv")
         files = {path.name: path.read_bytes() for path in given}
-        stages, _, csv = answer(send(service.http, "consensus", body(files, parameters={"k": 4})))
+        stages, _, csv = answer(send(service.http, "consensus", body(files, k=4)))
         assert csv == (tmp_path / "expected.csv").read_bytes()
         assert (stages[0], stages[-1]) == ("reading", "writing")
         members = [each["name"] for each in read(service, files)["columns"] if each["clusters"]]
@@ -39,7 +39,7 @@ def test_files_of_every_format_give_what_the_client_gives(service, tmp_path):
 def test_columns_that_share_a_name_are_told_apart_and_a_condition_is_applied(service):
     data = table(a=lambda n: n % 3, site=lambda n: n // 15, b=lambda n: n % 5)
     files = {"twins.csv": data.replace(b",b\n", b",a\n")}
-    found = read(service, files, table={"where": ["site=1"]})
+    found = read(service, files, where=["site=1"])
     shown = [(column["name"], column["clusters"]) for column in found["columns"]]
     assert (found["objects"], shown) == (15, [("id", None), ("a", 3), ("a", 5)])
 
@@ -58,7 +58,7 @@ def test_a_long_table_is_shown_by_its_members(service):
         (b"", "invalid_json"),
         (body({}), "invalid_request"),
         (body({"a.csv": table()})[:-1], "invalid_request"),
-        (body({"a.csv": table()}, table={"path": "x"}), "unknown_field"),
+        (body({"a.csv": table()}, path="x"), "unknown_field"),
         (body({"a.csv": b""}), "no_rows"),
         (body({"a.csv.gz": gzip.compress(table())}), "unsupported_format"),
         (body({"a.h5ad": b"\x89HDF\r\n"}), "unsupported_format"),
@@ -68,6 +68,10 @@ def test_a_long_table_is_shown_by_its_members(service):
 @pytest.mark.parametrize("route", ["columns", "consensus"])
 def test_a_bad_body_is_refused(service, route, content, code):
     assert answer(send(service.http, route, content))[1]["problem"]["code"] == code
+
+
+def test_a_bad_option_is_named_so_that_the_page_can_show_its_control(service):
+    assert read(service, {"a.csv": table()}, encoding="runes")["problem"]["option"] == "encoding"
 
 
 def test_a_refusal_names_the_file_as_the_user_knows_it(service):

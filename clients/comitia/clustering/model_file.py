@@ -117,7 +117,7 @@ def _checked(model: Model) -> Model:
     """Placing one row shows that the parts fit each other, except those that it does not reach."""
     placing, cells = model.placer.placing, len(model.placer.hashes)
     rules = [member.rule for member in model.labeller.members]
-    lookups = [(placing.labels, cells), (placing.numbers, placing.k)]
+    lookups: list[tuple[Any, int]] = [(placing.labels, cells), (placing.numbers, placing.k)]
     lookups += [(rule.labels, len(rule.points)) for rule in rules if isinstance(rule, Nearest)]
     if not (
         all(of is None or (of.shape == (n,) and of.dtype.kind in "iu") for of, n in lookups)

@@ -23,10 +23,8 @@ class File(Strict):
     size: int = Field(ge=0)
 
 
-class Manifest(Strict):
+class Manifest(TableOptions, ConsensusParameters):
     files: list[File] = Field(min_length=1, fail_fast=True)
-    table: TableOptions = TableOptions()
-    parameters: ConsensusParameters = ConsensusParameters()
 
 
 def dropped_files(body: Body, limits: Limits) -> tuple[Source, Manifest]:

@@ -13,7 +13,8 @@ from comitia.protocol.jobs import Progress
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
-from comitia.protocol.requests import ARROW, CSV
+from comitia.protocol.requests import ARROW, CSV, part
+from comitia.protocol.tables import TableOptions
 from comitia.tables.read import read_labels
 from comitia.tables.survey import survey
 from comitia.tables.write import assignment_table, write_table
@@ -106,7 +107,8 @@ def survey_files(body: Body, limits: Limits, out: Path, progress: Progress) -> N
     """One line of JSON, which says how the front page's files are read."""
     progress("reading", 0)
     source, request = dropped_files(body, limits)
-    out.write_bytes(survey(source, request.table, limits).model_dump_json().encode() + b"\n")
+    found = survey(source, part(request, TableOptions), limits)
+    out.write_bytes(found.model_dump_json().encode() + b"\n")
 
 
 def combine_files(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
@@ -115,8 +117,8 @@ def combine_files(body: Body, limits: Limits, out: Path, progress: Progress) -> 
 
     progress("reading", 0)
     source, request = dropped_files(body, limits)
-    table = read_labels(source, request.table, limits)
-    parameters = request.parameters.model_copy(update={"include": ["diagnostics"]})
+    table = read_labels(source, part(request, TableOptions), limits)
+    parameters = part(request, ConsensusParameters).model_copy(update={"include": ["diagnostics"]})
     result, _ = _compute(ConsensusInput(table, parameters, None), limits, out.parent, progress)
     progress("writing", 0.95)
     summary = result.answer.summary

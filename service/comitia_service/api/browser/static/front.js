@@ -26,10 +26,10 @@ let shown = {};
 byId("address").textContent = new URL(".", location).href.slice(0, -1);
 // A proxy that rewrites `Host` makes a remote browser look local, which only the browser can see.
 if (form?.dataset.host === location.host) start();
+else byId("connect").hidden = false;
 
 function start() {
   form.hidden = false;
-  byId("connect").hidden = true;
   watchFiles(filesChanged);
   watchColumns(read);
   byId("table").onchange = read;
@@ -40,7 +40,7 @@ function start() {
   form.onsubmit = (event) => (event.preventDefault(), run());
 }
 
-const request = () => ({ files, key: options.apiKey(), table: options.tableOptions() });
+const request = () => ({ files, key: options.apiKey(), ...options.tableOptions() });
 
 function filesChanged() {
   reading?.abort();
@@ -101,7 +101,7 @@ async function run() {
   hideResult();
   const { signal } = (running = new AbortController());
   showStage({ stage: "Sending the files" });
-  const answer = await ask("consensus", { ...request(), parameters: options.parameters() }, signal, showStage);
+  const answer = await ask("consensus", { ...request(), ...options.parameters() }, signal, showStage);
   if (signal.aborted) return;
   stopRun();
   if (answer.problem) return byId("failure").append(message(answer.problem, "refusal", cured));

@@ -2,6 +2,8 @@
 
 import { byId } from "./dom.js";
 
+const LONGEST_SWEEP = 50;
+
 /** The columns that are not ticked. */
 export const excluded = new Set();
 
@@ -29,6 +31,7 @@ export function constrain() {
   least.disabled = most.disabled = control("k").value !== "";
   most.min = least.value || 1;
   to.min = from.value || 2;
+  to.max = Math.min(Number(to.min) + LONGEST_SWEEP - 1, from.max);
   to.required = from.value !== "";
 }
 
