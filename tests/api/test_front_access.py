@@ -49,7 +49,7 @@ def posts(service):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"], ids=["another port", "another site"])
-def test_a_page_from_another_origin_cannot_use_the_local_routes(page, service, host):
+def test_a_page_from_another_origin_cannot_use_the_local_routes(tab, service, host):
     attempts = """async ([url, routes]) => {
         const read = [];
         for (const [route, body, type] of routes) {
@@ -68,9 +68,9 @@ def test_a_page_from_another_origin_cannot_use_the_local_routes(page, service, h
     routes += [(f"/v1/{name}", table().decode(), "text/csv") for name in ("consensus", "scores")]
     before = posts(service)
     with site(lambda _: ({"Content-Type": "text/html"}, b"<p>Elsewhere")) as url:
-        page.goto(url.replace("127.0.0.1", host))
-        assert page.evaluate(attempts, [service.url, routes]) == ""
-        assert page.frames[1].locator("form").count() == 0
+        tab.goto(url.replace("127.0.0.1", host))
+        assert tab.evaluate(attempts, [service.url, routes]) == ""
+        assert tab.frames[1].locator("form").count() == 0
     # The requests did arrive, and it was the service that refused them.
     assert posts(service) - before == {
         ("/page/columns", "403"): 2,
@@ -98,23 +98,23 @@ def test_a_caller_who_may_be_remote_gets_no_form_and_no_routes_even_with_a_key(s
         assert refusal(send(service.http, route, body(FILES), **headers)) == (403, "not_own_page")
 
 
-def test_behind_a_proxy_that_hides_itself_the_browser_shows_how_to_connect(page, service):
+def test_behind_a_proxy_that_hides_itself_the_browser_shows_how_to_connect(tab, service):
     def relay(path):
         response = service.http.get(path.removeprefix("/comitia"))
         return response.headers, response.content
 
     with site(relay) as url:
-        front = Front(page, f"{url}/comitia/")
+        front = Front(tab, f"{url}/comitia/")
         assert f"COMITIA_URL={url}/comitia\n" in front.text("#connect")
-        assert page.is_visible("#connect")
-        assert page.is_hidden("form")
+        assert tab.is_visible("#connect")
+        assert tab.is_hidden("form")
 
 
-def test_a_service_that_wants_a_key_asks_for_it_and_its_limits_hold(page, tmp_path):
+def test_a_service_that_wants_a_key_asks_for_it_and_its_limits_hold(tab, tmp_path):
     settings = {"require_key": True, "max_body_bytes": 10_000, "max_json_bytes": 500}
     with Service(tmp_path, reserve_worker=False, **settings) as service:
-        front = Front(page, service.url).pick(FILES)
-        page.locator("#refusal").get_by_label("API key").fill(service.key)
+        front = Front(tab, service.url).pick(FILES)
+        tab.locator("#refusal").get_by_label("API key").fill(service.key)
         assert len(front.press("Apply").run()) == 30
         for data, limit in [(b"[[1]" + b",[1]" * 200 + b"]", "json"), (b"1\n" * 10**6, "body")]:
             front.button("Start again").click()

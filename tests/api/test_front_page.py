@@ -1,4 +1,4 @@
-"""The front page's jobs, in Chromium."""
+"""The front page's jobs, in Chromium at the width of a phone."""
 
 import pytest
 
@@ -10,9 +10,9 @@ MEASURED = table(
 
 
 @pytest.fixture
-def front(page, service):
-    front = Front(page, service.url)
-    yield front
+def front(tab, service):
+    yield (front := Front(tab, service.url))
+    tab.unroute_all()
     assert front.faults == []
     assert all(url.removeprefix("blob:").startswith(service.url) for url in front.requested)
 
@@ -70,7 +70,7 @@ def test_a_dropped_folder_is_joined_by_id_and_its_members_are_named_after_the_fo
     devtools = front.page.context.new_cdp_session(front.page)
     data = {"items": [], "files": [str(tmp_path / "runs")], "dragOperationsMask": 1}
     for step in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 30, "data": data})
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 30, "data": data})
     assert "joined by id. 27 of the objects" in front.settled().text("#read")
     assert front.columns()["leiden"] == "3 clusters, 3 unlabelled"
     assert groups(front.run()) == in_turn(3)
@@ -105,7 +105,6 @@ def test_markup_stays_text_and_long_names_fit_a_phone(front):
     markup, page = "<img src=x onerror=alert(1)>", front.page
     column = f"<b>{'long' * 40}</b>"
     data = table(**{column: lambda n: n % 3, "b": lambda n: f"<i>{n % 3}", markup: lambda n: n / 7})
-    page.set_viewport_size({"width": 390, "height": 800})
     front.pick({f"{markup}.csv": data.replace(b"\np", b"\n<u>p")})
     assert all(markup in front.text(part) for part in ("#files", "#refusal", "#columns"))
     assert page.evaluate("document.documentElement.scrollWidth") == 390

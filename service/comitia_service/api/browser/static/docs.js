@@ -26,6 +26,8 @@ SwaggerUIBundle({
   domNode: api,
   url: api.dataset.spec,
   deepLinking: true,
+  // Colouring makes an element of every label, which takes long for even a modest answer.
+  syntaxHighlight: false,
   // The list of schemas starts folded, since it is redrawn at every key that is typed.
   defaultModelsExpandDepth: 0,
   // It would otherwise show the spec's address to a validator on the internet.
