@@ -28,7 +28,7 @@ from comitia_service.workers.pool import Pool
 
 log = logging.getLogger(__name__)
 
-SWEEP_SECONDS = 1
+CHORE_SECONDS = 1
 ORPHAN_SECONDS = 300
 _IO_THREADS = 32
 
@@ -55,12 +55,12 @@ async def serve(
         dispatcher = Dispatcher(settings, store, executor)
         services = Services(settings, pool, store, JobService(settings, store, dispatcher), scratch)
         for seconds, chore in [
-            (SWEEP_SECONDS, dispatcher.recover),
-            (SWEEP_SECONDS, services.jobs.expire),
-            (SWEEP_SECONDS, store.erase_owed),
-            (SWEEP_SECONDS, store.database.keep_reserve),
-            (SWEEP_SECONDS, services.studies.expire),
-            (ORPHAN_SECONDS, lambda: store.sweep_orphans(ORPHAN_SECONDS)),
+            (CHORE_SECONDS, dispatcher.recover),
+            (CHORE_SECONDS, services.jobs.expire),
+            (CHORE_SECONDS, store.erase_owed),
+            (CHORE_SECONDS, store.database.keep_reserve),
+            (CHORE_SECONDS, services.studies.expire),
+            (ORPHAN_SECONDS, lambda: store.erase_orphans(ORPHAN_SECONDS)),
         ]:
             stack.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
         await _run_until_stopped(services, sockets)
@@ -139,5 +139,5 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         except ComitiaError:
             pass  # The store has logged the cause.
         except Exception:
-            log.exception("A sweep failed")
+            log.exception("A chore failed")
         await asyncio.sleep(seconds)

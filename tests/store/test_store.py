@@ -84,16 +84,16 @@ def test_a_database_is_refused_with_blobs_that_are_not_its_own(store, settings, 
             asyncio.run(opened(settings.model_copy(update=change)))
 
 
-def test_the_sweep_erases_only_blobs_that_have_stayed_unowned(store, run, add, tmp_path):
+def test_only_blobs_that_have_stayed_unowned_are_erased_as_orphans(store, run, add, tmp_path):
     owned, orphan = add(run(keys.create, "a")[0]), ledger.new_folder()
 
     async def check():
         for folder in (owned, orphan, "someone-elses"):
             (tmp_path / "file").write_text(folder)
             await store.blobs.put({f"{folder}/1/blob": tmp_path / "file"})
-        await store.sweep_orphans(grace=3600)
+        await store.erase_orphans(grace=3600)
         assert (await store.blobs.local(f"{orphan}/1/blob", tmp_path)).read_text() == orphan
-        await store.sweep_orphans(grace=0)
+        await store.erase_orphans(grace=0)
         assert await store.blobs.folders() == {"identity", owned, "someone-elses"}
         with pytest.raises(NotFound):
             await store.blobs.local(f"{orphan}/1/blob", tmp_path)

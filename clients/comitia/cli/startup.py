@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from dataclasses import dataclass
+
+from comitia.tables.absent import Absent
 
 
 def start() -> None:
@@ -13,7 +14,7 @@ def start() -> None:
     # Results are computed with BLAS on one thread, and its other threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # httpx loads its own command line, with click and pygments, if it can.
-    sys.meta_path.insert(0, _Absent("httpx._main"))
+    sys.meta_path.insert(0, Absent("httpx._main"))
     from comitia.cli.main import main
 
     try:
@@ -26,19 +27,8 @@ def spare_pandas() -> None:
     """pyarrow would import pandas, if installed, only to see whether its first list is a Series."""
     import pyarrow as pa
 
-    sys.meta_path.insert(0, absent := _Absent("pandas"))
+    sys.meta_path.insert(0, absent := Absent("pandas"))
     try:
         pa.array([0]).to_numpy()
     finally:
         sys.meta_path.remove(absent)
-
-
-@dataclass(frozen=True)
-class _Absent:
-    """An import hook under which one module seems not to be installed."""
-
-    module: str
-
-    def find_spec(self, name: str, *_where: object) -> None:
-        if name == self.module:
-            raise ModuleNotFoundError(name=name)

@@ -145,17 +145,14 @@ def _matched(table: FeatureTable, like: list[FeatureColumn]) -> FeatureTable:
     if not _both_named(table.names, names):
         _check_count(len(table.names), [FeatureColumn(name) for name in names])
         return table
-    # A category that these rows happen to lack is an indicator of zeros.
-    lacked = {name for column in like if column.categories for name in column.names} - {
-        *table.names
-    }
-    _places(
-        [*(column.name for column in table.columns), *(n.partition("=")[0] for n in table.names)],
-        [c.name for c in like],
-    )
-    values = table.values[
-        :, _places(table.names, [table.names[0] if n in lacked else n for n in names])
-    ]
+    # Only whole columns must be there. A category that these rows happen to lack is all zeros.
+    present = [column.name for column in table.columns]
+    present += [name.partition("=")[0] for name in table.names]
+    _places(present, [column.name for column in like])
+    indicators = {name for column in like if column.categories for name in column.names}
+    lacked = indicators - set(table.names)
+    standing_in = [table.names[0] if name in lacked else name for name in names]
+    values = table.values[:, _places(table.names, standing_in)]
     if lacked:
         values[:, [name in lacked for name in names]] = 0
     return replace(table, values=values, names=names, read_as=like)
@@ -166,9 +163,9 @@ def _both_named(new: list[str], earlier: list[str]) -> bool:
 
 
 def _places(have: list[str], wanted: list[str]) -> list[int]:
-    places = {name.casefold(): at for at, name in enumerate(have)} | {
-        name: at for at, name in enumerate(have)
-    }
+    """Where each wanted name is, in any letter case. Absent ones are refused."""
+    places = {name.casefold(): at for at, name in enumerate(have)}
+    places |= {name: at for at, name in enumerate(have)}
     found = [places.get(name, places.get(name.casefold(), -1)) for name in wanted]
     if absent := [name for name, at in zip(wanted, found, strict=True) if at < 0]:
         cause = f"The new rows lack the features {listed(absent)}."

@@ -26,7 +26,6 @@ from comitia.tables.formats.memory import (
     rows_to_matrix,
 )
 from comitia.tables.formats.npy import read_npy
-from comitia.tables.formats.parquet import read_parquet
 from comitia.tables.formats.records import read_json, read_rows
 from comitia.tables.formats.workbook import read_workbook
 from comitia.tables.grid import Grid, as_text, quoted
@@ -157,6 +156,8 @@ def _parse(
     if format == "json":
         return read_json(bytes(data), options, limits)
     if format == "parquet":
+        from comitia.tables.formats.parquet import read_parquet  # It loads Arrow's file systems.
+
         return read_parquet(buffer, options, limits)
     try:
         return read_delimited(lambda: pa.input_stream(buffer, compression), options, limits)

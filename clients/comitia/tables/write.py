@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from comitia.protocol.answers import Assignment
@@ -58,6 +57,8 @@ def write_table(
 ) -> None:
     """Write to an open binary file, which stays open."""
     if format == "parquet":
+        import pyarrow.parquet as pq  # It loads Arrow's file systems.
+
         pq.write_table(table, file)
     else:
         _write_csv(table, file, ",")

@@ -104,7 +104,7 @@ class JobService:
                 request_digest=digest,
             )
         except ComitiaError as error:
-            # A commit whose answer was lost may have happened. If not, the sweep will erase it.
+            # A commit whose answer was lost may have happened. If not, it goes as an orphan.
             if not isinstance(error, Unavailable):
                 await self.store.erase(job_id)
             raise

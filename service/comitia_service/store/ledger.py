@@ -1,4 +1,4 @@
-"""Which key pays for each folder of blobs. A folder that is not listed here is swept away.
+"""Which key pays for each folder of blobs. A folder that is not listed here is an orphan.
 
 Put the blobs first, and charge for them in the transaction that writes the row that names them.
 To erase, release the folder along with that row, and call `Store.erase` afterwards.

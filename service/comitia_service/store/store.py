@@ -58,7 +58,7 @@ class Store:
         self._behind = False
         return True
 
-    async def sweep_orphans(self, grace: float) -> None:
+    async def erase_orphans(self, grace: float) -> None:
         """Erase what a crash left between a blob and its row.
 
         A folder has to stay unowned for `grace` seconds, since its row may be on the way.
@@ -88,7 +88,7 @@ async def open_store(settings: Settings, scratch: Path) -> AsyncIterator[Store]:
         if not settings.database_url:
             # Nobody else uses this store, so no row is on the way.
             with suppress(ComitiaError):
-                await store.sweep_orphans(grace=0)
+                await store.erase_orphans(grace=0)
         yield store
     finally:
         database.engine.dispose()
@@ -104,7 +104,7 @@ def _blobs(settings: Settings, failures: Failures) -> Blobs:
 
 
 async def _check_pair(store: Store, scratch: Path) -> None:
-    """With the wrong blobs, jobs would lose their input and the sweep would erase another's."""
+    """With the wrong blobs, jobs would lose their input, and another's would go as orphans."""
     ours, marked = await store.database.run(lambda c: c.execute(select(identity)).one())
     async with temporary_folder(scratch) as folder:
         try:

@@ -18,19 +18,12 @@ import time
 from functools import partial
 from typing import Any
 
+from comitia.tables.absent import Absent
 from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, frame
 
 _PR_SET_PDEATHSIG = 1
 _STACK_BYTES = 2**24
 """For each core: a thread of the passes, and one of the graph partitioner."""
-
-
-class _WithoutPandas:
-    """Where pandas is installed, Arrow would import it during the first request, for nothing."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
 
 
 def main() -> None:
@@ -88,7 +81,8 @@ def _end_with(parent: int) -> None:
 def _warm_up() -> None:
     # What is imported lives as long as the process, so collecting meanwhile is wasted time.
     gc.disable()
-    sys.meta_path.insert(0, _WithoutPandas())
+    # Where pandas is installed, Arrow would import it during the first request, for nothing.
+    sys.meta_path.insert(0, Absent("pandas"))
     from comitia_service.workers.tasks import warm_up
 
     warm_up()

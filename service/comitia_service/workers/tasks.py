@@ -15,6 +15,7 @@ from comitia.protocol.messages import for_http
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV, part
 from comitia.protocol.tables import TableOptions
+from comitia.report.wording import series
 from comitia.tables.read import read_labels
 from comitia.tables.survey import survey
 from comitia.tables.write import assignment_table, write_table
@@ -125,7 +126,10 @@ def combine_files(body: Body, limits: Limits, out: Path, progress: Progress) -> 
     warnings = summary.warnings
     # The page offers each cure as a control, so the report must not spell it as a query.
     summary.warnings = [each.model_copy(update={"cures": []}).worded(for_http) for each in warnings]
-    head = {"k": summary.k, "warnings": warnings, "report": render_report(summary, result.ids)}
+    page = render_report(
+        summary, result.ids, source=series([each.name for each in request.files], 3)
+    )
+    head = {"k": summary.k, "warnings": warnings, "report": page}
     with out.open("wb") as file:
         file.write(to_json(head) + b"\n")
         write_table(assignment_table(result.objects, result.ids), file)

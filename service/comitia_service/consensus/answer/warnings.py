@@ -40,10 +40,10 @@ def warnings(solution: Solution) -> Iterator[Notice]:
             Cure("To keep them apart", "k", solution.groups),
         )
     if solution.k_choice:
-        yield from _about_k(k, solution.k_choice)
+        yield from _about_k(k, solution.k_choice, swept=bool(asked.sweep))
 
 
-def _about_k(k: int, choice: KChoice) -> Iterator[Notice]:
+def _about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
     if choice.favoured and choice.favoured != k:
         cause = f"The labels point to {choice.favoured:,} clusters, outside the range allowed."
         bound = "k_min" if choice.favoured < k else "k_max"
@@ -52,4 +52,4 @@ def _about_k(k: int, choice: KChoice) -> Iterator[Notice]:
         others = ", ".join(map(str, choice.near_ties))
         cause = f"No number of clusters stands out. {k} is the safest choice"
         cause += f"; others with support are {others}." if others else "."
-        yield Notice.of("k_uncertain", cause, Cure("To compare several", "sweep"))
+        yield Notice.of("k_uncertain", cause, *[Cure("To compare several", "sweep")] * (not swept))
