@@ -73,3 +73,8 @@ class TableOptions(Strict):
         except (LookupError, ValueError):
             pass
         raise ValueError("not a known character set; try utf-8, cp1252, latin-1 or utf-16")
+
+    @property
+    def selects(self) -> bool:
+        """Whether it names ids, columns or rows, so that a matrix cannot be taken as it is."""
+        return bool(self.id_column or self.columns or self.exclude or self.where)

@@ -77,7 +77,7 @@ def read_features(
         return table if like is None else _matched(table, like)
     if not isinstance(table, Grid):
         check_not_empty(*table.shape)
-        plain = not (_selects(options) or any(column.categories for column in like or []))
+        plain = not (options.selects or any(column.categories for column in like or []))
         if plain and table.dtype.kind in "biuf":
             floats = table if table.dtype in (np.float32, np.float64) else table.astype(np.float64)
             columns = [FeatureColumn(name) for name in positions(table.shape[1])]
@@ -108,10 +108,6 @@ def _table(
 ) -> FeatureTable:
     names = [name for column in columns for name in column.names]
     return FeatureTable(values, names, notices=notices, read_as=columns, given=given)
-
-
-def _selects(options: TableOptions) -> bool:
-    return bool(options.id_column or options.columns or options.exclude or options.where)
 
 
 def _pick(
@@ -183,7 +179,7 @@ def _check_count(count: int, like: list[FeatureColumn] | None) -> None:
 
 
 def _sparse(matrix: Source, options: TableOptions) -> FeatureTable:
-    if _selects(options) or options.missing:
+    if options.selects or options.missing:
         raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
     values = (matrix.T if options.transpose else matrix).tocsr()
     check_not_empty(*values.shape)

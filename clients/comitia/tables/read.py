@@ -97,10 +97,6 @@ def read_ids(ids: Sequence[object], objects: int) -> pa.Array:
     return checked_ids(grid, [], cures=())
 
 
-def _selects(options: TableOptions) -> bool:
-    return bool(options.id_column or options.columns or options.exclude or options.where)
-
-
 def _narrowed(table: LabelTable, options: TableOptions) -> LabelTable:
     """Of a table that has been read, only members can be chosen."""
     if options == table.options:
@@ -131,19 +127,16 @@ def _read(
     if not uploaded and (parts := named_parts(source, options)) is not None:
         grid, options = joined_by_id(parts, options, limits)
         return code_selection(select(grid, options), options, limits, uploaded, earlier)
-    if (
-        not uploaded
-        and isinstance(source, list | tuple)
-        and source
-        and isinstance(source[0], Mapping)
-    ):
-        options = options.model_copy(update={"transpose": False})  # It has made them records.
+    listed = not uploaded and isinstance(source, list | tuple) and source
+    if listed and isinstance(source[0], Mapping):
+        # For a list of mappings, `transpose` has said that they are records, and turns nothing.
+        options = options.model_copy(update={"transpose": False})
 
     table = load_labels(source, options, limits, format)
     if not isinstance(table, Grid):
         objects, width = table.shape
         check_size(objects, width, options, limits)
-        if not (_selects(options) or options.long):
+        if not (options.selects or options.long):
             check_committee(objects, width, options, limits)
             signed = any(SIGNS[0] in labels for _, labels in earlier or [])
             if not signed and (coded := own_codes(table, options)) is not None:

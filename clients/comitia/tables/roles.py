@@ -93,7 +93,10 @@ def found_roles(grid: Grid, used: list[int], id_column: str | None) -> list[int]
 
 
 def _members(candidates: list[_Column]) -> tuple[_Column, bool]:
-    """Labels too can differ in each of an object's rows: if they name their member, or by luck."""
+    """The column of members among those that differ in all of an object's rows, and if it is sure.
+
+    The labels can be among them too, if they name their member or by luck.
+    """
     first, *others = sorted(candidates, key=lambda column: column.count)
     if all(
         c.count > first.count and _distinct_pairs(c.index, first.index) == c.count for c in others
