@@ -16,14 +16,18 @@ from comitia_service.consensus.graph.spectrum import bipartite_cut
 WEIGHT_BUDGET = 2**24
 """What integer weights sum to at most; the library overflows at 2^31."""
 
+FEW_PARTS = 3
+"""So few are often balanced by chance, even where a far better cut exists."""
 MANY_PARTS = 50
 """For more, a search from nothing takes 20 times as long as improving any start, to gain 0-8%."""
 
 _seeded = threading.Lock()
 
 
-def free_cut(committee: Committee, k: int, rng: Generator) -> Labels:
+def free_cut(committee: Committee, k: int, rng: Generator) -> Labels | None:
     """A quick cut of the rows into k parts of any size, for `balanced_cut` to start from."""
+    if k <= FEW_PARTS:
+        return None
     if k > MANY_PARTS:
         return seed_clusters(committee, k, rng)
     return bipartite_cut(committee, committee.cluster_weights, k, rng)
@@ -33,7 +37,7 @@ def balanced_cut(
     edges: Any,
     strengths: Floats,
     sizes: Floats,
-    start: Integers,
+    start: Integers | None,
     k: int,
     rng: Generator,
     slack: float,
@@ -62,13 +66,17 @@ def balanced_cut(
         weights = nodes.astype(int).tolist(), _scaled(strengths).tolist()
         create = library.create_graph if is_graph else library.create_hypergraph
         graph = create(context, len(sizes), len(edges), edges, *weights)
-        parts = np.bincount(start, sizes, k)
-        if k > MANY_PARTS or (parts.all() and parts.max() <= (1 + slack) * parts.mean()):
+        if start is not None and (k > MANY_PARTS or _is_balanced(start, sizes, k, slack)):
             cut = graph.create_partitioned_hypergraph(context, k, start.tolist())
             cut.improve_partition(context, 1)
         else:
             cut = graph.partition(context)
         return np.array(cut.get_partition(), np.int32)
+
+
+def _is_balanced(labels: Integers, sizes: Floats, k: int, slack: float) -> bool:
+    parts = np.bincount(labels, sizes, k)
+    return bool(parts.all() and parts.max() <= (1 + slack) * parts.mean())
 
 
 def _scaled(weights: Floats) -> Integers:

@@ -30,7 +30,8 @@ def mcla(committee: Committee, k: int, rng: Generator, options: MetaClustering) 
     weights = committee.cluster_weights * (committee.cluster_sizes > 0)
     edges, jaccard = _jaccard_graph(committee)
     bulk = weights * committee.cluster_sizes if options.balance == "objects" else weights
-    start = committee.counts(free_cut(committee, k, rng), k).argmax(axis=1)
+    rows = free_cut(committee, k, rng)
+    start = None if rows is None else committee.counts(rows, k).argmax(axis=1)
     parts = balanced_cut(
         edges, jaccard * weights[edges].prod(axis=1), bulk, start, k, rng, options.imbalance
     )
