@@ -84,9 +84,10 @@ class Runner:
                 body = Body(path, **job.request)
                 out = folder / "out"
                 out.mkdir()
+                task = "job" if job.principal == job.key_id else "study_job"
                 await self.pool.run(
                     Task(
-                        "comitia_service.workers.tasks:job",
+                        f"comitia_service.workers.tasks:{task}",
                         (body, self.settings.limits, out),
                         small=job.small,
                         caller=job.key_id,

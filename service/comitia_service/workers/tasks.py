@@ -64,7 +64,8 @@ def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     progress("reading", 0)
     table, parameters, earlier = consensus_input(body, limits)
     fuller = parameters.model_copy(update={"include": [*parameters.include, "diagnostics"]})
-    result, model = _compute(ConsensusInput(table, fuller, earlier), limits, out, progress)
+    given = ConsensusInput(table, fuller, earlier)
+    result, model = _compute(given, limits, out, progress, keep_model=True)
     summary = result.answer.summary
     (out / "summary").write_bytes(summary.model_dump_json().encode())
     if "diagnostics" not in parameters.include:
@@ -74,6 +75,13 @@ def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     with (out / "model").open("wb") as file:
         model.save(file)
     (out / "vocabulary").write_text(json.dumps([table.members, table.vocabulary]))
+
+
+def study_job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
+    """Only the result: a study has no use for a model, which would hold every owner's labels."""
+    progress("reading", 0)
+    result, _ = _compute(consensus_input(body, limits), limits, out, progress)
+    _write(result, ARROW, out / "result")
 
 
 def convert(result: Path, media_type: str, out: Path) -> None:
@@ -102,6 +110,8 @@ def _compute(
     limits: Limits,
     scratch: Path,
     progress: Progress | None = None,
+    *,
+    keep_model: bool = False,
 ) -> tuple[Payload, LabelModel | None]:
     table, parameters, earlier = given
     outcome = find_consensus(
@@ -111,7 +121,7 @@ def _compute(
         limits=limits,
         scratch=scratch,
         progress=progress,
-        keep_model=progress is not None,
+        keep_model=keep_model,
         earlier=earlier,
     )
     summary = outcome.answer.summary
