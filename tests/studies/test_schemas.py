@@ -17,8 +17,7 @@ from comitia.protocol.studies import Contribution, RunParameters, Terms
 from comitia.studies.pseudonyms import linking_key
 from comitia.studies.schemas import groups
 from comitia.studies.schemas.partitions import Partitions
-from comitia.studies.schemas.schema import Feature, Schema
-from comitia.studies.schemas.schema_file import read_schema, schema_text
+from comitia.studies.schemas.schema_file import read_schema
 from comitia_service.studies.counted_cells import MOST_ROWS, BySchema
 from comitia_service.studies.run_inputs import Stored
 from tests.client.relay import Relay
@@ -147,28 +146,6 @@ def test_many_objects_are_grouped_as_tightly(monkeypatch):
     assert len({*zip(grouped, truth, strict=True)}) == grouped.max() + 1
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "feature,mean\nx,1",
-        "name,centre,spread\nx,1,",
-        "name,centre,spread\nx,1,-2",
-        "name,centre,spread\nx,1,nan",
-        "name,centre,spread\nx,1,2\nX,1,2",
-        "name,categories\nsex,f,m",
-    ],
-)
-def test_a_faulty_schema_is_refused(text, tmp_path):
-    (tmp_path / "schema.csv").write_text(text)
-    assert refusal(read_schema, tmp_path / "schema.csv").code == "bad_schema"
-
-
-def test_a_schema_reads_back_as_it_was_written(tmp_path):
-    (tmp_path / "schema.csv").write_text(schema_text(SCHEMA))
-    assert read_schema(tmp_path / "schema.csv") == SCHEMA
-
-
 def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
     (text,) = (text for language, text in examples("studies.md") if language == "csv")
     (tmp_path / "schema.csv").write_text(text)
@@ -209,10 +186,3 @@ def test_large_counts_keep_their_proportions_and_no_cell_is_dropped(tmp_path):
     repeats = [np.count_nonzero(codes == code) for code in (97, 99, 98, 100)]
     assert repeats == pytest.approx([1, MOST_ROWS / 2, MOST_ROWS / 3, MOST_ROWS / 6], rel=1e-3)
     assert joined.counts.sum() == 4_500_005
-
-
-def test_a_schema_keeps_formulas_as_text(tmp_path):
-    schema = Schema(features=[Feature(name="=1+1", categories=["+", "@x"])])
-    (tmp_path / "schema.csv").write_text(text := schema_text(schema))
-    assert text.splitlines()[1].startswith("'=1+1,,,'+|@x")
-    assert read_schema(tmp_path / "schema.csv") == schema

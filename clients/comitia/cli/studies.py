@@ -37,14 +37,10 @@ def write_schema(features: Features, table: TableFlags, output: Output = None) -
       comitia study schema patients.csv --id-column id -o schema.csv
     """
     from comitia.cli import display
-    from comitia.studies.schemas.schema_file import make_schema, schema_text
+    from comitia.studies.schemas.schema_file import make_schema, schema_table
 
-    display.check_outputs(features, None, output)
-    text = schema_text(make_schema(table.features(features)))
-    if output and str(output) != "-":
-        write_page(text, output)
-    else:
-        display.show_line(text.rstrip())
+    display.check_outputs(features, output)
+    display.show_table(schema_table(make_schema(table.features(features))), output)
 
 
 @app.command()

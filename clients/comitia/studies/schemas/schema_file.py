@@ -1,13 +1,11 @@
 """A schema as the table that a person writes, or that is made from one table of features."""
 
-import csv
-import io
 import math
 import os
-import re
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from pydantic import ValidationError
 
 from comitia.protocol.errors import InvalidInput
@@ -15,9 +13,11 @@ from comitia.protocol.studies import MIN_CELL
 from comitia.protocol.tables import TableOptions
 from comitia.studies.schemas.schema import Feature, Schema
 from comitia.tables.features import read_features
-from comitia.tables.grid import quoted
-from comitia.tables.sources import Source
-from comitia.tables.text import FORMULA_START, unguarded
+from comitia.tables.formats.memory import matrix_to_grid
+from comitia.tables.grid import Grid, cells, listed, quoted
+from comitia.tables.numbers import find_decimal_mark, parse_numbers
+from comitia.tables.sources import Source, load
+from comitia.tables.text import NO_VALUE, unguarded
 
 SchemaSource = Schema | str | os.PathLike[str]
 
@@ -25,6 +25,10 @@ HEADER = list(Feature.model_fields)
 BETWEEN_CATEGORIES = "|"
 DIGITS = 2
 SAMPLED_VALUES = 10**7
+_AS_WRITTEN = (
+    "Write it as `comitia study schema` does: in UTF-8, with numbers such as 1234.5, and with "
+    f"'{BETWEEN_CATEGORIES}' between categories."
+)
 
 
 def make_schema(features: Source, table: TableOptions | None = None) -> Schema:
@@ -62,57 +66,73 @@ def _rounded(name: str, values: np.ndarray) -> Feature:
     return Feature(name=name, centre=round(centre, places), spread=round(spread, places))
 
 
-def schema_text(schema: Schema) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, HEADER, lineterminator="\n")
-    writer.writeheader()
+def schema_table(schema: Schema) -> pa.Table:
+    rows = []
     for feature in schema.features:
         if any(BETWEEN_CATEGORIES in word for word in feature.categories or []):
             cause = f"A category of {quoted(feature.name)} holds '{BETWEEN_CATEGORIES}'. Rename it."
             raise InvalidInput("bad_schema", cause, column=feature.name)
         categories = BETWEEN_CATEGORIES.join(feature.categories or [])
-        # The apostrophe keeps a spreadsheet from running the text as a formula.
-        words = {"name": feature.name, "categories": categories}
-        guarded = {key: re.sub(f"^(?={FORMULA_START})", "'", word) for key, word in words.items()}
-        writer.writerow(feature.model_dump() | guarded)
-    return text.getvalue()
+        rows.append(feature.model_dump() | {"categories": categories})
+    return pa.Table.from_pylist(rows)
 
 
 def read_schema(path: SchemaSource) -> Schema:
-    """CSV with the columns `name`, `centre`, `spread`, and perhaps `categories` and `weight`."""
+    """A table with `name`, `centre` and `spread`, and perhaps `categories` and `weight`."""
     if isinstance(path, Schema):
         return path
     try:
-        lines = Path(path).expanduser().read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise InvalidInput("unreadable_file", f"Cannot read {path}: {why}.") from None
-    separator = max(",;\t", key="".join(lines[:1]).count)
-    header, *rows = [*csv.reader(lines, delimiter=separator)] or [[]]
-    header = [word.strip().lower().replace("center", "centre") for word in header]
-    if "name" not in header or not set(header) <= set(HEADER) or len(set(header)) < len(header):
-        cause = f"The first line of a schema names its columns, out of {', '.join(HEADER)}."
-        raise InvalidInput("bad_schema", f"{cause} `comitia study schema` writes one.")
-    features = [_feature(header, row, at) for at, row in enumerate(rows, 1) if "".join(row).strip()]
+        grid = _named_columns(path)
+        values = _values(grid)
+    except InvalidInput as error:
+        if error.code in ("unreadable_file", "bad_schema"):
+            raise
+        # Its cures are table options, and those are for the owner's features.
+        cause = f"The schema cannot be read. {error.message.cause} {_AS_WRITTEN}"
+        raise InvalidInput("bad_schema", cause, row=error.row, column=error.column) from None
+    features = []
+    for row, given in enumerate(values.to_pylist()):
+        try:
+            if given := {key: value for key, value in given.items() if value not in (None, "")}:
+                features.append(Feature.model_validate(given))
+        except ValidationError as error:
+            cause = f"In row {row + 1} of the schema, {_fault(error)}."
+            raise InvalidInput("bad_schema", cause, row=row + 1) from None
     try:
         return Schema(features=features)
     except ValidationError as error:
         raise InvalidInput("bad_schema", f"In the schema, {_fault(error)}.") from None
 
 
-def _feature(header: list[str], row: list[str], number: int) -> Feature:
-    given: dict[str, object] = {
-        k: unguarded(v.strip()) for k, v in zip(header, row, strict=False) if v.strip()
-    }
-    if "categories" in given:
-        given["categories"] = str(given["categories"]).split(BETWEEN_CATEGORIES)
-    fault = f"there are more cells than columns; part categories with '{BETWEEN_CATEGORIES}'"
-    try:
-        if not "".join(row[len(header) :]).strip():
-            return Feature.model_validate(given)
-    except ValidationError as error:
-        fault = _fault(error)
-    raise InvalidInput("bad_schema", f"In row {number} of the schema, {fault}.", row=number)
+def _named_columns(path: SchemaSource) -> Grid:
+    grid = load(path, TableOptions(header=True), None)
+    grid = grid if isinstance(grid, Grid) else matrix_to_grid(np.asarray(grid))
+    if grid.names[:1] == [""] and all(map(str.isdigit, cells(grid.columns[0]))):
+        grid = grid.with_columns([*range(1, len(grid.names))])  # R's or pandas's row numbers.
+    names = [name.lower().replace("center", "centre") for name in grid.names]
+    # Another column is not passed over, since it may be a misspelt `weight`.
+    if "name" not in names or not set(names) <= set(HEADER) or len(set(names)) < len(names):
+        cause = f"A schema's columns are out of {', '.join(HEADER)}; these are {listed(names, 9)}."
+        raise InvalidInput("bad_schema", f"{cause} {_AS_WRITTEN}")
+    return replace(grid, names=names)
+
+
+def _values(grid: Grid) -> pa.Table:
+    """Each column in the type that `Feature` has for it."""
+    columns: dict[str, list[object]] = {}
+    numbers = {}
+    for at, name in enumerate(grid.names):
+        words = [unguarded(cell) for cell in cells(grid.columns[at])]
+        given = [None if word in NO_VALUE else word for word in words]
+        if name == "name":  # NA may be sodium.
+            columns[name] = [*words]
+        elif name == "categories":
+            columns[name] = [word and word.split(BETWEEN_CATEGORIES) for word in given]
+        else:
+            numbers[at] = pa.array(given, pa.string())
+    mark = find_decimal_mark(grid, numbers)
+    parsed = {grid.names[at]: parse_numbers(text, mark, grid, at) for at, text in numbers.items()}
+    return pa.table(columns | parsed)
 
 
 def _fault(error: ValidationError) -> str:
