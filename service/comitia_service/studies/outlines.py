@@ -1,7 +1,5 @@
 """What a run on counted cells tells besides their labels. This runs in a worker."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
@@ -14,15 +12,16 @@ from comitia_service.studies.outcome import Outcome
 FEWEST_CELLS = 3
 """A label is told only if this many cells have it, so that it is no one group's."""
 FEWEST_LABELS = 16
+KEPT = 0.8
+"""The share of a core's cells that stay in it, each time that it is narrowed."""
 LITTLE_OVERLAP = 0.1
 
 
 def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
-    """For each cluster, the commonest label from each member among the other owners' cells.
+    """For each cluster, one place among the other owners' cells, which is all that a mean tells.
 
-    That places the cluster about as its mean would. A table of all its labels would show its
-    parts, as would leaving in the owner's own cells, which they can subtract. Counts are ignored,
-    or one large group would speak for the cluster.
+    The owner's own cells are left out, since they could subtract them. Counts are ignored, or one
+    large group would speak for the cluster.
     """
     others = [outcome.kept(name) for name in outcome.files.names if name != owner]
     if not outcome.files.inputs.counted or not others:
@@ -31,14 +30,29 @@ def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Out
     assert confidence is not None
     for label in outcome.clusters:
         inside = cells[outcome.labels[cells["row"]] == label]
-        row = [_commonest(column, FEWEST_CELLS) for column in inside["labels"].T]
-        if sum(code >= 0 for code in row) >= FEWEST_LABELS:
+        if row := core_labels(inside["labels"]):
             steps = round(float(confidence[inside["row"]].mean()) * CONFIDENCE_STEPS)
-            swept = [_commonest(labels[inside["row"]], 1) for labels in sweep.values()]
+            swept = [int(np.bincount(labels[inside["row"]]).argmax()) for labels in sweep.values()]
             found.append(
                 Outline(label=label, row=row, confidence=steps / CONFIDENCE_STEPS, sweep=swept)
             )
     return found
+
+
+def core_labels(cells: NDArray[np.int16]) -> list[int] | None:
+    """The labels that over half of a cluster's core has, and -1 for the other members.
+
+    The core is all the cells, less the least typical until it has `FEWEST_LABELS` such labels.
+    Any two majorities share a cell, so the labels all name one place. Each member's commonest
+    label would not: in a long cluster they fall in different parts, and trace its shape.
+    """
+    while len(cells) >= FEWEST_CELLS:
+        sharing = np.array([np.bincount(column)[column] for column in cells.T]).T
+        told = (2 * sharing > len(cells)) & (sharing >= FEWEST_CELLS)
+        if np.count_nonzero(told.any(axis=0)) >= FEWEST_LABELS:
+            return list(np.where(told, cells, -1).max(axis=0).tolist())
+        cells = cells[np.argsort(-sharing.sum(axis=1), kind="stable")[: int(KEPT * len(cells))]]
+    return None
 
 
 def batch_warnings(outcome: Outcome) -> list[Notice]:
@@ -57,8 +71,3 @@ def batch_warnings(outcome: Outcome) -> list[Notice]:
         "batch effect, such as other instruments or units, and not a difference between objects."
     )
     return [Notice.of("clusters_follow_owners", cause)] * (count > 1)
-
-
-def _commonest(labels: NDArray[Any], fewest: int) -> int:
-    counts = np.bincount(labels, minlength=1)
-    return int(counts.argmax()) if counts.max() >= fewest else -1
