@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from comitia.protocol.studies import PSEUDONYM
 from comitia.protocol.tables import TableOptions
+from comitia.studies.draft import Offer
 from comitia.studies.preparation import Holdings, by_first_appearance, prepare
 from comitia_service.studies.agreement import agreeing_groups, p_value
 from comitia_service.studies.contribution import Contributed
@@ -22,7 +23,8 @@ def linked(*labels, rows=None):
 
 
 def as_sent(features, seed, members=5):
-    own = Holdings.read(features, None, TableOptions(), 5, {"members": members, "seed": seed})
+    options = {"members": members, "seed": seed}
+    own = Holdings.read(Offer(features, None, None, TableOptions(), 5, None, None, options))
     return by_first_appearance(prepare(Holdings(own.committee, None), 5).codes)
 
 

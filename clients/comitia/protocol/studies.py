@@ -165,13 +165,18 @@ class Upload(BaseModel, extra="forbid"):
 
     members: int = Field(ge=1)
     fingerprint: Fingerprint
+    committee: Fingerprint | None = Field(
+        None,
+        exclude_if=lambda committee: committee is None,
+        description="The start of the common committee's digest, if the body is counted cells.",
+    )
 
 
 class Contribution(Upload, extra="ignore"):
     digest: Digest
     objects: int
     cells: int | None = Field(
-        None, exclude_if=lambda cells: cells is None, description="Its rows, with a schema."
+        None, exclude_if=lambda cells: cells is None, description="Its counted cells, if any."
     )
 
 
@@ -290,7 +295,10 @@ class Outline(BaseModel):
 
 
 class OwnResult(BaseModel):
-    """One owner's part of a run, in the order of the contribution that it was made from."""
+    """One owner's part of a run, in the order of the contribution that it was made from.
+
+    The labels of counted cells are followed by those of any reference rows.
+    """
 
     run: int
     digest: Digest
@@ -307,7 +315,7 @@ class OwnResult(BaseModel):
     )
     sweep: list[SweptLabels]
     outlines: list[Outline] = Field(
-        [], exclude_if=lambda each: not each, description="With a schema."
+        [], exclude_if=lambda each: not each, description="For counted cells."
     )
     warnings: list[Notice]
 

@@ -11,6 +11,7 @@ from comitia.client.receipts import private_file
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import COORDINATOR, FixedTerms, OwnerName, PublicKey, Reference
 from comitia.studies.schemas.schema import Schema
+from comitia.studies.schemas.schema_file import summarise
 from comitia.studies.sealing import OwnKeys
 from comitia.tables.features import FeatureTable
 
@@ -18,11 +19,12 @@ from comitia.tables.features import FeatureTable
 class ReferenceSet(BaseModel):
     features: list[str]
     rows: list[list[float]]
+    summary: Schema | None = Field(None, description="Absent: the owners share no committee.")
 
     @classmethod
     def of(cls, table: FeatureTable) -> Self:
         values = table.values.toarray() if hasattr(table.values, "toarray") else table.values
-        return cls(features=table.names, rows=values.tolist())
+        return cls(features=table.names, rows=values.tolist(), summary=summarise(table))
 
     def table(self) -> FeatureTable:
         return FeatureTable(np.array(self.rows), self.features)

@@ -1,6 +1,7 @@
 """A contribution before it leaves: audited as a draft, then packed under the linking secret."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from comitia.client.body import ArrayBody
@@ -9,6 +10,7 @@ from comitia.protocol.studies import Upload
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Audit
 from comitia.studies.receipts import StudyReceipt
+from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.labels import LabelTable
 from comitia.tables.sources import Source
 
@@ -25,6 +27,17 @@ class Offer:
     secret: bytes | None
     reference_labels: Source
     committee: CommitteeKeywords
+
+    @cached_property
+    def values(self) -> FeatureTable | None:
+        """The features, read once, since they may come through a pipe."""
+        return None if self.features is None else read_features(self.features, self.table)
+
+    @property
+    def only_features(self) -> bool:
+        """The choice of committee is left to the study."""
+        labelled = self.labels is not None or self.reference_labels is not None
+        return self.features is not None and not (labelled or self.committee)
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,9 @@ class Link(Protocol):
         """Check what an owner offers, and make of it what may leave."""
 
 
-def link_of(held: Credentials) -> Link:
+def link_of(held: Credentials, offer: Offer) -> Link:
     if held.features:
         return BySchema(held.study, held.features)
-    return ByReference(held) if held.reference else ByIds(held)
+    if held.reference:
+        return BySchema.around(held.reference, held.study, offer) or ByReference(held)
+    return ByIds(held)

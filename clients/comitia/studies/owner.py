@@ -19,7 +19,6 @@ from comitia.tables.sources import Source
 
 if TYPE_CHECKING:  # They load numba.
     from comitia.studies.draft import Draft, Parcel
-    from comitia.studies.links import Link
 
 _COORDINATORS_SECRET = (
     "Note: this study's linking secret came from its coordinator, who could test your ids with it "
@@ -67,9 +66,10 @@ class Owner(Party):
         Give `features` (`committee` is then passed to `make_committee`), or `labels`, or both, so
         that the audit can measure what the labels reveal. `ids` is for a source that has none.
         `secret` is a linking secret that the owners agreed on by other means. A study with a
-        schema takes only `features`.
+        schema takes only `features`, and one with a reference set does best with only those.
         """
         from comitia.studies.draft import Offer
+        from comitia.studies.links import link_of
 
         if min_cell is not None and min_cell < self.terms.min_cell:
             cause = f"The study's min_cell is {self.terms.min_cell}. An owner may only raise it."
@@ -78,7 +78,7 @@ class Owner(Party):
         min_cell, table = min_cell or self.terms.min_cell, table or TableOptions()
         secret = None if secret is None else checked_secret(secret.strip())
         offer = Offer(features, labels, ids, table, min_cell, secret, reference_labels, committee)
-        draft = self.link.draft(offer)
+        draft = link_of(self._session.credentials, offer).draft(offer)
         if secret is None and self._session.credentials.secret:
             draft.disclosure.notes.append(_COORDINATORS_SECRET)
         return draft
@@ -100,7 +100,8 @@ class Owner(Party):
         """The second half of `contribute`."""
         digest = contribution_digest(self._session.token(), parcel.body)
         parcel.receipt.save(self._receipts / f"{digest}.arrow")
-        answer = self._session.request("PUT", "/contribution", parcel.body, dict(parcel.upload))
+        query = parcel.upload.model_dump()
+        answer = self._session.request("PUT", "/contribution", parcel.body, query)
         return Contribution.model_validate_json(answer.content)
 
     def result(
@@ -125,12 +126,6 @@ class Owner(Party):
     def withdraw(self) -> None:
         """Erase this owner's contribution, every result made from it, and the receipts."""
         self._session.erase("/contribution", lambda: shutil.rmtree(self._receipts, True))
-
-    @property
-    def link(self) -> "Link":
-        from comitia.studies.links import link_of
-
-        return link_of(self._session.credentials)
 
     @property
     def _receipts(self) -> Path:

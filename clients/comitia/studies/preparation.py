@@ -4,21 +4,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM_BYTES
-from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, Reading, census, recovery
+from comitia.studies.draft import Offer
 from comitia.studies.fusion import fuse
 from comitia.studies.origin import Origin
-from comitia.studies.reference import PublicRows
-from comitia.tables.features import FeatureTable, read_features
+from comitia.studies.reference import PublicRows, checked_columns
+from comitia.tables.features import FeatureTable
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
-from comitia.tables.sources import Source
 
 Rows = NDArray[np.intp]
 
@@ -38,26 +37,13 @@ class Holdings:
     origin: Origin = field(default_factory=Origin)
 
     @classmethod
-    def read(
-        cls,
-        features: Source,
-        labels: Source,
-        table: TableOptions | None,
-        min_cell: int,
-        options: CommitteeKeywords,
-        reference: bool = False,
-    ) -> "Holdings":
-        """Without `labels`, the committee is made here, with `options` for `make_committee`."""
-        table = table or TableOptions()
-        values = None if features is None else read_features(features, table)
+    def read(cls, offer: Offer, reference: FeatureTable | None = None) -> "Holdings":
+        """Without labels, the committee is made here."""
+        values, labels, table, options = offer.values, offer.labels, offer.table, offer.committee
         if labels is None:
-            from comitia.committees.make import make_committee
-
             if values is None:
                 raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
-            if "generator" not in options:
-                options = {"finest": finest(values, min_cell, reference), **options}
-            committee: LabelTable = make_committee(values, **options)
+            committee = _make_committee(values, reference, offer)
         elif options:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
@@ -70,7 +56,7 @@ class Holdings:
             raise InvalidInput(
                 "rows_differ", "The labels and the features must list the same objects in order."
             )
-        origin = Origin.of(features, values, table, options)
+        origin = Origin.of(offer.features, values, table, options)
         coverage = np.count_nonzero(committee.codes >= 0, axis=0) / len(committee)
         origin.members = dict(zip(committee.members, coverage.tolist(), strict=True))
         return cls(committee, values, origin)
@@ -85,11 +71,27 @@ class Prepared:
     disclosure: Disclosure
 
 
-def finest(features: FeatureTable, min_cell: int, reference: bool = False) -> int:
-    """As fine as suits the cells that fusion will leave, but it leaves reference rows alone."""
+def finest(features: FeatureTable, min_cell: int) -> int:
+    """As fine as suits the cells that fusion will leave."""
     from comitia.committees.generator import fine_k
 
-    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))[0]
+    return fine_k(features.values.shape[0] // max(min_cell, 1))[0]
+
+
+def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Offer) -> LabelTable:
+    """Members are fitted on any reference rows too, or they would mislabel the groups that this
+    owner lacks. Those rows are not fused, so the members need be no coarser than usual."""
+    from comitia.committees.make import make_committee
+
+    options = offer.committee
+    if reference is None:
+        if "generator" not in options:
+            options = {"finest": finest(own, offer.min_cell), **options}
+        return make_committee(own, **options)
+    rows = [own.values, checked_columns(reference, own, offer.table.keep)]
+    both = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
+    fitted = make_committee(replace(own, values=both, ids=None, index=None), **options)
+    return replace(fitted, codes=fitted.codes[: own.values.shape[0]], ids=own.ids, index=own.index)
 
 
 def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:

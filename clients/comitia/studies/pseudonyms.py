@@ -38,3 +38,8 @@ def pseudonymise(spellings: Iterable[str], key: bytes) -> NDArray[np.bytes_]:
     """One pseudonym a spelling, in the same order."""
     digests = (hmac.digest(key, text.encode(), "sha256")[:PSEUDONYM_BYTES] for text in spellings)
     return np.fromiter(digests, PSEUDONYM)
+
+
+def reference_order(count: int, key: bytes) -> NDArray[np.intp]:
+    """The operator may well have the public rows, but then cannot tell whose labels are whose."""
+    return np.argsort(pseudonymise((f"reference:{row}" for row in range(count)), key))

@@ -19,11 +19,13 @@ FORMAT = 2
 
 @dataclass(frozen=True)
 class OwnRows:
-    """With a schema the result is one of cells, so placing the objects takes their features."""
+    """A result for counted cells says nothing of single objects. Placing those takes this."""
 
     schema: Schema
     seed: bytes
     """The committee's."""
+    public: NDArray[np.float32]
+    """The points of any reference rows, in the order sent."""
     offsets: NDArray[np.float32]
     """From the schema's centre."""
     given: NDArray[np.float32]
@@ -34,9 +36,9 @@ class OwnRows:
         schema = Schema.model_validate_json(notes[b"schema"])
         values = table["offsets"].combine_chunks().flatten().to_numpy()
         offsets = values.reshape(len(table), len(schema.centre))
-        return cls(
-            schema, bytes.fromhex(notes[b"seed"].decode()), offsets, table["given"].to_numpy()
-        )
+        public = np.frombuffer(notes.get(b"public", b""), "<f4").reshape(-1, offsets.shape[1])
+        seed = bytes.fromhex(notes[b"seed"].decode())
+        return cls(schema, seed, public.copy(), offsets, table["given"].to_numpy())
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class StudyReceipt:
 
     @classmethod
     def load(cls, path: Path, sent: int) -> Self:
-        """`sent` is the number of rows in the contribution."""
+        """`sent` is the number of rows that the result has labels for."""
         if not path.exists():
             raise NotFound(
                 "no_receipt",
@@ -64,9 +66,10 @@ class StudyReceipt:
             notes = table.schema.metadata or {}
             known = int(notes.get(b"format", 1)) <= FORMAT
             places, n_labels = (table[name].to_numpy() for name in ("place", "n_labels"))
-            if known and np.array_equal(np.unique(places[places != -1]), np.arange(sent)):
+            rows = OwnRows.of(table, notes) if known and b"schema" in notes else None
+            own = np.arange(sent - (len(rows.public) if rows else 0))
+            if known and np.array_equal(np.unique(places[places != -1]), own):
                 origin = Origin.model_validate_json(notes.get(b"origin", b"{}"))
-                rows = OwnRows.of(table, notes) if b"schema" in notes else None
                 return cls(table["id"].combine_chunks(), places, n_labels, origin, rows)
         except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
@@ -78,7 +81,7 @@ class StudyReceipt:
 
     def save(self, path: Path) -> None:
         columns = {"id": self.ids, "place": self.places, "n_labels": self.n_labels}
-        notes = {
+        notes: dict[str, str | bytes] = {
             "format": str(FORMAT),
             "origin": self.origin.model_dump_json(exclude_defaults=True),
         }
@@ -86,4 +89,5 @@ class StudyReceipt:
             offsets = pa.FixedSizeListArray.from_arrays(rows.offsets.ravel(), rows.offsets.shape[1])
             columns |= {"offsets": offsets, "given": rows.given}
             notes |= {"schema": rows.schema.model_dump_json(), "seed": rows.seed.hex()}
+            notes["public"] = rows.public.astype("<f4").tobytes()
         keep_table(pa.table(columns, metadata=notes), path)

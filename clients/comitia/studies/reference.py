@@ -10,11 +10,11 @@ from comitia.labelspace.committee import Floats, Mask
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
+from comitia.studies.draft import Offer
 from comitia.tables.features import FeatureTable
 from comitia.tables.grid import listed
 from comitia.tables.labels import Codes, LabelTable, positions
 from comitia.tables.read import read_new_labels
-from comitia.tables.sources import Source
 
 COMPARED_ROWS = 1_000
 OTHER_SCALE = 20
@@ -40,14 +40,9 @@ class PublicRows:
     notes: list[str]
 
 
-def label_reference(
-    reference: FeatureTable,
-    committee: LabelTable,
-    features: FeatureTable | None,
-    given: Source,
-    table: TableOptions,
-) -> PublicRows:
-    count = reference.values.shape[0]
+def label_reference(reference: FeatureTable, committee: LabelTable, offer: Offer) -> PublicRows:
+    count, features = reference.values.shape[0], offer.values
+    given, table = offer.reference_labels, offer.table
     if given is not None:
         spelling = TableOptions(**table.model_dump(include={"missing", "case", "keep"}))
         labelled = read_new_labels(given, committee.members, committee.vocabulary, spelling)
@@ -57,7 +52,7 @@ def label_reference(
     elif label := getattr(committee, "label", None):
         if features is None:
             return PublicRows(np.asarray(label(reference)), None, [_UNCHECKED])
-        known = _checked_columns(reference, features, table.keep)
+        known = checked_columns(reference, features, table.keep)
         return PublicRows(np.asarray(label(reference)), known, [_PUBLIC])
     raise InvalidInput(
         "reference_unlabelled",
@@ -80,7 +75,8 @@ def _in_own_columns(reference: FeatureTable, own: FeatureTable) -> Floats | None
     return values[:, [place[name] for name in own.names]] if place.keys() >= {*own.names} else None
 
 
-def _checked_columns(reference: FeatureTable, own: FeatureTable, keep: list[str]) -> Floats:
+def checked_columns(reference: FeatureTable, own: FeatureTable, keep: list[str]) -> Floats:
+    """The reference rows in the owner's columns, unless those seem to mean something else."""
     public, named = _in_own_columns(reference, own), _named(reference, own)
     if public is None and named:
         extra = [name for name in own.names if name not in reference.names]

@@ -7,6 +7,7 @@ from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.studies import MIN_CELL
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure
+from comitia.studies.credentials import ReferenceSet
 from comitia.studies.draft import Offer
 from comitia.studies.preparation import Holdings, prepare
 from comitia.studies.reference import label_reference
@@ -32,14 +33,16 @@ def audit(
 
     `reference` or `schema` is the study's, if it has one.
     """
-    table, public = table or TableOptions(), None
+    table = table or TableOptions()
+    offer = Offer(features, labels, None, table, min_cell, None, reference_labels, committee)
     if schema is not None:
         if reference is not None:
             raise InvalidInput("bad_options", "A study has a schema or a reference set, not both.")
-        offer = Offer(features, labels, None, table, min_cell, None, reference_labels, committee)
         return BySchema("", read_schema(schema)).draft(offer).disclosure
-    own = Holdings.read(features, labels, table, min_cell, committee, reference is not None)
-    if reference is not None:
-        rows = read_features(reference, table)
-        public = label_reference(rows, own.committee, own.features, reference_labels, table)
-    return prepare(own, min_cell, public).disclosure
+    if reference is None:
+        return prepare(Holdings.read(offer), min_cell).disclosure
+    rows = read_features(reference, table)
+    if offer.only_features and (common := BySchema.around(ReferenceSet.of(rows), "", offer)):
+        return common.draft(offer).disclosure
+    own = Holdings.read(offer, rows)
+    return prepare(own, min_cell, label_reference(rows, own.committee, offer)).disclosure

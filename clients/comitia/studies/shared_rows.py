@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +12,16 @@ from comitia.client.body import ArrayBody
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.studies import Upload
-from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure
 from comitia.studies.credentials import Credentials
 from comitia.studies.draft import Offer, Parcel
 from comitia.studies.ids import by_place, spell
 from comitia.studies.preparation import Holdings, Prepared, Rows, by_first_appearance, prepare
-from comitia.studies.pseudonyms import fingerprint, linking_key, pseudonymise
+from comitia.studies.pseudonyms import fingerprint, linking_key, pseudonymise, reference_order
 from comitia.studies.receipts import StudyReceipt
-from comitia.studies.reference import PublicRows, label_reference
+from comitia.studies.reference import label_reference
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import read_ids
-from comitia.tables.sources import Source
 
 
 class Identities(NamedTuple):
@@ -43,28 +41,23 @@ class Disguise(NamedTuple):
 @dataclass(frozen=True)
 class ByRows(ABC):
     held: Credentials
-    has_public_rows: ClassVar[bool]
-    """They are not fused, so members can be finer than the owner's cells."""
 
     def draft(self, offer: Offer) -> "RowDraft":
-        table, min_cell = offer.table, offer.min_cell
-        own = Holdings.read(
-            offer.features, offer.labels, table, min_cell, offer.committee, self.has_public_rows
-        )
+        reference = self.held.reference.table() if self.held.reference else None
+        if reference is None and offer.reference_labels is not None:
+            raise InvalidInput("bad_options", "This study has no reference set to label.")
+        own = Holdings.read(offer, reference)
         objects = len(own.committee)
         ids = own.committee.ids if offer.ids is None else read_ids(offer.ids, objects)
         named = self.identify(ids, objects)
-        prepared = prepare(own, min_cell, self.public_rows(own, offer.reference_labels, table))
+        public = label_reference(reference, own.committee, offer) if reference else None
+        prepared = prepare(own, offer.min_cell, public)
         prepared.disclosure.notes += named.notes
         return RowDraft(own, self, named, prepared, offer.secret)
 
     @abstractmethod
     def identify(self, ids: pa.Array | None, objects: int) -> Identities:
         """Check the owner's ids, if the link needs any."""
-
-    @abstractmethod
-    def public_rows(self, own: Holdings, given: Source, table: TableOptions) -> PublicRows | None:
-        """The rows that every owner labels besides their own. `given` may hold the labels."""
 
     @abstractmethod
     def disguise(self, spellings: pa.Array, secret: bytes) -> Disguise:
@@ -104,17 +97,11 @@ class RowDraft:
 
 
 class ByIds(ByRows):
-    has_public_rows = False
-
     def identify(self, ids: pa.Array | None, objects: int) -> Identities:
         if ids is None:
             cure = Cure("To name their column", "id_column")
             raise InvalidInput("no_ids", "A study links objects by their ids.", cure)
         return Identities(ids, *spell(ids, self.held.terms))
-
-    def public_rows(self, own: Holdings, given: Source, table: TableOptions) -> None:
-        if given is not None:
-            raise InvalidInput("bad_options", "This study has no reference set to label.")
 
     def disguise(self, spellings: pa.Array, secret: bytes) -> Disguise:
         key = linking_key(secret, self.held.study)
@@ -122,29 +109,16 @@ class ByIds(ByRows):
 
 
 class ByReference(ByRows):
-    has_public_rows = True
-
     def identify(self, ids: pa.Array | None, objects: int) -> Identities:
         """Pseudonyms only shuffle the rows here, so no id goes into them."""
         places = by_place(objects)
         return Identities(places if ids is None else ids, places, [])
 
-    def public_rows(self, own: Holdings, given: Source, table: TableOptions) -> PublicRows:
-        assert self.held.reference is not None
-        return label_reference(
-            self.held.reference.table(), own.committee, own.features, given, table
-        )
-
     def disguise(self, spellings: pa.Array, secret: bytes) -> Disguise:
         held = self.held
         assert held.reference is not None
         own, shared = (linking_key(secret, s) for s in (f"{held.study}:{held.party}", held.study))
-        pseudonyms, order = (
-            pseudonymise(spellings.to_pylist(), own),
-            np.arange(len(held.reference.rows)),
-        )
+        pseudonyms, count = pseudonymise(spellings.to_pylist(), own), len(held.reference.rows)
         if held.terms.version == 1:
-            return Disguise(pseudonyms, order, fingerprint(own))
-        # The operator may well have the public rows, but now cannot tell whose labels are whose.
-        order = np.argsort(pseudonymise((f"reference:{row}" for row in order), shared))
-        return Disguise(pseudonyms, order, fingerprint(shared))
+            return Disguise(pseudonyms, np.arange(count), fingerprint(own))
+        return Disguise(pseudonyms, reference_order(count, shared), fingerprint(shared))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.studies import CODE, CODE_BYTES, Contribution
+from comitia.protocol.studies import CODE, CODE_BYTES, COUNT, PSEUDONYM, Contribution, FixedTerms
 from comitia_service.studies.run_inputs import RunInputs, Stored, changed
 
 NAMED_ROW = np.dtype([("name", "<u8"), ("row", "<i4")])
@@ -29,7 +29,8 @@ class Contributed:
         return self.labels[len(self.heads) :]
 
     @classmethod
-    def of(cls, stored: Stored, head: str, n_reference: int) -> Self:
+    def of(cls, stored: Stored, n_reference: int) -> Self:
+        head = COUNT if stored.contribution.cells else PSEUDONYM
         try:
             return cls.open(stored.path, stored.contribution.members, head, n_reference)
         except FileNotFoundError:
@@ -65,7 +66,12 @@ class Joined:
     kept: Callable[[str], NDArray[Any]]
     """An owner's records, which begin as `NAMED_ROW` does."""
     counts: NDArray[np.int32] | None = None
-    """The objects that each row accounts for, unless that is one."""
+    """The objects that each row up to the reference rows accounts for, unless that is one."""
+
+
+def public_rows(terms: FixedTerms) -> int:
+    """How many rows at the end of a contribution, and of the joined matrix, are nobody's."""
+    return terms.reference.rows if terms.reference else 0
 
 
 def sides(stored: dict[str, Stored], mark: Callable[[Contribution], Hashable]) -> str:

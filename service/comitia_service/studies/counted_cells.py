@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.cells import mix
+from comitia.labelspace.cells import Hashes, mix
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
-from comitia.protocol.studies import COUNT, FixedTerms, Overlap, RunParameters
-from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, sides
-from comitia_service.studies.run_inputs import RunInputs, Stored
+from comitia.protocol.studies import COUNT, FixedTerms, Overlap, RunParameters, Upload
+from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, public_rows, sides
+from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
 
 MOST_ROWS = 200_000
 MOST_CODES = 1_024
@@ -23,17 +23,25 @@ def kept_cell(members: int) -> np.dtype[Any]:
     return np.dtype([*NAMED_ROW.descr, ("count", COUNT), ("labels", "<i2", (members,))])
 
 
+def cell_names(labels: NDArray[np.int16]) -> Hashes:
+    return np.asarray(labels.astype(np.uint64) @ mix(np.arange(labels.shape[1])))
+
+
+def different_committees(stored: dict[str, Stored]) -> str:
+    return sides(stored, lambda sent: (sent.fingerprint, sent.committee, sent.members))
+
+
 @dataclass(frozen=True)
 class BySchema:
     terms: FixedTerms
 
-    def check(self, path: Path, members: int, limits: Limits) -> dict[str, int]:
-        sent = Contributed.open(path, members, COUNT, 0)
+    def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
+        sent = Contributed.open(path, upload.members, COUNT, public_rows(self.terms))
         if sent.heads.min() < self.terms.min_cell:
             cause = f"A cell stands for fewer than {self.terms.min_cell} objects (min_cell)."
             raise InvalidInput("cell_too_small", f"{cause} Group them first, as the client does.")
         objects = int(sent.heads.sum(dtype=np.int64))
-        limits.check_shape(objects, members)
+        limits.check_shape(objects, upload.members)
         if sent.labels.min() < 0 or sent.labels.max() >= MOST_CODES:
             cause = f"Every member must give every cell a code from 0 to {MOST_CODES - 1:,}."
             raise InvalidInput("invalid_contribution", cause)
@@ -45,20 +53,22 @@ class BySchema:
     def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
         """One owner's cells after another's. A cell weighs its count by being there that often.
 
-        Past `MOST_ROWS` objects all counts are scaled down alike, and no cell is dropped.
+        Past `MOST_ROWS` objects all counts are scaled down alike, and no cell is dropped. Any
+        reference rows come last, once each.
         """
-        if differing := sides(stored, lambda sent: (sent.fingerprint, sent.members)):
+        if differing := different_committees(stored):
             raise Conflict(
                 "committees_differ",
                 f"The owners derived different committees: {differing}. They must contribute "
                 "again with the same schema, the same secret and the same release of Comitia.",
             )
-        owners = {name: Contributed.of(each, COUNT, 0) for name, each in stored.items()}
+        public = public_rows(self.terms)
+        owners = {name: Contributed.of(each, public) for name, each in stored.items()}
         counts = np.concatenate([own.heads for own in owners.values()])
-        if len(counts) < (k := asked.least_k):
+        if len(counts) + public < (k := asked.least_k):
             cause = f"The owners' objects make too few cells for {k} clusters. Ask for fewer."
             raise InvalidInput("too_few_objects", cause)
-        labels = np.vstack([own.labels for own in owners.values()])
+        labels = np.vstack([own.labels[: len(own.heads)] for own in owners.values()])
         lengths = [len(own.heads) for own in owners.values()]
         weights = counts * np.repeat([asked.weights.get(name, 1.0) for name in owners], lengths)
         repeats = np.rint(weights * min(1, MOST_ROWS / weights.sum())).clip(min=1).astype(np.intp)
@@ -66,10 +76,13 @@ class BySchema:
 
         kept = np.empty(len(counts), kept_cell(labels.shape[1]))
         kept["row"], kept["count"], kept["labels"] = repeats.cumsum() - repeats, counts, labels
-        kept["name"] = labels.astype(np.uint64) @ mix(np.arange(labels.shape[1]))
+        kept["name"] = cell_names(labels)
         objects = np.zeros(len(cells), np.int32)
         objects[kept["row"]] = counts
         parts = dict(zip(owners, np.split(kept, np.cumsum(lengths)[:-1]), strict=True))
+        labels = np.vstack([labels, next(iter(owners.values())).reference])
+        cells = np.append(cells, len(counts) + np.arange(public))
+        reference = len(objects) + np.arange(public)
 
         def rows(block: slice) -> NDArray[np.int16]:
             return np.asarray(labels[cells[block]])
@@ -80,14 +93,15 @@ class BySchema:
                 parameters=asked,
                 owners={name: each.contribution for name, each in stored.items()},
                 left_out=[],
-                objects=len(cells),
+                objects=len(objects),
                 link=None,
+                shared=dict.fromkeys(stored if public else [], rounded(public, self.terms)),
             ),
             shape=(len(cells), labels.shape[1]),
             highest=int(labels.max()),
             labels=rows,
             weights=None,
-            rows={name: part["row"] for name, part in parts.items()},
+            rows={name: np.append(part["row"], reference) for name, part in parts.items()},
             kept=parts.__getitem__,
             counts=objects,
         )

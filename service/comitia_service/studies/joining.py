@@ -9,7 +9,7 @@ from comitia.labelspace.blocks import row_blocks
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
-from comitia.protocol.studies import FixedTerms, Overlaps, RunParameters
+from comitia.protocol.studies import FixedTerms, Overlaps, RunParameters, Upload
 from comitia.tables.formats.npy import npy_header
 from comitia.tables.labels import code_type
 from comitia_service.consensus.methods.registry import METHODS
@@ -20,9 +20,9 @@ from comitia_service.studies.links import link_of
 from comitia_service.studies.run_inputs import RunInputs, Stored
 
 
-def check(path: Path, members: int, terms: FixedTerms, limits: Limits) -> dict[str, int]:
+def check(path: Path, upload: Upload, terms: FixedTerms, limits: Limits) -> dict[str, int]:
     """Refuse an upload that breaks the terms, whichever client made it."""
-    return link_of(terms).check(path, members, limits)
+    return link_of(terms).check(path, upload, limits)
 
 
 def overlaps(stored: dict[str, Stored], terms: FixedTerms) -> Overlaps:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from comitia.protocol.limits import Limits
-from comitia.protocol.studies import FixedTerms, Overlap, RunParameters
+from comitia.protocol.studies import FixedTerms, Overlap, RunParameters, Upload
 from comitia_service.studies.contribution import Joined
 from comitia_service.studies.counted_cells import BySchema
 from comitia_service.studies.run_inputs import Stored
@@ -12,7 +12,7 @@ from comitia_service.studies.shared_rows import link_by_rows
 
 
 class Link(Protocol):
-    def check(self, path: Path, members: int, limits: Limits) -> dict[str, int]:
+    def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
         """Refuse an upload that breaks the terms. Returns the sizes in its `Contribution`."""
 
     def overlaps(self, stored: dict[str, Stored]) -> list[Overlap]:

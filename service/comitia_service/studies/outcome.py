@@ -49,7 +49,8 @@ class Outcome:
     @cached_property
     def counts(self) -> Rows | None:
         """The objects that each row accounts for, unless that is one."""
-        return self._array("counts") if self.files.inputs.counted else None
+        counted = any(sent.cells for sent in self.files.inputs.owners.values())
+        return self._array("counts") if counted else None
 
     def kept(self, owner: str) -> NDArray[Any]:
         """What the run kept of that owner's rows: nothing, once they have been revoked."""

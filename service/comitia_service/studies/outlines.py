@@ -57,10 +57,10 @@ def core_labels(cells: NDArray[np.int16]) -> list[int] | None:
 
 def batch_warnings(outcome: Outcome) -> list[Notice]:
     """Two owners mix if their shares of the clusters overlap. All should, through others."""
-    if (counts := outcome.counts) is None or outcome.summary.k < 2:
+    if (counts := outcome.counts) is None or not outcome.files.inputs.counted:
         return []
     names, width = np.array([*outcome.files.inputs.owners]), max(outcome.clusters) + 1
-    rows = [outcome.rows(name) for name in names]
+    rows = [own[own < len(counts)] for own in map(outcome.rows, names)]
     shares = np.array([np.bincount(outcome.labels[own], counts[own], width) for own in rows])
     shares = shares / shares.sum(axis=1, keepdims=True)
     mixed = np.minimum(shares[:, None], shares).sum(axis=2) >= LITTLE_OVERLAP

@@ -48,7 +48,7 @@ class StudyService:
 
     async def contribute(self, owner: Access, upload: Upload, body: Path) -> Contribution:
         settings, size = self.jobs.settings, body.stat().st_size
-        checked = (body, upload.members, owner.terms, settings.limits)
+        checked = (body, upload, owner.terms, settings.limits)
         sizes = await self.work(owner, "joining:check", checked, size)
         digest = await asyncio.to_thread(_digest, owner.token, body)
         sent = Contribution(digest=digest, **sizes, **upload.model_dump())

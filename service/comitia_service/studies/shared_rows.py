@@ -14,9 +14,17 @@ from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Notice
-from comitia.protocol.studies import PSEUDONYM, Contribution, FixedTerms, Overlap, RunParameters
+from comitia.protocol.studies import (
+    PSEUDONYM,
+    Contribution,
+    FixedTerms,
+    Overlap,
+    RunParameters,
+    Upload,
+)
 from comitia_service.studies.agreement import agreeing_groups
-from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, sides
+from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, public_rows, sides
+from comitia_service.studies.counted_cells import BySchema, cell_names, different_committees
 from comitia_service.studies.linkage import Linkage, Rows
 from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
 
@@ -35,8 +43,7 @@ class ByRows(ABC):
 
     @property
     def public_rows(self) -> int:
-        """How many rows at the end of the joined matrix are nobody's objects."""
-        return self.terms.reference.rows if self.terms.reference else 0
+        return public_rows(self.terms)
 
     @property
     def needs_one_key(self) -> bool:
@@ -55,10 +62,10 @@ class ByRows(ABC):
         """What everyone in the run should know about how it was linked."""
         return []
 
-    def check(self, path: Path, members: int, limits: Limits) -> dict[str, int]:
-        sent = Contributed.open(path, members, PSEUDONYM, self.public_rows)
+    def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
+        sent = Contributed.open(path, upload.members, PSEUDONYM, self.public_rows)
         objects = len(sent.heads)
-        limits.check_shape(objects, members)
+        limits.check_shape(objects, upload.members)
         if (sent.heads[1:] <= sent.heads[:-1]).any():
             raise InvalidInput(
                 "invalid_contribution", "The pseudonyms must all differ, and be in ascending order."
@@ -142,8 +149,12 @@ class ByRows(ABC):
                 for name, sent in owners.items()
                 for _ in range(sent.members)
             ],
-            rows={name: linkage.rows[name][: sent.objects] for name, sent in owners.items()},
+            rows={
+                name: linkage.rows[name][: None if sent.cells else sent.objects]
+                for name, sent in owners.items()
+            },
             kept=lambda name: self.named_rows(stored[name], linkage.rows[name]),
+            counts=_counts(linkage, owners),
         )
 
     def named_rows(self, stored: Stored, rows: Rows) -> NDArray[Any]:
@@ -153,7 +164,7 @@ class ByRows(ABC):
         return named
 
     def _open(self, stored: Stored) -> Contributed:
-        return Contributed.of(stored, PSEUDONYM, self.public_rows)
+        return Contributed.of(stored, self.public_rows)
 
     def _link(self, stored: dict[str, Stored]) -> Linkage:
         owners = {name: self._open(each) for name, each in stored.items()}
@@ -174,6 +185,14 @@ class ByRows(ABC):
             f"{self.terms.min_owners} owners (min_owners). {self.doubt} Or an owner's features "
             "may show nothing of what the others' do, or the rows may be too few to tell.",
         )
+
+
+def _counts(linkage: Linkage, owners: dict[str, Contribution]) -> NDArray[np.int32] | None:
+    """Only a reference set links counted cells, and there each owner's rows follow the last's."""
+    if not any(sent.cells for sent in owners.values()):
+        return None
+    heads = [(linkage.owners[name].heads, sent.cells) for name, sent in owners.items()]
+    return np.concatenate([own if cells else np.ones(len(own), np.int32) for own, cells in heads])
 
 
 class ByIds(ByRows):
@@ -204,11 +223,23 @@ class ByIds(ByRows):
 
 
 class ByReference(ByRows):
+    """An owner may send counted cells here. If all do, they are joined as with a schema."""
+
     doubt = "The owners' columns may not mean the same as those of the reference set."
 
     @property
     def needs_one_key(self) -> bool:
         return self.terms.version > 1
+
+    def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
+        check = BySchema(self.terms).check if upload.committee else super().check
+        return check(path, upload, limits)
+
+    def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
+        counted = all(each.contribution.cells for each in stored.values())
+        if counted and not different_committees(stored):
+            return BySchema(self.terms).join(stored, asked)
+        return super().join(stored, asked)
 
     def places(self, owners: list[Contributed]) -> list[Rows]:
         """One owner after another, and then the reference rows."""
@@ -218,6 +249,9 @@ class ByReference(ByRows):
 
     def names(self, own: Contributed, sent: Contribution) -> Hashes:
         """Ids may be mere row numbers here, so an object is known only within its contribution."""
-        objects = mix(np.arange(sent.objects), int(sent.digest[:16], 16))
+        if sent.cells:
+            objects = cell_names(own.labels[: sent.cells])
+        else:
+            objects = mix(np.arange(sent.objects), int(sent.digest[:16], 16))
         order = int(sent.fingerprint, 16) if self.needs_one_key else 0
         return np.append(objects, mix(np.arange(self.public_rows), order))

@@ -1,4 +1,4 @@
-"""What the counted cells of a study with a schema give away."""
+"""What counted cells give away."""
 
 from typing import Self
 
@@ -16,12 +16,17 @@ from comitia.studies.schemas.partitions import Coordinates
 from comitia.tables.features import FeatureTable
 
 COMPARED_GROUPS = 300
+_PUBLIC = (
+    "Note: the codes of {:,} reference rows leave too, in an order that only the owners know. An "
+    "operator who has those rows and works out their order needs no owner's help."
+)
 
 
 class CellDisclosure(BaseModel):
     reading: Reading
     objects: int
     groups: int = Field(description="Each leaves as its size and one code a member, at most.")
+    reference_rows: int
     members: int
     bytes: int
     min_cell: int
@@ -40,6 +45,7 @@ class CellDisclosure(BaseModel):
         groups: Labels,
         labels: NDArray[np.int16],
         min_cell: int,
+        reference_rows: int,
     ) -> Self:
         sizes, centres = np.bincount(groups), means(points, groups)
         total = points.var(axis=0, dtype=np.float64)
@@ -52,12 +58,15 @@ class CellDisclosure(BaseModel):
             reading=Reading.of(table, None),
             objects=len(points),
             groups=len(sizes),
+            reference_rows=reference_rows,
             members=labels.shape[1],
-            bytes=len(sizes) * COUNT_BYTES + labels.size * CODE_BYTES,
+            bytes=len(sizes) * COUNT_BYTES
+            + (len(labels) + reference_rows) * labels.shape[1] * CODE_BYTES,
             min_cell=min_cell,
             smallest=int(sizes.min()),
             nearness=float(np.corrcoef(*ranks)[0, 1]) if varied else 0,
             features=dict(zip(table.names, shares.tolist(), strict=True)),
+            notes=[_PUBLIC.format(reference_rows)] * bool(reference_rows),
         )
 
     def __str__(self) -> str:

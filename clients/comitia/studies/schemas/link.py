@@ -1,10 +1,11 @@
-"""A contribution to a study with a schema: the sizes of groups, and the labels of their means."""
+"""A contribution under a common committee: the sizes of groups, and the labels of their means."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import issparse
 
 from comitia.client.body import ArrayBody
 from comitia.committees.rules import dense
@@ -13,17 +14,20 @@ from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Labels
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import CODE, COUNT, Upload
+from comitia.studies.credentials import ReferenceSet
 from comitia.studies.draft import Offer, Parcel
 from comitia.studies.fusion import check_enough
 from comitia.studies.ids import by_place
 from comitia.studies.origin import Origin
-from comitia.studies.pseudonyms import linking_key
+from comitia.studies.pseudonyms import fingerprint, linking_key, reference_order
 from comitia.studies.receipts import OwnRows, StudyReceipt
+from comitia.studies.reference import checked_columns
 from comitia.studies.schemas.audit import CellDisclosure
 from comitia.studies.schemas.checking import read_checked
 from comitia.studies.schemas.groups import group, means
 from comitia.studies.schemas.partitions import MEMBERS, Coordinates, Partitions
 from comitia.studies.schemas.schema import Schema
+from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.labels import LabelTable, positions
 from comitia.tables.read import read_ids
 
@@ -35,10 +39,22 @@ LARGEST = 1e12
 class BySchema:
     study: str
     schema: Schema
+    reference: FeatureTable | None = None
+
+    @classmethod
+    def around(cls, reference: ReferenceSet, study: str, offer: Offer) -> Self | None:
+        """The link for an owner who has all of a reference set's features, and asks no more.
+
+        Sparse features would have to be made dense, so they keep a committee of their own.
+        """
+        own = offer.values if offer.only_features else None
+        if not (own and reference.summary) or issparse(own.values):
+            return None
+        whole = len(own.columns) == len(reference.summary.features)
+        return cls(study, reference.summary, reference.table()) if whole else None
 
     def draft(self, offer: Offer) -> "CellDraft":
-        given = offer.labels is not None or offer.reference_labels is not None or offer.committee
-        if offer.features is None or given:
+        if not offer.only_features:
             raise InvalidInput(
                 "bad_options",
                 "In a study with a schema, every owner has the same committee. Give features, and "
@@ -46,6 +62,19 @@ class BySchema:
             )
         with single_threaded():
             return CellDraft.of(self, offer)
+
+    def read(self, offer: Offer) -> FeatureTable:
+        if not (self.reference and offer.values):
+            return read_checked(offer.features, self.schema, offer.table)
+        checked_columns(self.reference, offer.values, offer.table.keep)
+        return read_features(offer.values, like=self.schema.columns)
+
+    def partitions(self, key: bytes) -> Partitions:
+        schema, rows = self.schema, self.reference
+        if rows is None:
+            return Partitions.of(key, schema)
+        ordered = rows.values[reference_order(len(rows.values), key)]
+        return Partitions.of(key, schema, (ordered - schema.centre) * schema.factors)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +93,7 @@ class CellDraft:
     @classmethod
     def of(cls, link: BySchema, offer: Offer) -> Self:
         schema = link.schema
-        table = read_checked(offer.features, schema, offer.table)
+        table = link.read(offer)
         count, centre = table.values.shape[0], schema.centre
         check_enough(count, offer.min_cell)
         ids = table.ids if offer.ids is None else read_ids(offer.ids, count)
@@ -79,7 +108,8 @@ class CellDraft:
             raise InvalidInput("feature_too_large", cause, column=name)
         groups = group(points, offer.min_cell)
         centres = means(points, groups)
-        labels = Partitions.of(b"audit", schema).label(centres)
+        partitions = link.partitions(b"audit")
+        labels = partitions.label(centres)
         return cls(
             link,
             by_place(count) if ids is None else ids,
@@ -88,20 +118,25 @@ class CellDraft:
             groups,
             centres,
             LabelTable(labels, positions(MEMBERS)),
-            CellDisclosure.of(table, points, groups, labels, offer.min_cell),
+            CellDisclosure.of(
+                table, points, groups, labels, offer.min_cell, len(partitions.public)
+            ),
             offer.secret,
         )
 
     def pack(self, secret: bytes) -> Parcel:
         """Cells go in the order of their labels, which hides the order of the owner's file."""
-        schema = self.link.schema
-        partitions = Partitions.of(linking_key(secret, self.link.study), schema)
+        schema, key = self.link.schema, linking_key(secret, self.link.study)
+        partitions = self.link.partitions(key)
         with single_threaded():
-            rows, cells = np.unique(partitions.label(self.centres), axis=0, return_inverse=True)
+            labels = partitions.label(np.vstack([self.centres, partitions.public]))
+        grouped, public = np.split(labels, [len(self.centres)])
+        rows, cells = np.unique(grouped, axis=0, return_inverse=True)
         places = cells.ravel()[self.groups].astype(np.int32)
-        own = OwnRows(schema, partitions.seed, self.offsets, self.given)
+        own = OwnRows(schema, partitions.seed, partitions.public, self.offsets, self.given)
+        digest = partitions.digest(schema)[:16]
         return Parcel(
-            ArrayBody(np.bincount(places).astype(COUNT), rows.astype(CODE)),
-            Upload(members=MEMBERS, fingerprint=partitions.digest(schema)[:16]),
+            ArrayBody(np.bincount(places).astype(COUNT), np.vstack([rows, public]).astype(CODE)),
+            Upload(members=MEMBERS, fingerprint=fingerprint(key), committee=digest),
             StudyReceipt(self.ids, places, np.full(len(places), MEMBERS, np.int32), Origin(), own),
         )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from comitia.committees.rules import Points
 from comitia.studies.schemas.schema import Schema
@@ -29,11 +29,17 @@ STRETCHES = np.geomspace(0.5, 32, 49)
 @dataclass(frozen=True)
 class Partitions:
     seed: bytes
-    width: int
+    public: Coordinates
+    """The points of the reference rows, in the order sent. A schema alone has no rows here."""
 
     @classmethod
-    def of(cls, key: bytes, schema: Schema) -> Self:
-        return cls(hmac.digest(key, b"committee-v1", "sha256"), len(schema.centre))
+    def of(cls, key: bytes, schema: Schema, public: ArrayLike = ()) -> Self:
+        points = np.asarray(public, np.float32).reshape(-1, len(schema.centre))
+        return cls(hmac.digest(key, b"committee-v1", "sha256"), points)
+
+    @property
+    def width(self) -> int:
+        return int(self.public.shape[1])
 
     def digest(self, schema: Schema) -> str:
         """Of all that decides a label. The centres are secret, so no schema can be tested by it."""
@@ -71,10 +77,17 @@ class Partitions:
         """Their spread is 2 / width^(1/4).
 
         In few dimensions they must reach the outlying groups. In many, a wide spread would let the
-        few centres nearest to the origin win everything.
+        few centres nearest to the origin win everything. Where there are reference rows, each
+        centre lies half as far from one of them: in many dimensions, most of the space is empty.
         """
         unit = np.float32(1 / (STEPS * math.sqrt(math.sqrt(self.width))))
-        return (steps.astype(np.float32) * unit for steps in self._steps())
+        for member, steps in enumerate(self._steps()):
+            centres = steps.astype(np.float32) * unit
+            if len(self.public):
+                stream = hashlib.shake_256(self.seed + member.to_bytes(2, "big") + b"rows")
+                drawn = np.frombuffer(stream.digest(4 * len(steps)), ">u4") % len(self.public)
+                centres = self.public[drawn] + centres / 2
+            yield centres
 
     def _steps(self) -> Iterator[NDArray[np.int16]]:
         for member in range(MEMBERS):

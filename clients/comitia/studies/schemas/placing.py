@@ -18,12 +18,14 @@ from comitia.studies.schemas.partitions import Coordinates, Partitions
 from comitia.tables.features import FeatureTable
 
 VOTERS = 4
+PUBLIC = 3_000
+"""More reference rows than this would only slow the vote."""
 STAND_INS = 50
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Points whose cluster is known: the owner's cells, and then the other owners' clusters."""
+    """Points whose cluster is known: the owner's cells, any reference rows, and the outlines."""
 
     own: OwnRows
     points: Coordinates
@@ -38,18 +40,19 @@ class Landmarks:
     @classmethod
     def of(cls, answer: OwnResult, own: OwnRows, cells: Labels) -> Self:
         points = own.offsets * own.schema.factors.astype(np.float32)
-        places, told = means(points, cells), answer.outlines
+        places, told = np.vstack([means(points, cells), own.public]), answer.outlines
         if told:
             rows = np.array([outline.row for outline in told], np.int16)
-            places = np.vstack([places, Partitions(own.seed, points.shape[1]).locate(rows)])
+            places = np.vstack([places, Partitions(own.seed, own.public).locate(rows)])
         labels = np.array([*answer.labels, *(each.label for each in told)], np.int32)
         confidence = np.array([*answer.confidence, *(each.confidence for each in told)])
         # The middle of a ring is no part of it. An outline has no vote inside another's group.
         sizes = np.bincount(cells)
         reach = np.bincount(cells, np.linalg.norm(points - places[cells], axis=1)) / sizes
-        inside = cdist(places[len(sizes) :], places[: len(sizes)]) < reach
-        astray = (inside & (labels[len(sizes) :, None] != labels[: len(sizes)])).any(axis=1)
-        voters = np.flatnonzero(np.append(sizes > 0, ~astray))
+        outlined = np.arange(len(answer.labels), len(places))
+        inside = cdist(places[outlined], places[: len(sizes)]) < reach
+        astray = (inside & (labels[outlined, None] != labels[: len(sizes)])).any(axis=1)
+        voters = np.append(np.arange(len(sizes) + min(len(own.public), PUBLIC)), outlined[~astray])
         return cls(own, points, places, labels, confidence, voters, answer)
 
     def place(self, grouped: Assignment) -> Assignment:

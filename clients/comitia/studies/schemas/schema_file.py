@@ -12,7 +12,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import MIN_CELL
 from comitia.protocol.tables import TableOptions
 from comitia.studies.schemas.schema import Feature, Schema
-from comitia.tables.features import read_features
+from comitia.tables.features import FeatureTable, read_features
 from comitia.tables.formats.memory import matrix_to_grid
 from comitia.tables.grid import Grid, cells, listed, quoted
 from comitia.tables.numbers import find_decimal_mark, parse_numbers
@@ -56,6 +56,17 @@ def make_schema(features: Source, table: TableOptions | None = None) -> Schema:
             found.append(_rounded(column.name, values[:, at].astype(np.float64)))
         at += len(column.names)
     return Schema(features=found)
+
+
+def summarise(reference: FeatureTable) -> Schema | None:
+    """A reference set's schema, unless it has none, or holds counts: a schema takes no logs."""
+    from comitia.committees.preparation import decide
+
+    try:
+        counts = decide(reference, np.random.default_rng(0), None, None, 0).scaling.log
+        return None if counts else make_schema(reference)
+    except (InvalidInput, ValidationError):
+        return None
 
 
 def _rounded(name: str, values: np.ndarray) -> Feature:
