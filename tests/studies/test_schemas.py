@@ -127,6 +127,12 @@ def test_a_table_that_does_not_fit_the_schema_is_refused(spoil, code, named):
     assert (error.code, named in str(error)) == (code, True)
 
 
+def test_an_owner_of_other_groups_than_the_schema_saw_is_only_warned():
+    schema = comitia.make_schema(patients([60, 0, 0], 0)[0])
+    told = comitia.audit(features=patients([10, 50, 0], 1)[0], schema=schema).reading.warnings
+    assert [(each.code, "PlantedAge" in each.message) for each in told] == [("unlike_schema", True)]
+
+
 def test_columns_match_by_name_and_gaps_are_filled():
     table = patients([20, 20, 20], 0)[0]
     table.iloc[0, 0] = table.iloc[1, 3] = None
