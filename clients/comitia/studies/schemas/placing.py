@@ -18,6 +18,8 @@ from comitia.studies.schemas.partitions import Coordinates, Partitions
 from comitia.tables.features import FeatureTable
 
 VOTERS = 4
+TEMPER = 1.25
+"""The service redraws the members but not the groups, which could have formed otherwise too."""
 PUBLIC = 3_000
 """More reference rows than this would only slow the vote."""
 STAND_INS = 50
@@ -68,6 +70,7 @@ class Landmarks:
         winner = ((voted[:, :, None] == voted[:, None]) * weights[:, None]).sum(2).argmax(axis=1)
         labels, voter = voted[rows, winner], near[rows, winner]
         confidence = (weights * self.confidence[near] * (voted == labels[:, None])).sum(axis=1)
+        confidence **= TEMPER
 
         sweep = {}
         for at, step in enumerate(self.answer.sweep):
