@@ -130,13 +130,22 @@ def stays(members, first, others, k):
     answer = consensus(members[:, first], k=k, confidence=True)
     for draw in others:
         again = consensus(members[:, draw], k=k).objects.labels
-        both = (again >= 0) & (answer.objects.labels >= 0)
-        labels, again = answer.objects.labels[both], again[both]
-        overlap = np.bincount(again * k + labels, minlength=k * k).reshape(k, k)
-        yield (
-            answer.objects.confidence[both],
-            linear_sum_assignment(overlap, True)[1][again] == labels,
-        )
+        yield claimed_and_stayed(answer.objects.labels, answer.objects.confidence, again, k)
+
+
+def claimed_and_stayed(labels, confidence, again, k):
+    both = (again >= 0) & (labels >= 0)
+    labels, again = labels[both], again[both]
+    overlap = np.bincount(again * k + labels, minlength=k * k).reshape(k, k)
+    return confidence[both], linear_sum_assignment(overlap, True)[1][again] == labels
+
+
+def calibration(runs):
+    claimed, stayed = (np.concatenate(column) for column in zip(*runs, strict=True))
+    bins = np.minimum(claimed * 10, 9).astype(int)
+    error = np.abs(np.bincount(bins, claimed - stayed)).sum() / len(bins)
+    means = {"claimed": claimed.mean(), "stayed": stayed.mean()}
+    return {"calibration error": error, "AUROC": roc_auc_score(stayed, claimed)} | means
 
 
 def confidence(data):
@@ -151,11 +160,7 @@ def confidence(data):
                 for name in {family, "pools" if family == "pools" else "real families"}:
                     found[name] += runs
     for name, runs in sorted(found.items()):
-        claimed, stayed = (np.concatenate(column) for column in zip(*runs, strict=True))
-        bins = np.minimum(claimed * 10, 9).astype(int)
-        error = np.abs(np.bincount(bins, claimed - stayed)).sum() / len(bins)
-        means = {"claimed": claimed.mean(), "stayed": stayed.mean()}
-        yield name, {"calibration error": error, "AUROC": roc_auc_score(stayed, claimed)} | means
+        yield name, calibration(runs)
 
 
 def run(description, *parts):

@@ -1,6 +1,6 @@
-"""Studies with a schema: their accuracy beside two rivals, what outlines give away, their size.
+"""Owners with different objects, linked by a schema or a reference set, beside their rivals.
 
-python -m benchmarks.schemas accuracy DATA [--seeds 3] [--design-only]
+python -m benchmarks.schemas accuracy|reference|mixed|confidence DATA [--seeds 3] [--design-only]
 python -m benchmarks.schemas size [--objects 1000000]
 
 Five owners share out each class by Dirichlet(0.5), and the schema comes from 150 random rows.
@@ -13,22 +13,27 @@ import resource
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
 
 import comitia
-from benchmarks.accuracy import PARTS, classes, load
-from benchmarks.studies import peak_memory, study
+from benchmarks.accuracy import PARTS, calibration, claimed_and_stayed, classes, load
+from benchmarks.k_fed import k_fed
+from benchmarks.studies import peak_memory, public_alone, results, study
 from comitia.protocol.studies import MIN_CELL
+from comitia.studies.schemas.partitions import Partitions
 
-OWNERS, SCHEMA_ROWS = 5, 150
+OWNERS, SCHEMA_ROWS, PUBLIC_ROWS = 5, 150, 300
 FEATURES, GROUPS = 50, 10
-COLUMNS = ["k-FED", "pooled", "study", "k chosen", "skewed", "model", "outlines", "means"]
+GIVEN_AWAY = ["outlines", "means", "traced", "means traced"]
 
 
 def share_out(truth, rng):
@@ -41,72 +46,131 @@ def share_out(truth, rng):
     return [own for own in rows if len(own) >= MIN_CELL]
 
 
-def k_fed(parts, k, seed):
-    """Dennis, Li and Smith 2021: k-means at each owner, and then on their centres."""
-    local = [KMeans(min(k, len(own)), n_init=3, random_state=seed).fit(own) for own in parts]
-    centres = np.vstack([each.cluster_centers_ for each in local])
-    joint = KMeans(k, n_init=10, random_state=seed).fit(centres)
-    return np.concatenate([joint.predict(each.cluster_centers_)[each.labels_] for each in local])
+def tables(data):
+    for family in ("measurements", "shapes"):
+        for part, X, truth in load(data / "tables" / family):
+            if len(X) >= 300 and X.shape[1] < 100:
+                yield part, X, truth
 
 
-def results(client, schema, parts, ks):
-    """For each k, every owner's result. The units are right, whatever a skewed schema suggests."""
-    table = comitia.TableOptions(keep=[feature.name for feature in schema.features])
-    with study(client, len(parts), schema=schema) as (coordinator, owners):
-        for owner, own in zip(owners, parts, strict=True):
-            owner.contribute(owner.prepare(features=own, table=table))
-        return [coordinator.run(k=k) and [owner.result() for owner in owners] for k in ks]
+def sampled_schema(X, rng):
+    return comitia.make_schema(X[rng.choice(len(X), SCHEMA_ROWS, replace=False)])
 
 
-def given_away(found):
-    """The share of variance in the others' group means that the first owner's outlines explain,
-    and that the true means of those groups' clusters would. Each group is taken to be wherever
-    the nearest of them is, which favours whoever guesses."""
-    own, *others = (each._landmarks for each in found)
+def joined(found, column="labels"):
+    return np.concatenate([getattr(own, column) for own in found])
+
+
+def given_away(own, others):
+    """The share of variance in the others' group means that one owner could explain.
+
+    Each group is taken to be at the nearest of the owner's guesses, which favours the owner. The
+    guesses are the overall mean, which the schema gives, and the places of the outlines; or in
+    their stead the clusters' true means. Then the same two with every centre that the outlines'
+    labels name, or the true means' labels would.
+    """
     groups = np.vstack([each.places[: len(each.answer.labels)] for each in others])
     labels = np.concatenate([each.answer.labels for each in others])
     means = np.array([groups[labels == label].mean(axis=0) for label in np.unique(labels)])
-    located = np.vstack([own.places[len(own.answer.labels) :], groups.mean(axis=0)])
-    errors = [cdist(groups, each, "sqeuclidean").min(axis=1).mean() for each in (located, means)]
-    return 1 - np.array(errors) / groups.var(axis=0).sum()
+    partitions = Partitions(own.own.seed, own.own.public)
+    centres = list(partitions.centres())
+
+    def named(rows):
+        return [
+            each[code] for row in rows for each, code in zip(centres, row, strict=True) if code >= 0
+        ]
+
+    def explained(*guesses):
+        distances = cdist(groups, np.vstack([groups.mean(axis=0), *guesses]), "sqeuclidean")
+        return 1 - distances.min(axis=1).mean() / groups.var(axis=0).sum()
+
+    located, told = own.places[len(own.answer.labels) :], [each.row for each in own.answer.outlines]
+    traced = explained(located, *named(told)), explained(means, *named(partitions.label(means)))
+    return explained(located), explained(means), *traced
 
 
 def compare(client, X, truth, seed):
     rng, k = np.random.default_rng(seed), classes(truth)
     rows = share_out(truth, rng)
     parts, held = [X[own] for own in rows], np.concatenate(rows)
-    schema = comitia.make_schema(X[rng.choice(len(X), SCHEMA_ROWS, replace=False)])
-    given, chosen = results(client, schema, parts, [k, None])
-    (skewed,) = results(client, comitia.make_schema(parts[0]), parts, [k])
+    given, chosen = results(client, parts, [k, None], schema=sampled_schema(X, rng))
+    (skewed,) = results(client, parts, [k], schema=comitia.make_schema(parts[0]))
     standard = scale(X.astype(float))
-    found = [
-        k_fed([standard[own] for own in rows], k, seed),
-        KMeans(k, n_init=10, random_state=seed).fit_predict(standard[held]),
-        *(np.concatenate([own.labels for own in each]) for each in (given, chosen, skewed)),
-        given[0].model.assign(X[held], progress=False).labels,
-    ]
-    return [*(ari(truth[held], labels) for labels in found), *given_away(given)]
+    local_ks = [len(set(truth[own])) for own in rows]
+    found = {
+        "k-FED": k_fed([standard[own] for own in rows], local_ks, k, seed),
+        "pooled": KMeans(k, n_init=10, random_state=seed).fit_predict(standard[held]),
+        "study": joined(given),
+        "k chosen": joined(chosen),
+        "skewed": joined(skewed),
+        "model": given[0].model.assign(X[held], progress=False).labels,
+    }
+    views = [each._landmarks for each in given]
+    shares = [given_away(own, [each for each in views if each is not own]) for own in views]
+    scores = {name: ari(truth[held], labels) for name, labels in found.items()}
+    return scores | dict(zip(GIVEN_AWAY, np.mean(shares, axis=0), strict=True))
 
 
-def accuracy(data, seeds):
-    def row(title, figures):
-        print(f"{title:<28}" + "".join(f"{figure:>10.3f}" for figure in figures), flush=True)
+def compare_reference(client, X, truth, seed, independent=0):
+    rng, k = np.random.default_rng(seed), classes(truth)
+    public, rest = np.split(rng.permutation(len(X)), [min(PUBLIC_ROWS, len(X) // 4)])
+    rows = [rest[own] for own in share_out(truth[rest], rng)]
+    parts, held = [X[own] for own in rows], np.concatenate(rows)
+    recipes = [{"seed": seed + owner} for owner in range(len(parts))][:independent]
+    found = {
+        "public alone": public_alone(client, X[public], X[held], k, seed),
+        "study": joined(*results(client, parts, [k], recipes, reference=X[public])),
+    }
+    return {name: ari(truth[held], labels) for name, labels in found.items()}
 
-    print("ARI; `model` is the first owner's, on everyone's objects. The last two are variance.")
-    print(" " * 28 + "".join(f"{name:>10}" for name in COLUMNS))
-    scores = defaultdict(list)
-    with comitia.Client() as client:
-        for family in ("measurements", "shapes"):
-            for part, X, truth in load(data / "tables" / family):
-                if len(X) >= 300 and X.shape[1] < 100:
-                    mean = np.mean([compare(client, X, truth, s) for s in range(seeds)], axis=0)
-                    scores[part].append(mean)
-                    row(f"{part}, {len(X)} x {X.shape[1]}", mean)
-        for part, table in scores.items():
-            row(f"mean, {part}", np.mean(table, axis=0))
-        row("mean", np.mean([each for table in scores.values() for each in table], axis=0))
-        for _, X, truth in load(data / "tables" / "omics", "sc_zheng_pbmc.npz"):
-            row(f"wide, {len(X)} x {X.shape[1]}", compare(client, X, truth, 0))
+
+def tabulate(comparison, client, data, seeds):
+    scores = {}
+    for part, X, truth in tables(data):
+        runs = [comparison(client, X, truth, seed) for seed in range(seeds)]
+        scores[part, f"{len(X)} x {X.shape[1]}, k {classes(truth)}"] = pd.DataFrame(runs).mean()
+    table = pd.DataFrame(scores).T
+    means = {(part, "mean"): table.loc[part].mean() for part in PARTS}
+    return pd.concat([table, pd.DataFrame(means | {("all", "mean"): table.mean()}).T])
+
+
+def accuracy(client, data, seeds):
+    """ARI; `model` is the first owner's, on everyone's objects. The last four are variance."""
+    table = tabulate(compare, client, data, seeds)
+    for _, X, truth in load(data / "tables" / "omics", "sc_zheng_pbmc.npz"):
+        table.loc[("wide", f"{len(X)} x {X.shape[1]}"), :] = compare(client, X, truth, 0)
+    return table
+
+
+def reference(client, data, seeds):
+    """ARI through public rows: 300, or a quarter of a smaller table."""
+    return tabulate(compare_reference, client, data, seeds)
+
+
+def mixed(client, data, seeds):
+    """The same, when two of the owners make committees of their own."""
+    return tabulate(partial(compare_reference, independent=2), client, data, seeds)
+
+
+def confidence(client, data, seeds):
+    """Against who stays under another secret, and so committee; and with other owners too."""
+
+    def placed(X, rows, k, schema):
+        (found,) = results(client, [X[own] for own in rows], [k], schema=schema)
+        labels, claimed, held = np.full(len(X), -1), np.zeros(len(X)), np.concatenate(rows)
+        labels[held], claimed[held] = joined(found), joined(found, "confidence")
+        return labels, claimed
+
+    runs = defaultdict(list)
+    for (part, X, truth), seed in product(tables(data), range(seeds)):
+        rng, k = np.random.default_rng(seed), classes(truth)
+        rows, schema = share_out(truth, rng), sampled_schema(X, rng)
+        first = placed(X, rows, k, schema)
+        for name, again in {"secret": rows, "owners": share_out(truth, rng)}.items():
+            run = claimed_and_stayed(*first, placed(X, again, k, schema)[0], k)
+            runs[part, name].append(run)
+            runs["all", name].append(run)
+    return pd.DataFrame({name: calibration(runs[name]) for name in sorted(runs)}).T
 
 
 def blobs(objects, seed):
@@ -147,7 +211,8 @@ def size(objects):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["accuracy", "size"])
+    named = {each.__name__: each for each in (accuracy, reference, mixed, confidence)}
+    parser.add_argument("what", choices=[*named, "size"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--design-only", action="store_true")
@@ -155,10 +220,12 @@ def main():
     arguments = parser.parse_args()
     if arguments.design_only:
         PARTS.remove("held out")
-    if arguments.what == "accuracy":
-        accuracy(arguments.data, arguments.seeds)
-    else:
+    if arguments.what == "size":
         size(arguments.objects)
+        return
+    with comitia.Client() as client:
+        table = named[arguments.what](client, arguments.data, arguments.seeds)
+    print(named[arguments.what].__doc__, table.round(3).to_string(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -46,9 +47,9 @@ def study(client, owners, **terms):
         yield coordinator, parties
 
 
-def committee(X, rng, reference=False):
+def committee(X, rng):
     """What an owner's client makes from features, by default."""
-    fine = finest(comitia.read_features(X), MIN_CELL, reference)
+    fine = finest(comitia.read_features(X), MIN_CELL)
     return comitia.make_committee(X, finest=fine, seed=rng.integers(2**31))
 
 
@@ -64,6 +65,20 @@ def joint_labels(client, committees, rows, k, **terms):
     return labels
 
 
+def results(client, parts, ks, recipes=(), **terms):
+    """For each k, every owner's result from their features. `recipes` are the first owners'."""
+    with study(client, len(parts), **terms) as (coordinator, owners):
+        for owner, own, recipe in zip_longest(owners, parts, recipes, fillvalue={}):
+            owner.contribute(owner.prepare(features=own, **recipe))
+        return [coordinator.run(k=k) and [owner.result() for owner in owners] for k in ks]
+
+
+def public_alone(client, public, X, k, seed):
+    """The simplest rival of a reference study: cluster the public rows, and place the objects."""
+    found = client.cluster(public, k=k, test=False, committee={"seed": seed})
+    return found.model.assign(X, progress=False).labels
+
+
 def split_features(client, X, truth, seed):
     """ARI alone, joint, and joint without fusion, when each owner has half of the features."""
     rng, k = np.random.default_rng(seed), len(set(truth))
@@ -76,17 +91,22 @@ def split_features(client, X, truth, seed):
 
 
 def split_objects(client, X, truth, seed):
-    """ARI on pooled data, with a tenth of the objects in common, and with reference rows only."""
+    """ARI on pooled data, with a tenth of the objects in common, through reference rows, and
+    from those rows alone."""
     rng, k = np.random.default_rng(seed), len(set(truth))
     order = rng.permutation(len(X))
     public, X, truth = X[order[:REFERENCE_ROWS]], *(a[order[REFERENCE_ROWS:]] for a in (X, truth))
     disjoint = np.array_split(np.arange(len(X)), OWNERS)
     overlapping = [np.union1d(own, np.arange(0, len(X), 10)) for own in disjoint]
-    scores = [ari(truth, client.consensus(comitia.make_committee(X, seed=seed), k=k).labels)]
-    for rows, reference in ((overlapping, None), (disjoint, public)):
-        committees = [committee(X[own], rng, reference is not None) for own in rows]
-        scores.append(ari(truth, joint_labels(client, committees, rows, k, reference=reference)))
-    return scores
+    committees = [committee(X[own], rng) for own in overlapping]
+    (linked,) = results(client, [X[own] for own in disjoint], [k], reference=public)
+    found = [
+        client.consensus(comitia.make_committee(X, seed=seed), k=k).labels,
+        joint_labels(client, committees, overlapping, k),
+        np.concatenate([own.labels for own in linked]),
+        public_alone(client, public, X, k, seed),
+    ]
+    return [ari(truth, labels) for labels in found]
 
 
 def accuracy(seeds):
@@ -102,7 +122,7 @@ def accuracy(seeds):
             row(name, table[-1])
         row("mean", np.mean(table, axis=0))
         print(f"\nFour owners with different objects\n{'':<8}", end="")
-        print(f"{'pooled':>13}{'10% shared':>13}{'reference':>13}")
+        print(f"{'pooled':>13}{'10% shared':>13}{'reference':>13}{'those alone':>13}")
         row("Digits", np.mean([split_objects(client, *load("Digits"), s) for s in range(seeds)], 0))
 
 

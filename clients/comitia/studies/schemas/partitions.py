@@ -53,7 +53,7 @@ class Partitions:
 
     def label(self, points: Coordinates) -> NDArray[np.int16]:
         """Points x members: the nearest of each member's centres."""
-        nearest = [Points(centres).nearest(points) for centres in self._centres()]
+        nearest = [Points(centres).nearest(points) for centres in self.centres()]
         return np.array(nearest, np.int16).T
 
     def locate(self, rows: NDArray[np.int16]) -> Coordinates:
@@ -63,17 +63,17 @@ class Partitions:
         falls short. So it is stretched by whatever makes those centres the nearest to it.
         """
         sums = np.zeros((len(rows), self.width), np.float32)
-        for centres, labels in zip(self._centres(), rows.T, strict=True):
+        for centres, labels in zip(self.centres(), rows.T, strict=True):
             sums += centres[labels] * (labels >= 0)[:, None]
         means = sums / np.maximum((rows >= 0).sum(axis=1, keepdims=True), 1).astype(np.float32)
         nearer = np.zeros((len(STRETCHES), len(rows)))
-        for centres, labels in zip(self._centres(), rows.T, strict=True):
+        for centres, labels in zip(self.centres(), rows.T, strict=True):
             closeness = STRETCHES[:, None, None] * (means @ centres.T) - (centres**2).sum(1) / 2
             named = closeness[:, np.arange(len(rows)), labels]
             nearer += np.log1p((closeness > named[:, :, None]).sum(axis=2)) * (labels >= 0)
         return np.asarray(means * STRETCHES[nearer.argmin(axis=0), None], np.float32)
 
-    def _centres(self) -> Iterator[Coordinates]:
+    def centres(self) -> Iterator[Coordinates]:
         """Their spread is 2 / width^(1/4).
 
         In few dimensions they must reach the outlying groups. In many, a wide spread would let the
