@@ -1,13 +1,14 @@
-"""An owner's columns against a reference set, and what the audit makes of its rows."""
+"""A reference set: the committee around it, an owner's columns against it, and the audit."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
-from tests.studies.cast import refusal
+from tests.studies.cast import refusal, stored_files
 
 WINE = pd.DataFrame(load_wine().data, columns=load_wine().feature_names)
 PUBLIC, OWN = WINE[0::2].reset_index(drop=True), WINE[1::2].reset_index(drop=True)
@@ -15,6 +16,35 @@ PUBLIC, OWN = WINE[0::2].reset_index(drop=True), WINE[1::2].reset_index(drop=Tru
 
 def audit(features, reference=PUBLIC, **options):
     return comitia.audit(features=features, reference=reference, members=4, **options)
+
+
+def test_skewed_owners_share_a_committee_and_one_with_labels_can_join_them(new_study, service):
+    X, truth = make_blobs(240, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
+    # Owner a has two objects of the last cluster, which are too few for a cell.
+    a = 40 + np.r_[np.flatnonzero(truth[40:140] < 2), np.flatnonzero(truth[40:140] == 2)[:2]]
+    rows, before = {"a": a, "b": np.arange(140, 200)}, stored_files(service)
+    study = new_study(reference=X[:40])
+    for name, own in rows.items():
+        sent = study[name].contribute(study[name].prepare(features=X[own]))
+        assert sent.cells <= len(own) / 5
+    assert sum(study.coordinator.run(k=3).aggregates.sizes) == len(a) + 60
+    first = np.concatenate([study[name].result().labels for name in rows])
+    assert ari(truth[np.r_[a, 140:200]], first) == 1
+    assert "model" not in {name for _, name in stored_files(service) - before}
+
+    labels, public = (np.c_[part, part] for part in (truth[200:], truth[:40]))
+    study["c"].contribute(study["c"].prepare(labels=labels, reference_labels=public))
+    assert sum(study.coordinator.run(k=3).aggregates.sizes) == len(a) + 100
+    second = np.concatenate([study[name].result().labels for name in "abc"])
+    assert np.array_equal(second[: len(first)], first)
+    assert ari(truth[np.r_[a, 140:240]], second) == 1
+
+
+def test_only_an_owner_with_all_the_columns_and_no_options_has_the_common_committee():
+    assert comitia.audit(features=OWN.iloc[:, ::-1], reference=PUBLIC).groups <= len(OWN) / 5
+    assert comitia.audit(features=OWN[["hue", "proline"]], reference=PUBLIC).members == 50
+    turned = OWN.to_numpy()[:, ::-1]
+    assert refusal(comitia.audit, features=turned, reference=PUBLIC).code == "columns_differ"
 
 
 def test_named_columns_match_in_any_order_and_may_be_fewer():

@@ -1,0 +1,32 @@
+"""What an owner is told of the other owners' clusters."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from comitia.studies.schemas.partitions import Partitions
+from comitia.studies.schemas.schema import Feature, Schema
+from comitia_service.studies.outlines import core_labels
+
+PLANE = Partitions.of(b"key", Schema(features=[Feature(name=n, centre=0, spread=1) for n in "xy"]))
+
+
+def test_an_outline_shows_no_more_of_a_long_cluster_than_the_labels_of_its_mean():
+    angles = np.random.default_rng(0).uniform(0, np.pi, 60)
+    groups = 1.5 * np.c_[np.cos(angles), np.sin(angles)].astype(np.float32)
+
+    def error(row):
+        """Of guessing each group at the nearest of the centres that the row names."""
+        named = [each[code] for each, code in zip(PLANE.centres(), row, strict=True) if code >= 0]
+        return cdist(groups, named, "sqeuclidean").min(axis=1).mean()
+
+    cells = PLANE.label(groups)
+    bound = error(PLANE.label(groups.mean(axis=0, keepdims=True))[0])
+    commonest = [np.bincount(column).argmax() for column in cells.T]
+    assert error(commonest) < bound / 10
+    assert error(outline := core_labels(cells)) > bound
+    assert cdist(PLANE.locate(np.array([outline], np.int16)), groups).min() < 0.3
+
+
+def test_two_groups_have_no_outline():
+    assert core_labels(np.zeros((2, 256), np.int16)) is None
+    assert core_labels(np.zeros((3, 256), np.int16)) == [0] * 256
