@@ -54,8 +54,7 @@ def test_a_reference_set_links_disjoint_owners_whose_ids_collide(new_study):
         study["b"].prepare(labels=own.codes, reference_labels=own.label(X[:40]).codes)
     )
     assert sum(study.coordinator.run(k=3).aggregates.sizes) == 200
-    # Fusion may make up a last group with an object or two from another cluster.
-    assert ari(truth[40:], np.concatenate([study[n].result().labels for n in parts])) > 0.95
+    assert ari(truth[40:], np.concatenate([study[n].result().labels for n in parts])) == 1
 
 
 def test_ids_that_differ_in_case_padding_or_unicode_form_are_linked(study):

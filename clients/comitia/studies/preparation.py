@@ -68,6 +68,8 @@ class Prepared:
     """The owner's row behind each row of `codes`, up to the public rows."""
     codes: Codes
     """Fused. 0 is "no label"."""
+    changed: Rows
+    """Those of the owner's rows in which fusion changed a label."""
     disclosure: Disclosure
 
 
@@ -84,9 +86,9 @@ def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Of
     from comitia.committees.make import make_committee
 
     options = offer.committee
-    if reference is None:
-        if "generator" not in options:
-            options = {"finest": finest(own, offer.min_cell), **options}
+    if reference is None and "generator" not in options:
+        options = {"finest": finest(own, offer.min_cell), **options}
+    if reference is None or offer.reference_labels is not None:
         return make_committee(own, **options)
     rows = [own.values, checked_columns(reference, own, offer.table.keep)]
     both = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
@@ -102,6 +104,7 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
     everything, values = code_labels(labels, max_clusters=np.iinfo(CODE).max)
     own = everything.take(np.arange(len(rows)))
     sent = fuse(own, min_cell)
+    changed = own.codes != sent.codes
     codes = np.vstack([sent.codes, everything.codes[len(rows) :]])
     clusters = sent.per_member(1.0 * (sent.cluster_sizes > 0))
     binned = any(name.startswith("grid-") for name in table.members)
@@ -119,14 +122,14 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
         min_cell=min_cell,
         before=census(own),
         after=census(sent),
-        changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
+        changed_share=np.count_nonzero(changed) / changed.size,
         lost_classes=_lost_classes(own, sent, table, values),
         recovery=recovered,
         notes=[_GRID] * binned
         + [_CONSTANT] * int(clusters.max() < 2)
         + (public.notes if public else []),
     )
-    return Prepared(rows, codes, disclosure)
+    return Prepared(rows, codes, rows[changed.any(axis=1)], disclosure)
 
 
 def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:

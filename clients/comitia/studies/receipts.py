@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -34,11 +34,17 @@ class OwnRows:
     @classmethod
     def of(cls, table: pa.Table, notes: dict[bytes, bytes]) -> Self:
         schema = Schema.model_validate_json(notes[b"schema"])
-        values = table["offsets"].combine_chunks().flatten().to_numpy()
-        offsets = values.reshape(len(table), len(schema.centre))
+        offsets = _matrix(table["offsets"]).reshape(len(table), len(schema.centre))
         public = np.frombuffer(notes.get(b"public", b""), "<f4").reshape(-1, offsets.shape[1])
         seed = bytes.fromhex(notes[b"seed"].decode())
         return cls(schema, seed, public.copy(), offsets, table["given"].to_numpy())
+
+
+class Unfused(NamedTuple):
+    """Each object's labels as the owner made them, and whether fusion changed any."""
+
+    codes: NDArray[Any]
+    changed: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class StudyReceipt:
     n_labels: NDArray[np.int32]
     origin: Origin
     rows: OwnRows | None = None
+    unfused: Unfused | None = None
 
     @classmethod
     def load(cls, path: Path, sent: int) -> Self:
@@ -70,7 +77,10 @@ class StudyReceipt:
             own = np.arange(sent - (len(rows.public) if rows else 0))
             if known and np.array_equal(np.unique(places[places != -1]), own):
                 origin = Origin.model_validate_json(notes.get(b"origin", b"{}"))
-                return cls(table["id"].combine_chunks(), places, n_labels, origin, rows)
+                unfused = None
+                if "codes" in table.column_names:
+                    unfused = Unfused(_matrix(table["codes"]), table["changed"].to_numpy())
+                return cls(table["id"].combine_chunks(), places, n_labels, origin, rows, unfused)
         except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
         raise InvalidInput(
@@ -86,8 +96,17 @@ class StudyReceipt:
             "origin": self.origin.model_dump_json(exclude_defaults=True),
         }
         if rows := self.rows:
-            offsets = pa.FixedSizeListArray.from_arrays(rows.offsets.ravel(), rows.offsets.shape[1])
-            columns |= {"offsets": offsets, "given": rows.given}
+            columns |= {"offsets": _column(rows.offsets), "given": rows.given}
             notes |= {"schema": rows.schema.model_dump_json(), "seed": rows.seed.hex()}
             notes["public"] = rows.public.astype("<f4").tobytes()
+        if own := self.unfused:
+            columns |= {"codes": _column(own.codes), "changed": own.changed}
         keep_table(pa.table(columns, metadata=notes), path)
+
+
+def _column(matrix: NDArray[Any]) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+
+
+def _matrix(column: pa.ChunkedArray) -> NDArray[Any]:
+    return np.array(column.combine_chunks().flatten()).reshape(len(column), -1)

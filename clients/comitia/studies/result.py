@@ -66,6 +66,10 @@ class StudyResult(Labelled):
 
             landmarks = Landmarks.of(answer, receipt.rows, receipt.places)
             objects = landmarks.place(objects)
+        elif receipt.unfused:
+            from comitia.studies.unfusing import unfuse
+
+            objects = unfuse(objects, receipt.unfused)
         swept = objects.sweep or {}
         sweep = [Swept(s.k, swept[s.k], s.anmi, s.stability, s.pac) for s in answer.sweep]
         known = {*np.unique(objects.labels).tolist(), *(each.label for each in answer.outlines)}

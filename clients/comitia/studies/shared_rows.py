@@ -18,7 +18,7 @@ from comitia.studies.draft import Offer, Parcel
 from comitia.studies.ids import by_place, spell
 from comitia.studies.preparation import Holdings, Prepared, Rows, by_first_appearance, prepare
 from comitia.studies.pseudonyms import fingerprint, linking_key, pseudonymise, reference_order
-from comitia.studies.receipts import StudyReceipt
+from comitia.studies.receipts import StudyReceipt, Unfused
 from comitia.studies.reference import label_reference
 from comitia.tables.labels import LabelTable
 from comitia.tables.read import read_ids
@@ -89,10 +89,14 @@ class RowDraft:
         places = np.full(len(self.committee), -1, np.int32)
         places[rows[order]] = np.arange(len(rows))
         n_labels = (self.committee.codes >= 0).sum(axis=1, dtype=np.int32)
+        changed = np.isin(np.arange(len(places)), self.prepared.changed)
+        unfused = Unfused(self.committee.codes, changed) if self.link.held.reference else None
         return Parcel(
             ArrayBody(disguise.pseudonyms[order], sent),
             Upload(members=sent.shape[1], fingerprint=disguise.fingerprint),
-            StudyReceipt(self.identities.ids, places, n_labels, self.holdings.origin),
+            StudyReceipt(
+                self.identities.ids, places, n_labels, self.holdings.origin, None, unfused
+            ),
         )
 
 
