@@ -49,7 +49,7 @@ def study(client, owners, **terms):
 
 def committee(X, rng):
     """What an owner's client makes from features, by default."""
-    fine = finest(comitia.read_features(X), MIN_CELL)
+    fine = finest(X.shape[0], MIN_CELL)
     return comitia.make_committee(X, finest=fine, seed=rng.integers(2**31))
 
 

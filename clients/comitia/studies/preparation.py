@@ -73,11 +73,11 @@ class Prepared:
     disclosure: Disclosure
 
 
-def finest(features: FeatureTable, min_cell: int) -> int:
+def finest(objects: int, min_cell: int) -> int:
     """As fine as suits the cells that fusion will leave."""
     from comitia.committees.generator import fine_k
 
-    return fine_k(features.values.shape[0] // max(min_cell, 1))[0]
+    return fine_k(objects // max(min_cell, 1))[0]
 
 
 def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Offer) -> LabelTable:
@@ -85,15 +85,21 @@ def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Of
     owner lacks. Those rows are not fused, so the members need be no coarser than usual."""
     from comitia.committees.make import make_committee
 
-    options = offer.committee
-    if reference is None and "generator" not in options:
-        options = {"finest": finest(own, offer.min_cell), **options}
-    if reference is None or offer.reference_labels is not None:
+    count, options = own.values.shape[0], offer.committee
+    labelled = offer.reference_labels is not None
+    if "generator" not in options and not labelled:
+        fine = (
+            finest(max(count, reference.values.shape[0]), 1)
+            if reference
+            else finest(count, offer.min_cell)
+        )
+        options = {"finest": fine, **options}
+    if reference is None or labelled:
         return make_committee(own, **options)
     rows = [own.values, checked_columns(reference, own, offer.table.keep)]
     both = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
     fitted = make_committee(replace(own, values=both, ids=None, index=None), **options)
-    return replace(fitted, codes=fitted.codes[: own.values.shape[0]], ids=own.ids, index=own.index)
+    return replace(fitted, codes=fitted.codes[:count], ids=own.ids, index=own.index)
 
 
 def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:
