@@ -27,6 +27,12 @@ def test_an_outline_shows_no_more_of_a_long_cluster_than_the_labels_of_its_mean(
     assert cdist(PLANE.locate(np.array([outline], np.int16)), groups).min() < 0.3
 
 
+def test_cells_that_are_all_equally_alike_have_every_commonest_label_told():
+    rng = np.random.default_rng(0)
+    cells = np.where(rng.random((30, 256)) < 0.4, 0, rng.integers(1, 32, (30, 256)))
+    assert np.mean(np.array(core_labels(cells)) == 0) > 0.99
+
+
 def test_two_groups_have_no_outline():
     assert core_labels(np.zeros((2, 256), np.int16)) is None
     assert core_labels(np.zeros((3, 256), np.int16)) == [0] * 256

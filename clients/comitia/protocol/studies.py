@@ -289,7 +289,7 @@ class Outline(BaseModel):
     """Roughly where the other owners' part of a cluster lies, for whoever knows the centres."""
 
     label: int
-    row: list[int] = Field(description="The codes that most of its core has; -1: withheld.")
+    row: list[int] = Field(description="Each member's commonest code in its core; -1: withheld.")
     confidence: float
     sweep: list[int] = Field(description="Its commonest label at each step of the sweep.")
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import pdist
 
 from comitia.labelspace.committee import Labels
 from comitia.protocol.messages import Notice
@@ -14,6 +15,7 @@ FEWEST_CELLS = 3
 FEWEST_LABELS = 16
 KEPT = 0.8
 """The share of a core's cells that stay in it, each time that it is narrowed."""
+COMPARED_CELLS = 200
 LITTLE_OVERLAP = 0.1
 
 
@@ -40,19 +42,27 @@ def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Out
 
 
 def core_labels(cells: NDArray[np.int16]) -> list[int] | None:
-    """The labels that over half of a cluster's core has, and -1 for the other members.
+    """Each member's commonest label in a cluster's core, or -1 where that could show a part of it.
 
-    The core is all the cells, less the least typical until it has `FEWEST_LABELS` such labels.
-    Any two majorities share a cell, so the labels all name one place. Each member's commonest
-    label would not: in a long cluster they fall in different parts, and trace its shape.
+    In a long cluster the commonest labels fall in different parts, and trace its shape. So only
+    majorities are told of cells that have parts: any two share a cell, and so name one place. The
+    core is all the cells, less the least typical until `FEWEST_LABELS` labels can be told.
     """
     while len(cells) >= FEWEST_CELLS:
         sharing = np.array([np.bincount(column)[column] for column in cells.T]).T
-        told = (2 * sharing > len(cells)) & (sharing >= FEWEST_CELLS)
+        fewest = max(FEWEST_CELLS, len(cells) // 2 + 1 if _has_parts(cells) else 0)
+        told = (sharing == sharing.max(axis=0)) & (sharing >= fewest)
         if np.count_nonzero(told.any(axis=0)) >= FEWEST_LABELS:
             return list(np.where(told, cells, -1).max(axis=0).tolist())
         cells = cells[np.argsort(-sharing.sum(axis=1), kind="stable")[: int(KEPT * len(cells))]]
     return None
+
+
+def _has_parts(cells: NDArray[np.int16]) -> bool:
+    """Near pairs share twice the labels of far ones. Among very many features they seldom do."""
+    shared = 1 - pdist(cells[:: len(cells) // COMPARED_CELLS + 1], "hamming")
+    far, near = np.quantile(shared, [0.1, 0.9])
+    return bool(near >= 2 * far)
 
 
 def batch_warnings(outcome: Outcome) -> list[Notice]:
