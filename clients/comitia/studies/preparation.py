@@ -81,19 +81,15 @@ def finest(objects: int, min_cell: int) -> int:
 
 
 def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Offer) -> LabelTable:
-    """Members are fitted on any reference rows too, or they would mislabel the groups that this
-    owner lacks. Those rows are not fused, so the members need be no coarser than usual."""
+    """Fitted on any reference rows too, or it would mislabel the groups that this owner lacks."""
     from comitia.committees.make import make_committee
 
     count, options = own.values.shape[0], offer.committee
     labelled = offer.reference_labels is not None
     if "generator" not in options and not labelled:
-        fine = (
-            finest(max(count, reference.values.shape[0]), 1)
-            if reference
-            else finest(count, offer.min_cell)
-        )
-        options = {"finest": fine, **options}
+        # Reference rows are not fused, so members that label them need be no coarser than usual.
+        unfused = reference and finest(max(count, reference.values.shape[0]), 1)
+        options = {"finest": unfused or finest(count, offer.min_cell), **options}
     if reference is None or labelled:
         return make_committee(own, **options)
     rows = [own.values, checked_columns(reference, own, offer.table.keep)]
