@@ -108,7 +108,8 @@ def compare(client, X, truth, seed):
     views = [each._landmarks for each in given]
     shares = [given_away(own, [each for each in views if each is not own]) for own in views]
     scores = {name: ari(truth[held], labels) for name, labels in found.items()}
-    return scores | dict(zip(GIVEN_AWAY, np.mean(shares, axis=0), strict=True))
+    worst = max(shares, key=lambda share: share[0] - share[1])
+    return scores | dict(zip(GIVEN_AWAY, worst, strict=True))
 
 
 def compare_reference(client, X, truth, seed, independent=0):
@@ -135,7 +136,8 @@ def tabulate(comparison, client, data, seeds):
 
 
 def accuracy(client, data, seeds):
-    """ARI; `model` is the first owner's, on everyone's objects. The last four are variance."""
+    """ARI; `model` is the first owner's, on everyone's objects. The last four are variance,
+    for the owner who is told the most beyond the means."""
     table = tabulate(compare, client, data, seeds)
     for _, X, truth in load(data / "tables" / "omics", "sc_zheng_pbmc.npz"):
         table.loc[("wide", f"{len(X)} x {X.shape[1]}"), :] = compare(client, X, truth, 0)

@@ -64,6 +64,8 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     assert ari(np.concatenate([truth for _, truth in held.values()]), labels) > 0.97
     # Too few for a group of their own, these are placed by the others' cluster.
     assert set(own["b"].labels[40:42]) == {own["c"].labels[40]}
+    outlined = {name: [each.label for each in own[name]._answer.outlines] for name in held}
+    assert outlined == {"a": [own["c"].labels[-1]], "b": [own["c"].labels[40]], "c": []}
     assert own["a"].ids == list(held["a"][0].index)
     assert np.array_equal(own["a"].sweep[1].labels, own["a"].labels)
     assert own["a"].confidence.mean() > 0.85

@@ -20,17 +20,21 @@ LITTLE_OVERLAP = 0.1
 
 
 def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
-    """For each cluster, one place among the other owners' cells, which is all that a mean tells.
+    """For each cluster that the owner hardly has, one place among the other owners' cells.
 
-    The owner's own cells are left out, since they could subtract them. Counts are ignored, or one
-    large group would speak for the cluster.
+    With `FEWEST_CELLS` of their own they know where it is, and need be told nothing. Their cells
+    are left out, since they could subtract them. Counts are ignored, or one large group would
+    speak for the cluster.
     """
     others = [outcome.kept(name) for name in outcome.files.names if name != owner]
     if not outcome.files.inputs.counted or not others:
         return []
     cells, found, confidence = np.concatenate(others), [], outcome.objects.confidence
     assert confidence is not None
+    own = outcome.labels[outcome.kept(owner)["row"]]
     for label in outcome.clusters:
+        if np.count_nonzero(own == label) >= FEWEST_CELLS:
+            continue
         inside = cells[outcome.labels[cells["row"]] == label]
         if row := core_labels(inside["labels"]):
             steps = round(float(confidence[inside["row"]].mean()) * CONFIDENCE_STEPS)
