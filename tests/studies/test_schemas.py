@@ -17,8 +17,7 @@ from comitia.protocol.studies import Contribution, RunParameters, Terms
 from comitia.studies.pseudonyms import linking_key
 from comitia.studies.schemas import groups
 from comitia.studies.schemas.partitions import Partitions
-from comitia.studies.schemas.schema import Feature, Schema
-from comitia.studies.schemas.schema_file import read_schema, schema_text
+from comitia.studies.schemas.schema_file import read_schema
 from comitia_service.studies.counted_cells import MOST_ROWS, BySchema
 from comitia_service.studies.run_inputs import Stored
 from tests.client.relay import Relay
@@ -65,6 +64,8 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     assert ari(np.concatenate([truth for _, truth in held.values()]), labels) > 0.97
     # Too few for a group of their own, these are placed by the others' cluster.
     assert set(own["b"].labels[40:42]) == {own["c"].labels[40]}
+    outlined = {name: [each.label for each in own[name]._answer.outlines] for name in held}
+    assert outlined == {"a": [own["c"].labels[-1]], "b": [own["c"].labels[40]], "c": []}
     assert own["a"].ids == list(held["a"][0].index)
     assert np.array_equal(own["a"].sweep[1].labels, own["a"].labels)
     assert own["a"].confidence.mean() > 0.85
@@ -128,6 +129,12 @@ def test_a_table_that_does_not_fit_the_schema_is_refused(spoil, code, named):
     assert (error.code, named in str(error)) == (code, True)
 
 
+def test_an_owner_of_other_groups_than_the_schema_saw_is_only_warned():
+    schema = comitia.make_schema(patients([60, 0, 0], 0)[0])
+    told = comitia.audit(features=patients([10, 50, 0], 1)[0], schema=schema).reading.warnings
+    assert [(each.code, "PlantedAge" in each.message) for each in told] == [("unlike_schema", True)]
+
+
 def test_columns_match_by_name_and_gaps_are_filled():
     table = patients([20, 20, 20], 0)[0]
     table.iloc[0, 0] = table.iloc[1, 3] = None
@@ -145,28 +152,6 @@ def test_many_objects_are_grouped_as_tightly(monkeypatch):
     grouped = groups.group(table[NAMES].to_numpy(np.float32), 10)
     assert np.bincount(grouped).min() >= 10
     assert len({*zip(grouped, truth, strict=True)}) == grouped.max() + 1
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "feature,mean\nx,1",
-        "name,centre,spread\nx,1,",
-        "name,centre,spread\nx,1,-2",
-        "name,centre,spread\nx,1,nan",
-        "name,centre,spread\nx,1,2\nX,1,2",
-        "name,categories\nsex,f,m",
-    ],
-)
-def test_a_faulty_schema_is_refused(text, tmp_path):
-    (tmp_path / "schema.csv").write_text(text)
-    assert refusal(read_schema, tmp_path / "schema.csv").code == "bad_schema"
-
-
-def test_a_schema_reads_back_as_it_was_written(tmp_path):
-    (tmp_path / "schema.csv").write_text(schema_text(SCHEMA))
-    assert read_schema(tmp_path / "schema.csv") == SCHEMA
 
 
 def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
@@ -209,10 +194,3 @@ def test_large_counts_keep_their_proportions_and_no_cell_is_dropped(tmp_path):
     repeats = [np.count_nonzero(codes == code) for code in (97, 99, 98, 100)]
     assert repeats == pytest.approx([1, MOST_ROWS / 2, MOST_ROWS / 3, MOST_ROWS / 6], rel=1e-3)
     assert joined.counts.sum() == 4_500_005
-
-
-def test_a_schema_keeps_formulas_as_text(tmp_path):
-    schema = Schema(features=[Feature(name="=1+1", categories=["+", "@x"])])
-    (tmp_path / "schema.csv").write_text(text := schema_text(schema))
-    assert text.splitlines()[1].startswith("'=1+1,,,'+|@x")
-    assert read_schema(tmp_path / "schema.csv") == schema

@@ -4,21 +4,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from comitia.labelspace.blocks import single_threaded
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.studies import CODE, CODE_BYTES, PSEUDONYM_BYTES
-from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Disclosure, LostClass, Reading, census, recovery
+from comitia.studies.draft import Offer
 from comitia.studies.fusion import fuse
 from comitia.studies.origin import Origin
-from comitia.studies.reference import PublicRows
-from comitia.tables.features import FeatureTable, read_features
+from comitia.studies.reference import PublicRows, checked_columns
+from comitia.tables.features import FeatureTable
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
-from comitia.tables.sources import Source
 
 Rows = NDArray[np.intp]
 
@@ -38,26 +37,13 @@ class Holdings:
     origin: Origin = field(default_factory=Origin)
 
     @classmethod
-    def read(
-        cls,
-        features: Source,
-        labels: Source,
-        table: TableOptions | None,
-        min_cell: int,
-        options: CommitteeKeywords,
-        reference: bool = False,
-    ) -> "Holdings":
-        """Without `labels`, the committee is made here, with `options` for `make_committee`."""
-        table = table or TableOptions()
-        values = None if features is None else read_features(features, table)
+    def read(cls, offer: Offer, reference: FeatureTable | None = None) -> "Holdings":
+        """Without labels, the committee is made here."""
+        values, labels, table, options = offer.values, offer.labels, offer.table, offer.committee
         if labels is None:
-            from comitia.committees.make import make_committee
-
             if values is None:
                 raise InvalidInput("bad_options", "Give `features`, `labels` or both.")
-            if "generator" not in options:
-                options = {"finest": finest(values, min_cell, reference), **options}
-            committee: LabelTable = make_committee(values, **options)
+            committee = _make_committee(values, reference, offer)
         elif options:
             raise InvalidInput(
                 "bad_options", f"`{next(iter(options))}` is for making labels, and you gave them."
@@ -70,7 +56,7 @@ class Holdings:
             raise InvalidInput(
                 "rows_differ", "The labels and the features must list the same objects in order."
             )
-        origin = Origin.of(features, values, table, options)
+        origin = Origin.of(offer.features, values, table, options)
         coverage = np.count_nonzero(committee.codes >= 0, axis=0) / len(committee)
         origin.members = dict(zip(committee.members, coverage.tolist(), strict=True))
         return cls(committee, values, origin)
@@ -82,14 +68,34 @@ class Prepared:
     """The owner's row behind each row of `codes`, up to the public rows."""
     codes: Codes
     """Fused. 0 is "no label"."""
+    changed: Rows
+    """Those of the owner's rows in which fusion changed a label."""
     disclosure: Disclosure
 
 
-def finest(features: FeatureTable, min_cell: int, reference: bool = False) -> int:
-    """As fine as suits the cells that fusion will leave, but it leaves reference rows alone."""
+def finest(objects: int, min_cell: int) -> int:
+    """As fine as suits the cells that fusion will leave."""
     from comitia.committees.generator import fine_k
 
-    return fine_k(features.values.shape[0] // (1 if reference else max(min_cell, 1)))[0]
+    return fine_k(objects // max(min_cell, 1))[0]
+
+
+def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Offer) -> LabelTable:
+    """Fitted on any reference rows too, or it would mislabel the groups that this owner lacks."""
+    from comitia.committees.make import make_committee
+
+    count, options = own.values.shape[0], offer.committee
+    labelled = offer.reference_labels is not None
+    if "generator" not in options and not labelled:
+        # Reference rows are not fused, so members that label them need be no coarser than usual.
+        unfused = reference and finest(max(count, reference.values.shape[0]), 1)
+        options = {"finest": unfused or finest(count, offer.min_cell), **options}
+    if reference is None or labelled:
+        return make_committee(own, **options)
+    rows = [own.values, checked_columns(reference, own, offer.table.keep)]
+    both = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
+    fitted = make_committee(replace(own, values=both, ids=None, index=None), **options)
+    return replace(fitted, codes=fitted.codes[:count], ids=own.ids, index=own.index)
 
 
 def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:
@@ -100,6 +106,7 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
     everything, values = code_labels(labels, max_clusters=np.iinfo(CODE).max)
     own = everything.take(np.arange(len(rows)))
     sent = fuse(own, min_cell)
+    changed = own.codes != sent.codes
     codes = np.vstack([sent.codes, everything.codes[len(rows) :]])
     clusters = sent.per_member(1.0 * (sent.cluster_sizes > 0))
     binned = any(name.startswith("grid-") for name in table.members)
@@ -117,14 +124,14 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
         min_cell=min_cell,
         before=census(own),
         after=census(sent),
-        changed_share=np.count_nonzero(own.codes != sent.codes) / own.codes.size,
+        changed_share=np.count_nonzero(changed) / changed.size,
         lost_classes=_lost_classes(own, sent, table, values),
         recovery=recovered,
         notes=[_GRID] * binned
         + [_CONSTANT] * int(clusters.max() < 2)
         + (public.notes if public else []),
     )
-    return Prepared(rows, codes, disclosure)
+    return Prepared(rows, codes, rows[changed.any(axis=1)], disclosure)
 
 
 def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:

@@ -1,10 +1,9 @@
 """What a run on counted cells tells besides their labels. This runs in a worker."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import pdist
 
 from comitia.labelspace.committee import Labels
 from comitia.protocol.messages import Notice
@@ -14,39 +13,68 @@ from comitia_service.studies.outcome import Outcome
 FEWEST_CELLS = 3
 """A label is told only if this many cells have it, so that it is no one group's."""
 FEWEST_LABELS = 16
+KEPT = 0.8
+"""The share of a core's cells that stay in it, each time that it is narrowed."""
+COMPARED_CELLS = 200
 LITTLE_OVERLAP = 0.1
 
 
 def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
-    """For each cluster, the commonest label from each member among the other owners' cells.
+    """For each cluster that the owner hardly has, one place among the other owners' cells.
 
-    That places the cluster about as its mean would. A table of all its labels would show its
-    parts, as would leaving in the owner's own cells, which they can subtract. Counts are ignored,
-    or one large group would speak for the cluster.
+    With `FEWEST_CELLS` of their own they know where it is, and need be told nothing. Their cells
+    are left out, since they could subtract them. Counts are ignored, or one large group would
+    speak for the cluster.
     """
     others = [outcome.kept(name) for name in outcome.files.names if name != owner]
     if not outcome.files.inputs.counted or not others:
         return []
     cells, found, confidence = np.concatenate(others), [], outcome.objects.confidence
     assert confidence is not None
+    own = outcome.labels[outcome.kept(owner)["row"]]
     for label in outcome.clusters:
+        if np.count_nonzero(own == label) >= FEWEST_CELLS:
+            continue
         inside = cells[outcome.labels[cells["row"]] == label]
-        row = [_commonest(column, FEWEST_CELLS) for column in inside["labels"].T]
-        if sum(code >= 0 for code in row) >= FEWEST_LABELS:
+        if row := core_labels(inside["labels"]):
             steps = round(float(confidence[inside["row"]].mean()) * CONFIDENCE_STEPS)
-            swept = [_commonest(labels[inside["row"]], 1) for labels in sweep.values()]
+            swept = [int(np.bincount(labels[inside["row"]]).argmax()) for labels in sweep.values()]
             found.append(
                 Outline(label=label, row=row, confidence=steps / CONFIDENCE_STEPS, sweep=swept)
             )
     return found
 
 
+def core_labels(cells: NDArray[np.int16]) -> list[int] | None:
+    """Each member's commonest label in a cluster's core, or -1 where that could show a part of it.
+
+    In a long cluster the commonest labels fall in different parts, and trace its shape. So only
+    majorities are told of cells that have parts: any two share a cell, and so name one place. The
+    core is all the cells, less the least typical until `FEWEST_LABELS` labels can be told.
+    """
+    while len(cells) >= FEWEST_CELLS:
+        sharing = np.array([np.bincount(column)[column] for column in cells.T]).T
+        fewest = max(FEWEST_CELLS, len(cells) // 2 + 1 if _has_parts(cells) else 0)
+        told = (sharing == sharing.max(axis=0)) & (sharing >= fewest)
+        if np.count_nonzero(told.any(axis=0)) >= FEWEST_LABELS:
+            return list(np.where(told, cells, -1).max(axis=0).tolist())
+        cells = cells[np.argsort(-sharing.sum(axis=1), kind="stable")[: int(KEPT * len(cells))]]
+    return None
+
+
+def _has_parts(cells: NDArray[np.int16]) -> bool:
+    """Near pairs share twice the labels of far ones. Among very many features they seldom do."""
+    shared = 1 - pdist(cells[:: len(cells) // COMPARED_CELLS + 1], "hamming")
+    far, near = np.quantile(shared, [0.1, 0.9])
+    return bool(near >= 2 * far)
+
+
 def batch_warnings(outcome: Outcome) -> list[Notice]:
     """Two owners mix if their shares of the clusters overlap. All should, through others."""
-    if (counts := outcome.counts) is None or outcome.summary.k < 2:
+    if (counts := outcome.counts) is None or not outcome.files.inputs.counted:
         return []
     names, width = np.array([*outcome.files.inputs.owners]), max(outcome.clusters) + 1
-    rows = [outcome.rows(name) for name in names]
+    rows = [own[own < len(counts)] for own in map(outcome.rows, names)]
     shares = np.array([np.bincount(outcome.labels[own], counts[own], width) for own in rows])
     shares = shares / shares.sum(axis=1, keepdims=True)
     mixed = np.minimum(shares[:, None], shares).sum(axis=2) >= LITTLE_OVERLAP
@@ -57,8 +85,3 @@ def batch_warnings(outcome: Outcome) -> list[Notice]:
         "batch effect, such as other instruments or units, and not a difference between objects."
     )
     return [Notice.of("clusters_follow_owners", cause)] * (count > 1)
-
-
-def _commonest(labels: NDArray[Any], fewest: int) -> int:
-    counts = np.bincount(labels, minlength=1)
-    return int(counts.argmax()) if counts.max() >= fewest else -1

@@ -83,6 +83,13 @@ def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     (out / "vocabulary").write_text(json.dumps([table.members, table.vocabulary]))
 
 
+def study_job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
+    """Only the result: a study has no use for a model, which would hold every owner's labels."""
+    progress("reading", 0)
+    result, _ = _compute(consensus_input(body, limits), limits, out, progress)
+    _write(result, ARROW, out / "result")
+
+
 def convert(result: Path, media_type: str, out: Path) -> None:
     _write(read_arrow(result), media_type, out)
 
