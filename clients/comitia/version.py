@@ -1,3 +1,3 @@
 """The release number, shared by the client and the service."""
 
-VERSION = "0.2.0.dev0"
+VERSION = "0.2.0"

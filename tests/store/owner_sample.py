@@ -38,22 +38,30 @@ def fill(service, folder):
     with comitia.Client(service.url, KEY) as client:
         job = client.submit(calls(0), k=3)
         result = job.result()
+        model = client.cluster(features(0), k=3, committee={"members": 10}).model
+        model.save(folder / "cohort.model")
         contents = {
+            "placed": rows(model.assign(features(1))),
             "job": job.id,
             "result": rows(result),
             "warnings": [warning.message for warning in result.warnings],
             "assigned": rows(job.assign(calls(1))),
         }
-    # In both studies, owner c has not used their invitation.
+    # In each study, owner c has not used their invitation.
     with Cast(service, folder / "by-id", joined="ab") as cast:
         cast.contribute("ab")
         cast.coordinator.run(k=3)
         contents["by-id"] = rows(cast["a"].result())
-    with Cast(service, folder / "by-reference", joined="ab", reference=features(0)) as cast:
-        for name in "ab":
-            cast[name].contribute(cast[name].prepare(features=features(ord(name)), members=10))
-        cast.coordinator.run(k=3)
-        contents["by-reference"] = rows(cast["a"].result())
+    for study, link, recipe in [
+        ("by-reference", {"reference": features(0)}, {"members": 10}),
+        ("by-common-committee", {"reference": features(0)}, {}),
+        ("by-schema", {"schema": comitia.make_schema(features(0))}, {}),
+    ]:
+        with Cast(service, folder / study, joined="ab", **link) as cast:
+            for name in "ab":
+                cast[name].contribute(cast[name].prepare(features=features(ord(name)), **recipe))
+            cast.coordinator.run(k=3)
+            contents[study] = rows(cast["a"].result())
     return contents
 
 

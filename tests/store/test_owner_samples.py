@@ -1,4 +1,4 @@
-"""Invitations, coordinators' files and receipts of earlier releases still work."""
+"""Invitations, coordinators' files, receipts and models of earlier releases still work."""
 
 import json
 import tarfile
@@ -45,9 +45,13 @@ def test_a_job_receipt_gives_back_ids_and_names_and_codes_new_rows(release, monk
     [
         ("by-id", {"labels": noisy(seed=3), "ids": IDS}),
         ("by-reference", {"features": features(3), "members": 10}),
+        ("by-common-committee", {"features": features(3)}),
+        ("by-schema", {"features": features(3)}),
     ],
 )
 def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, data):
+    if study not in release.contents:
+        pytest.skip("that release had no such study")
     with ExitStack() as stack:
         a, c, coordinator = (
             stack.enter_context(role(release.home / study / f"{name}.json", release.url))
@@ -65,6 +69,15 @@ def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, d
         assert np.mean(a.result().labels == release.contents[study]["label"]) > 0.9
         assert min(adjusted_rand_score(TRUTH, own.result().labels) for own in (a, c)) > 0.85
         assert rows(a.result(1)) == release.contents[study]
+
+
+def test_a_saved_model_places_rows_as_it_did(release):
+    if "placed" not in release.contents:
+        pytest.skip("that release saved no model")
+    model = comitia.load_model(release.home / "cohort.model")
+    placed, expected = rows(model.assign(features(1))), release.contents["placed"]
+    assert placed.pop("confidence") == pytest.approx(expected.pop("confidence"), abs=1e-3)
+    assert placed == expected
 
 
 def test_a_study_keeps_its_own_terms(release):

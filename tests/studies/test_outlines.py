@@ -36,3 +36,19 @@ def test_cells_that_are_all_equally_alike_have_every_commonest_label_told():
 def test_two_groups_have_no_outline():
     assert core_labels(np.zeros((2, 256), np.int16)) is None
     assert core_labels(np.zeros((3, 256), np.int16)) == [0] * 256
+
+
+def test_an_outline_is_known_to_be_vague_among_many_features():
+    def signal(width):
+        features = [Feature(name=f"x{at}", centre=0, spread=1) for at in range(width)]
+        partitions = Partitions.of(b"key", Schema(features=features))
+        point = np.random.default_rng(0).normal(size=(1, width)).astype(np.float32)
+        rows = partitions.label(point)
+        located = partitions.locate(rows)[0]
+        cosine = located @ point[0] / np.linalg.norm(located) / np.linalg.norm(point)
+        return partitions.signal(rows)[0], cosine**2
+
+    (few, few_true), (many, many_true) = signal(4), signal(800)
+    assert abs(few - few_true) < 0.05
+    assert abs(many - many_true) < 0.1
+    assert many < 0.75 < few

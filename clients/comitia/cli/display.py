@@ -18,7 +18,7 @@ from comitia.protocol.messages import Notice
 from comitia.report.verdict import UNSURE, structure_line
 from comitia.report.wording import count as count
 from comitia.report.wording import series
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.labels import LabelTable
 from comitia.tables.write import check_output_name, save_table, write_table

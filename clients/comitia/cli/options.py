@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from comitia.client.client import Client
     from comitia.committees.fitted import FittedCommittee
     from comitia.protocol.tables import TableOptions
-    from comitia.tables.features import FeatureTable
+    from comitia.tables.feature_table import FeatureTable
     from comitia.tables.labels import LabelTable
     from comitia.tables.sources import Source
 

@@ -20,7 +20,7 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia.report.context import FromFeatures
 from comitia.report.tallies import clusters_of, tally
 from comitia.report.verdict import LEVEL
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 
 FEWEST_ROWS = 10
 

@@ -21,7 +21,7 @@ from comitia.labelspace.extension import regression_table, to_shares
 from comitia.labelspace.placing import LabelModel, Placing
 from comitia.protocol.messages import Notice
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.labels import Codes
 from comitia.tables.sources import Source
 

@@ -22,7 +22,7 @@ from comitia.committees.scaling import Scaling
 from comitia.labelspace.placing import LabelModel
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.feature_columns import FeatureColumn
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.version import VERSION
 
 FORMAT = 1

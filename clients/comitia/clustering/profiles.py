@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from comitia.client.result import Labelled
 from comitia.committees.fitted import Labeller
 from comitia.committees.rules import dense
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 
 LISTED = 5
 MOST_ROWS = 20_000

@@ -11,7 +11,8 @@ from comitia.committees.rules import Nearest, Rows
 from comitia.committees.scaling import Scaling, row_blocks
 from comitia.protocol.tables import TableOptions
 from comitia.tables.feature_columns import FeatureColumn
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.labels import Codes, LabelTable, code_type
 from comitia.tables.sources import Source
 

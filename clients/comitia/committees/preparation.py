@@ -11,7 +11,7 @@ from comitia.committees.rules import Rows, dense
 from comitia.committees.scaling import Scaling
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed
 
 SAMPLE_VALUES, SAMPLE_ROWS = 10**7, (500, 5_000)

@@ -1,7 +1,7 @@
 """How every kernel is compiled: at import, cached on disk, and free of the GIL."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numba
 from llvmlite import ir
@@ -38,7 +38,7 @@ def _argument(text: str) -> Any:
     element = getattr(types, {"u": "uint", "i": "int", "f": "float"}[scalar[0]] + scalar[1:])
     if not dimensions:
         return element
-    layout = "A" if dimensions.endswith("~") else "C"
+    layout: Literal["A", "C"] = "A" if dimensions.endswith("~") else "C"
     return types.Array(element, int(dimensions[0]), layout, readonly=not dimensions.endswith("!"))
 
 

@@ -11,7 +11,7 @@ from comitia.labelspace.cells import find_cells
 from comitia.labelspace.committee import Committee, Floats
 from comitia.protocol.messages import Notice
 from comitia.studies.recovery import COARSE_K, Attack
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.labels import LabelTable
 

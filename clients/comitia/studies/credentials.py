@@ -13,7 +13,7 @@ from comitia.protocol.studies import COORDINATOR, FixedTerms, OwnerName, PublicK
 from comitia.studies.schemas.schema import Schema
 from comitia.studies.schemas.schema_file import summarise
 from comitia.studies.sealing import OwnKeys
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 
 
 class ReferenceSet(BaseModel):

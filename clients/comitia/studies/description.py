@@ -20,7 +20,7 @@ from comitia.report.context import FromFeatures, FromStudy
 from comitia.report.html import render_report
 from comitia.report.tallies import clusters_of
 from comitia.studies.origin import Origin
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.version import VERSION
 
 NEIGHBOURS = 15

@@ -10,7 +10,8 @@ from comitia.protocol.studies import Upload
 from comitia.protocol.tables import TableOptions
 from comitia.studies.audit import Audit
 from comitia.studies.receipts import StudyReceipt
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.labels import LabelTable
 from comitia.tables.sources import Source
 

@@ -13,7 +13,8 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.sources import Source
 
 HASHED_VALUES = 2**20

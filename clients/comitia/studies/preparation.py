@@ -15,7 +15,7 @@ from comitia.studies.draft import Offer
 from comitia.studies.fusion import fuse
 from comitia.studies.origin import Origin
 from comitia.studies.reference import PublicRows, checked_columns
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.labels import Codes, LabelTable
 from comitia.tables.read import ANY_SIZE, read_labels
 
@@ -63,7 +63,7 @@ class Holdings:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class FusedRows:
     rows: Rows
     """The owner's row behind each row of `codes`, up to the public rows."""
     codes: Codes
@@ -98,7 +98,7 @@ def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Of
     return replace(fitted, codes=fitted.codes[:count], ids=own.ids, index=own.index)
 
 
-def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> Prepared:
+def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None) -> FusedRows:
     """Fuse the cells of the labelled rows, and audit them. Fusion ignores the rows' order."""
     table, features = holdings.committee, holdings.features
     rows = np.flatnonzero(table.codes.max(axis=1) >= 0)
@@ -131,7 +131,7 @@ def prepare(holdings: Holdings, min_cell: int, public: PublicRows | None = None)
         + [_CONSTANT] * int(clusters.max() < 2)
         + (public.notes if public else []),
     )
-    return Prepared(rows, codes, rows[changed.any(axis=1)], disclosure)
+    return FusedRows(rows, codes, rows[changed.any(axis=1)], disclosure)
 
 
 def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:

@@ -11,7 +11,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.studies.draft import Offer
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed
 from comitia.tables.labels import Codes, LabelTable, positions
 from comitia.tables.read import read_new_labels

@@ -16,7 +16,7 @@ from comitia.studies.audit import Disclosure
 from comitia.studies.credentials import Credentials
 from comitia.studies.draft import Offer, Parcel
 from comitia.studies.ids import by_place, spell
-from comitia.studies.preparation import Holdings, Prepared, Rows, by_first_appearance, prepare
+from comitia.studies.preparation import FusedRows, Holdings, Rows, by_first_appearance, prepare
 from comitia.studies.pseudonyms import fingerprint, linking_key, pseudonymise, reference_order
 from comitia.studies.receipts import StudyReceipt, Unfused
 from comitia.studies.reference import label_reference
@@ -69,7 +69,7 @@ class RowDraft:
     holdings: Holdings
     link: ByRows
     identities: Identities
-    prepared: Prepared
+    prepared: FusedRows
     secret: bytes | None
 
     @property

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.faults import refuse
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.formats.annotated import is_anndata, read_anndata, read_h5ad
 from comitia.tables.formats.delimited import read_delimited
 from comitia.tables.formats.memory import (
@@ -31,9 +32,6 @@ from comitia.tables.formats.workbook import read_workbook
 from comitia.tables.grid import Grid, as_text, quoted
 from comitia.tables.selection import select
 from comitia.tables.shape import check_size
-
-if TYPE_CHECKING:
-    from comitia.tables.features import FeatureTable
 
 Source = Any
 """A path, "-" for standard input, a file's bytes, an array, a list of rows, a data frame or an
@@ -65,7 +63,7 @@ def load_grid(source: Source, options: TableOptions, limits: Limits) -> Grid:
 
 def load(
     source: Source, options: TableOptions, limits: Limits | None, format: Format | None = None
-) -> "NDArray[Any] | Grid | FeatureTable":
+) -> NDArray[Any] | Grid | FeatureTable:
     """`limits` is None for features, which have none. Only they can come as a `FeatureTable`."""
     table: NDArray[Any] | Grid | FeatureTable
     if isinstance(source, str | os.PathLike):
@@ -132,7 +130,7 @@ def _parse(
     options: TableOptions,
     limits: Limits | None,
     format: Format | None,
-) -> "NDArray[Any] | Grid | FeatureTable":
+) -> NDArray[Any] | Grid | FeatureTable:
     start, buffer = bytes(data[:_START]), pa.py_buffer(data)
     if start.startswith(_OLD_WORKBOOK):
         cause = "This is an .xls workbook, or has a password. Save it as a plain .xlsx or as CSV."

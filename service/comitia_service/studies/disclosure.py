@@ -20,7 +20,7 @@ from comitia.protocol.studies import (
     SweptLabels,
     SweptSizes,
 )
-from comitia_service.studies.outcome import Outcome
+from comitia_service.studies.finished_run import FinishedRun
 from comitia_service.studies.outlines import batch_warnings, outlines
 from comitia_service.studies.run_inputs import RunFiles, RunInputs
 from comitia_service.studies.sweeps import bounded
@@ -37,16 +37,16 @@ _WARNINGS = {
 
 
 def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
-    outcome, inputs = Outcome.to_tell(files), files.inputs
-    summary, (sweep, coarsened) = outcome.summary, _sweep(outcome, terms)
-    warnings = _warnings(outcome) + coarsened
+    finished, inputs = FinishedRun.to_tell(files), files.inputs
+    summary, (sweep, coarsened) = finished.summary, _sweep(finished, terms)
+    warnings = _warnings(finished) + coarsened
     if inputs.left_out:
         cause = "Left out, as their labels agree with the others' no more than chance: "
         warnings.append(Notice.of("owners_left_out", f"{cause}{', '.join(inputs.left_out)}."))
 
     def sizes(labels: Labels) -> list[int | None]:
         own = labels[: inputs.objects]
-        weights = None if outcome.counts is None else outcome.counts[own >= 0]
+        weights = None if finished.counts is None else finished.counts[own >= 0]
         counts = np.bincount(own[own >= 0], weights, labels.max() + 1).astype(np.int64)
         return cluster_sizes(counts[np.unique(labels[labels >= 0])].tolist(), terms)
 
@@ -54,8 +54,8 @@ def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
         k=summary.k,
         anmi=round(summary.anmi, 4),
         exact=summary.exact,
-        clusters=sorted(outcome.clusters),
-        sizes=sizes(outcome.labels),
+        clusters=sorted(finished.clusters),
+        sizes=sizes(finished.labels),
         agreement={owner: _agreement(summary, inputs, owner) for owner in inputs.owners},
         objects={owner: sent.objects for owner, sent in inputs.owners.items()},
         shared=inputs.shared,
@@ -65,11 +65,11 @@ def aggregates(files: RunFiles, terms: FixedTerms) -> Aggregates:
 
 
 def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out: Path) -> None:
-    outcome, inputs = Outcome.to_tell(files), files.inputs
-    rows, confidence = outcome.rows(owner), outcome.objects.confidence
+    finished, inputs = FinishedRun.to_tell(files), files.inputs
+    rows, confidence = finished.rows(owner), finished.objects.confidence
     assert confidence is not None
     steps = np.round(confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
-    sweep, coarsened = _sweep(outcome, terms)
+    sweep, coarsened = _sweep(finished, terms)
 
     def told(labels: Labels) -> list[int | None]:
         return [None if label < 0 else label for label in labels[rows].tolist()]
@@ -77,20 +77,22 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
     own = OwnResult(
         run=number,
         digest=inputs.owners[owner].digest,
-        k=outcome.summary.k,
-        clusters=sorted(outcome.clusters),
+        k=finished.summary.k,
+        clusters=sorted(finished.clusters),
         owners=list(inputs.owners),
-        agreement=_agreement(outcome.summary, inputs, owner),
-        members=[round(m.nmi, 2) for m in outcome.summary.members[inputs.members_of(owner)]],
+        agreement=_agreement(finished.summary, inputs, owner),
+        members=[round(m.nmi, 2) for m in finished.summary.members[inputs.members_of(owner)]],
         method=inputs.parameters.method,
         seed=inputs.parameters.seed,
-        labels=told(outcome.labels),
+        labels=told(finished.labels),
         confidence=(steps / CONFIDENCE_STEPS).tolist(),
         sweep=[
-            SweptLabels(labels=told(sweep[each["k"]]), **each) for each in _steps(outcome.summary)
+            SweptLabels(labels=told(sweep[each["k"]]), **each) for each in _steps(finished.summary)
         ],
-        outlines=outlines(outcome, owner, {s["k"]: sweep[s["k"]] for s in _steps(outcome.summary)}),
-        warnings=_warnings(outcome) + coarsened,
+        outlines=outlines(
+            finished, owner, {s["k"]: sweep[s["k"]] for s in _steps(finished.summary)}
+        ),
+        warnings=_warnings(finished) + coarsened,
     )
     out.write_text(own.model_dump_json(), "utf-8")
 
@@ -103,10 +105,10 @@ def cluster_sizes(sizes: list[int], terms: FixedTerms) -> list[int | None]:
     return shown
 
 
-def _sweep(outcome: Outcome, terms: FixedTerms) -> tuple[dict[int, Labels], list[Notice]]:
-    found, k = outcome.objects.sweep or {}, outcome.summary.k
-    found = {each: outcome.labels if each == k else labels for each, labels in found.items()}
-    sweep = bounded(outcome.labels, found, terms.k_max)
+def _sweep(finished: FinishedRun, terms: FixedTerms) -> tuple[dict[int, Labels], list[Notice]]:
+    found, k = finished.objects.sweep or {}, finished.summary.k
+    found = {each: finished.labels if each == k else labels for each, labels in found.items()}
+    sweep = bounded(finished.labels, found, terms.k_max)
     changed = [each for each in found if np.mean(sweep[each] != found[each]) > NOTICEABLE]
     cause = (
         f"Taken together, a run's partitions may tell only {terms.k_max} kinds of object apart "
@@ -126,7 +128,7 @@ def _agreement(summary: Summary, inputs: RunInputs, owner: str) -> float:
     return round(float(np.mean([m.nmi for m in summary.members[inputs.members_of(owner)]])), 3)
 
 
-def _warnings(outcome: Outcome) -> list[Notice]:
-    codes = [warning.code for warning in outcome.summary.warnings if warning.code in _WARNINGS]
-    linked = outcome.files.inputs.warnings + batch_warnings(outcome)
+def _warnings(finished: FinishedRun) -> list[Notice]:
+    codes = [warning.code for warning in finished.summary.warnings if warning.code in _WARNINGS]
+    linked = finished.files.inputs.warnings + batch_warnings(finished)
     return linked + [Notice.of(code, _WARNINGS[code]) for code in codes]

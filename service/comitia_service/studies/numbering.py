@@ -11,16 +11,16 @@ from comitia.labelspace.committee import Labels
 from comitia.protocol.studies import FixedTerms
 from comitia_service.consensus.answer.alignment import kept_numbers
 from comitia_service.studies.contribution import NAMED_ROW
-from comitia_service.studies.outcome import Outcome
+from comitia_service.studies.finished_run import FinishedRun
 from comitia_service.studies.run_inputs import RunFiles, Stored
 from comitia_service.studies.shared_rows import link_by_rows
 
 
 def number_clusters(run: RunFiles, earlier: RunFiles | None, terms: FixedTerms) -> list[int]:
-    now = Outcome.to_tell(run)
+    now = FinishedRun.to_tell(run)
     if earlier is None:
         return now.clusters
-    before = Outcome.of(earlier)
+    before = FinishedRun.of(earlier)
     (names, labels), (old_names, old_labels) = (_by_name(each, terms) for each in (now, before))
     _, here, there = np.intersect1d(names, old_names, assume_unique=True, return_indices=True)
     # The row added last has no cluster now. It keeps the highest earlier number from being reused.
@@ -31,13 +31,13 @@ def number_clusters(run: RunFiles, earlier: RunFiles | None, terms: FixedTerms) 
     return list(kept_numbers(labels, np.array(now.clusters), old_labels).tolist())
 
 
-def _by_name(outcome: Outcome, terms: FixedTerms) -> tuple[Hashes, Labels]:
+def _by_name(finished: FinishedRun, terms: FixedTerms) -> tuple[Hashes, Labels]:
     def named(owner: str, source: Path | Stored) -> NDArray[Any]:
         if isinstance(source, Path):
-            return np.asarray(outcome.kept(owner)[["name", "row"]].astype(NAMED_ROW))
-        return link_by_rows(terms).named_rows(source, outcome.rows(owner))
+            return np.asarray(finished.kept(owner)[["name", "row"]].astype(NAMED_ROW))
+        return link_by_rows(terms).named_rows(source, finished.rows(owner))
 
-    parts = [named(*each) for each in outcome.files.names.items()]
+    parts = [named(*each) for each in finished.files.names.items()]
     everyone = np.concatenate([np.empty(0, NAMED_ROW), *parts])
     names, first = np.unique(everyone["name"], return_index=True)
-    return names, outcome.labels[everyone["row"][first]]
+    return names, finished.labels[everyone["row"][first]]

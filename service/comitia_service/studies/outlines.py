@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 from comitia.labelspace.committee import Labels
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import CONFIDENCE_STEPS, Outline
-from comitia_service.studies.outcome import Outcome
+from comitia_service.studies.finished_run import FinishedRun
 
 FEWEST_CELLS = 3
 """A label is told only if this many cells have it, so that it is no one group's."""
@@ -19,23 +19,23 @@ COMPARED_CELLS = 200
 LITTLE_OVERLAP = 0.1
 
 
-def outlines(outcome: Outcome, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
+def outlines(finished: FinishedRun, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
     """For each cluster that the owner hardly has, one place among the other owners' cells.
 
     With `FEWEST_CELLS` of their own they know where it is, and need be told nothing. Their cells
     are left out, since they could subtract them. Counts are ignored, or one large group would
     speak for the cluster.
     """
-    others = [outcome.kept(name) for name in outcome.files.names if name != owner]
-    if not outcome.files.inputs.counted or not others:
+    others = [finished.kept(name) for name in finished.files.names if name != owner]
+    if not finished.files.inputs.counted or not others:
         return []
-    cells, found, confidence = np.concatenate(others), [], outcome.objects.confidence
+    cells, found, confidence = np.concatenate(others), [], finished.objects.confidence
     assert confidence is not None
-    own = outcome.labels[outcome.kept(owner)["row"]]
-    for label in outcome.clusters:
+    own = finished.labels[finished.kept(owner)["row"]]
+    for label in finished.clusters:
         if np.count_nonzero(own == label) >= FEWEST_CELLS:
             continue
-        inside = cells[outcome.labels[cells["row"]] == label]
+        inside = cells[finished.labels[cells["row"]] == label]
         if row := core_labels(inside["labels"]):
             steps = round(float(confidence[inside["row"]].mean()) * CONFIDENCE_STEPS)
             swept = [int(np.bincount(labels[inside["row"]]).argmax()) for labels in sweep.values()]
@@ -69,13 +69,13 @@ def _has_parts(cells: NDArray[np.int16]) -> bool:
     return bool(near >= 2 * far)
 
 
-def batch_warnings(outcome: Outcome) -> list[Notice]:
+def batch_warnings(finished: FinishedRun) -> list[Notice]:
     """Two owners mix if their shares of the clusters overlap. All should, through others."""
-    if (counts := outcome.counts) is None or not outcome.files.inputs.counted:
+    if (counts := finished.counts) is None or not finished.files.inputs.counted:
         return []
-    names, width = np.array([*outcome.files.inputs.owners]), max(outcome.clusters) + 1
-    rows = [own[own < len(counts)] for own in map(outcome.rows, names)]
-    shares = np.array([np.bincount(outcome.labels[own], counts[own], width) for own in rows])
+    names, width = np.array([*finished.files.inputs.owners]), max(finished.clusters) + 1
+    rows = [own[own < len(counts)] for own in map(finished.rows, names)]
+    shares = np.array([np.bincount(finished.labels[own], counts[own], width) for own in rows])
     shares = shares / shares.sum(axis=1, keepdims=True)
     mixed = np.minimum(shares[:, None], shares).sum(axis=2) >= LITTLE_OVERLAP
     count, side = connected_components(mixed)

@@ -97,7 +97,7 @@ class StudyService:
             await blobs.put({f"{folder}/{name}": file for name, file in files.items()})
             yield folder
         except ComitiaError as error:
-            # After Unavailable the row may exist. If it does not, the sweep erases the blob.
+            # After Unavailable the row may exist. If it does not, the blob goes as an orphan.
             if not isinstance(error, Unavailable):
                 await self.jobs.store.erase(folder)
             raise

@@ -13,7 +13,7 @@ from comitia.protocol.studies import CODE_BYTES, COUNT_BYTES
 from comitia.studies.audit import Reading, recovered_lines
 from comitia.studies.schemas.groups import means
 from comitia.studies.schemas.partitions import Coordinates
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 
 COMPARED_GROUPS = 300
 _PUBLIC = (

@@ -10,7 +10,8 @@ from comitia.protocol.messages import Notice
 from comitia.protocol.tables import TableOptions
 from comitia.studies.reference import units_differ
 from comitia.studies.schemas.schema import Feature, Schema
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.grid import listed, quoted
 from comitia.tables.sources import Source
 

@@ -27,7 +27,8 @@ from comitia.studies.schemas.checking import read_checked
 from comitia.studies.schemas.groups import group, means
 from comitia.studies.schemas.partitions import MEMBERS, Coordinates, Partitions
 from comitia.studies.schemas.schema import Schema
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.labels import LabelTable, positions
 from comitia.tables.read import read_ids
 

@@ -62,16 +62,29 @@ class Partitions:
         The mean of the centres that a row names points the right way, but in many dimensions it
         falls short. So it is stretched by whatever makes those centres the nearest to it.
         """
-        sums = np.zeros((len(rows), self.width), np.float32)
-        for centres, labels in zip(self.centres(), rows.T, strict=True):
-            sums += centres[labels] * (labels >= 0)[:, None]
-        means = sums / np.maximum((rows >= 0).sum(axis=1, keepdims=True), 1).astype(np.float32)
+        means = self._mean_centre(rows)
         nearer = np.zeros((len(STRETCHES), len(rows)))
         for centres, labels in zip(self.centres(), rows.T, strict=True):
             closeness = STRETCHES[:, None, None] * (means @ centres.T) - (centres**2).sum(1) / 2
             named = closeness[:, np.arange(len(rows)), labels]
             nearer += np.log1p((closeness > named[:, :, None]).sum(axis=2)) * (labels >= 0)
         return np.asarray(means * STRETCHES[nearer.argmin(axis=0), None], np.float32)
+
+    def signal(self, rows: NDArray[np.int16]) -> Coordinates:
+        """The share of each located point that is not noise: what two halves of its labels share.
+
+        It is near 1 among a few features, and far less among thousands.
+        """
+        first = np.arange(MEMBERS) // len(CENTRES) % 2 == 0
+        one, other = (self._mean_centre(np.where(half, rows, -1)) for half in (first, ~first))
+        whole = np.square(self._mean_centre(rows)).sum(axis=1) + 1e-30
+        return np.asarray(((one * other).sum(axis=1) / whole).clip(0, 1))
+
+    def _mean_centre(self, rows: NDArray[np.int16]) -> Coordinates:
+        sums = np.zeros((len(rows), self.width), np.float32)
+        for centres, labels in zip(self.centres(), rows.T, strict=True):
+            sums += centres[labels] * (labels >= 0)[:, None]
+        return np.asarray(sums / np.maximum((rows >= 0).sum(axis=1, keepdims=True), 1), np.float32)
 
     def centres(self) -> Iterator[Coordinates]:
         """Their spread is 2 / width^(1/4).

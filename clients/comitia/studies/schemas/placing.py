@@ -14,8 +14,8 @@ from comitia.protocol.answers import Assignment
 from comitia.protocol.studies import OwnResult
 from comitia.studies.receipts import OwnRows
 from comitia.studies.schemas.groups import means
-from comitia.studies.schemas.partitions import Coordinates, Partitions
-from comitia.tables.features import FeatureTable
+from comitia.studies.schemas.partitions import MEMBERS, Coordinates, Partitions
+from comitia.tables.feature_table import FeatureTable
 
 VOTERS = 4
 TEMPER = 1.25
@@ -99,5 +99,13 @@ class Landmarks:
                 labels.append(np.full(count, self.labels[at], np.int32))
                 confidence.append(np.full(count, self.confidence[at], np.float32))
         everyone = np.concatenate(labels)
-        objects = Assignment(everyone, np.concatenate(confidence), np.ones_like(everyone))
+        kept = self._precision()
+        doubted = kept * np.concatenate(confidence) + (1 - kept) / self.answer.k
+        objects = Assignment(everyone, doubted, np.ones_like(everyone))
         return self.own.schema.table(np.vstack(parts)), Labelled(objects, None)
+
+    def _precision(self) -> float:
+        """Of the vaguest outline. Its cluster's new objects may be taken for any other's."""
+        rows = np.array([outline.row for outline in self.answer.outlines], np.int16)
+        signal = Partitions(self.own.seed, self.own.public).signal(rows.reshape(-1, MEMBERS))
+        return float(np.sqrt(signal.min(initial=1)))

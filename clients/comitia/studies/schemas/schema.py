@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from comitia.tables.feature_columns import FeatureColumn, category
-from comitia.tables.features import FeatureTable
+from comitia.tables.feature_table import FeatureTable
 
 Number = Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)]
 

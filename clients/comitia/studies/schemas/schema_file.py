@@ -12,7 +12,8 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.studies import MIN_CELL
 from comitia.protocol.tables import TableOptions
 from comitia.studies.schemas.schema import Feature, Schema
-from comitia.tables.features import FeatureTable, read_features
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features import read_features
 from comitia.tables.formats.memory import matrix_to_grid
 from comitia.tables.grid import Grid, cells, listed, quoted
 from comitia.tables.numbers import find_decimal_mark, parse_numbers

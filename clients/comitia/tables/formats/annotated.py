@@ -1,7 +1,7 @@
 """AnnData, in memory or as `.h5ad`: `obs` holds the labels, and `X` or `obsm` the features."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow as pa
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.formats.memory import pandas_to_grid, to_column
 from comitia.tables.grid import Grid, listed
 from comitia.tables.ids import checked_ids
@@ -17,16 +18,13 @@ from comitia.tables.names import chosen, find
 from comitia.tables.selection import filtered
 from comitia.tables.shape import check_not_empty
 
-if TYPE_CHECKING:
-    from comitia.tables.features import FeatureTable
-
 
 def is_anndata(source: Any) -> bool:
     """Known by its attributes, so that anndata need not be installed."""
     return all(hasattr(type(source), name) for name in ("obs", "obsm", "var"))
 
 
-def read_anndata(data: Any, options: TableOptions, *, features: bool) -> "Grid | FeatureTable":
+def read_anndata(data: Any, options: TableOptions, *, features: bool) -> Grid | FeatureTable:
     if not features:
         return pandas_to_grid(data.obs)
     _check_entry(options.obsm, data.X is not None, list(data.obsm))
@@ -36,7 +34,7 @@ def read_anndata(data: Any, options: TableOptions, *, features: bool) -> "Grid |
     return _features(matrix, data.obs, data.var, options)
 
 
-def read_h5ad(data: pa.Buffer, options: TableOptions, *, features: bool) -> "Grid | FeatureTable":
+def read_h5ad(data: pa.Buffer, options: TableOptions, *, features: bool) -> Grid | FeatureTable:
     """Only the elements that are needed: the labels of a large file come without its counts."""
     try:
         import h5py
@@ -67,10 +65,8 @@ def _check_entry(key: str | None, has_x: bool, keys: list[str]) -> None:
         raise InvalidInput("unknown_column", cause, Cure("To choose one", "obsm"), option="obsm")
 
 
-def _features(matrix: Any, obs: Any, var: Any, options: TableOptions) -> "Grid | FeatureTable":
+def _features(matrix: Any, obs: Any, var: Any, options: TableOptions) -> Grid | FeatureTable:
     """`where` and `id_column` name columns of `obs`; `columns` and `exclude` name features."""
-    from comitia.tables.features import FeatureTable  # Which imports this module.
-
     if options.transpose:
         cause = "Turn an AnnData with its own `.T`, which turns its names too."
         raise InvalidInput("bad_options", cause, option="transpose")

@@ -19,7 +19,7 @@ from comitia_service.studies.run_inputs import RunFiles
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FinishedRun:
     files: RunFiles
     summary: Summary
     objects: Assignment
@@ -41,10 +41,10 @@ class Outcome:
     @classmethod
     def to_tell(cls, files: RunFiles) -> Self:
         """A chosen k is known only now, and it too needs enough shared objects."""
-        outcome = cls.of(files)
+        finished = cls.of(files)
         if files.inputs.link:
-            files.inputs.link.require(outcome.summary.k)
-        return outcome
+            files.inputs.link.require(finished.summary.k)
+        return finished
 
     @cached_property
     def counts(self) -> Rows | None:
