@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from comitia.labelspace import blocks
 from comitia.labelspace.placing import Placing
 from comitia.protocol.answers import Candidate, SweepStep
 from comitia_service.consensus.answer.concatenation import concatenate
@@ -24,20 +25,22 @@ def label_objects(fit: Fit) -> Solution:
     names = fit.call.options.candidates()
     rivals = [Redraws(Fit.of(prepared, name, {})) for name in names] or [Redraws(fit)]
     solution = replace(_best(rivals, k, full=True), call=fit.call, k_choice=choice)
-    if not asked.sweep:
-        return solution
+    return _with_sweep(solution, k, rivals) if asked.sweep else solution
 
-    swept = {
-        each: solution if each == k else _best(rivals, each, full=False) for each in asked.sweep
-    }
-    compared = compare_each(prepared.committee, [found.objects.labels for found in swept.values()])
-    steps = [
-        SweepStep(
-            k=each, anmi=shared.anmi(prepared.weights), stability=found.stability, pac=found.pac
-        )
-        for (each, found), shared in zip(swept.items(), compared, strict=True)
-    ]
-    columns = {each: found.placing.shown(found.objects.labels) for each, found in swept.items()}
+
+def _with_sweep(solution: Solution, k: int, rivals: list[Redraws]) -> Solution:
+    def solve(each: int) -> Solution:
+        return solution if each == k else _best(rivals, each, full=False)
+
+    prepared, ks = solution.prepared, solution.prepared.request.parameters.sweep
+    # Much of a step runs on one thread, so steps share the threads if there are enough to go round.
+    found = blocks.run(solve, ks) if len(ks) > blocks.threads() else list(map(solve, ks))
+    compared = compare_each(prepared.committee, [each.objects.labels for each in found])
+    steps, columns = [], {}
+    for each, step, shared in zip(ks, found, compared, strict=True):
+        anmi = shared.anmi(prepared.weights)
+        steps.append(SweepStep(k=each, anmi=anmi, stability=step.stability, pac=step.pac))
+        columns[each] = step.placing.shown(step.objects.labels)
     return replace(solution, sweep=steps, objects=replace(solution.objects, sweep=columns))
 
 

@@ -82,7 +82,8 @@ class Prepared:
 
     def sample(self, size: int) -> Sample:
         if (size := min(size, self.n_cells)) not in self._samples:
-            self._samples[size] = Sample.draw(self.population, self.eligible, size)
+            # Two threads may draw the same sample, and must then both use the first.
+            self._samples.setdefault(size, Sample.draw(self.population, self.eligible, size))
         return self._samples[size]
 
 
