@@ -144,7 +144,8 @@ def variety(bench, objects):
 
 def exact(bench, objects):
     """What fitting a sample saves and costs, at a size that the method can also take whole."""
-    for method, rows in (("auto", 12_000), ("average", 20_000), ("hbgf", objects), ("em", objects)):
+    half = objects // 2
+    for method, rows in (("auto", 12_000), ("average", 20_000), ("hbgf", half), ("em", half)):
         labels, truth = kmeans_committee(rows, 100, seed=1)
         asked = {"k": 10, "method": method, "confidence": False}
         for name, whole in (("sample", False), ("exact", True)):
