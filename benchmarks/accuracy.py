@@ -41,11 +41,14 @@ def classes(truth):
     return int(truth.max()) + 1
 
 
+def part_at(position):
+    return "held out" if position % 3 == 1 else "design"
+
+
 def load(folder, pattern="*.npz"):
     """Each set's part, its members or features, and its classes."""
     for position, path in enumerate(sorted(folder.glob(pattern))):
-        part = "held out" if position % 3 == 1 else "design"
-        if part in PARTS:
+        if (part := part_at(position)) in PARTS:
             with np.load(path) as arrays:
                 data, truth = arrays["X" if "X" in arrays else "members"], arrays["truth"]
             yield part, data, np.searchsorted(np.unique(truth[truth >= 0]), truth, "right") - 1
@@ -110,7 +113,10 @@ def rivals(data):
 
 
 def methods(data):
-    published = pd.read_csv(data / "published_scores.csv").query("metric == 'NMI'")
+    paths = enumerate(sorted((data / "pools").glob("*.npz")))
+    pools = [path.stem for position, path in paths if part_at(position) in PARTS]
+    published = pd.read_csv(data / "published_scores.csv")
+    published = published[(published["metric"] == "NMI") & published["pool"].isin(pools)]
     for method, theirs in PUBLISHED.items():
         scores = [
             (
