@@ -81,16 +81,16 @@ def test_a_refusal_names_the_file_as_the_user_knows_it(service):
 
 def test_nothing_of_an_upload_stays_on_disk_or_in_the_log(service):
     before = set(leftovers(service.data_dir))
-    good = table(secret_column=lambda n: f"secret{n % 3}", b=lambda n: n % 3)
-    good = good.replace(b"\np", b"\nsecret-id")
-    for data in (good, good + b"secret-id1,unknown,1\n"):
+    good = table(planted_column=lambda n: f"planted{n % 3}", b=lambda n: n % 3)
+    good = good.replace(b"\np", b"\nplanted-id")
+    for data in (good, good + b"planted-id1,unknown,1\n"):
         for route in ("columns", "consensus"):
-            response = send(service.http, route, body({"secret.csv": data}))
-            assert b"secret" in response.content or b"unknown" in response.content
+            response = send(service.http, route, body({"planted.csv": data}))
+            assert b"planted" in response.content or b"unknown" in response.content
     eventually(lambda: response.headers["X-Request-ID"] in service.log.read_text())
     assert set(leftovers(service.data_dir)) <= before
     for path in [service.log, *service.data_dir.glob("comitia.sqlite*")]:
-        assert b"secret" not in path.read_bytes()
+        assert b"planted" not in path.read_bytes()
     # A file that a worker has mapped would outlive its name.
     workers = service.workers()
     eventually(lambda: not any("/body" in m.path for w in workers for m in w.memory_maps()), 20)

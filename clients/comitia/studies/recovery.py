@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from comitia.committees.rules import dense
 from comitia.labelspace.committee import Committee, Floats
 
 KNOWN_SHARE = 0.2
@@ -74,5 +75,4 @@ class Attack:
 
     def _columns(self) -> Iterator[Floats]:
         for start in range(0, self._features.shape[1], FEATURES_AT_ONCE):
-            part = self._features[:, start : start + FEATURES_AT_ONCE]
-            yield np.asarray(part.toarray() if sparse.issparse(part) else part, np.float64)
+            yield dense(self._features[:, start : start + FEATURES_AT_ONCE]).astype(np.float64)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from comitia.committees.rules import dense
 from comitia.labelspace.committee import Floats, Mask
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
@@ -160,4 +161,4 @@ def _sample(values: Any, most: int = COMPARED_ROWS) -> Floats:
 
 
 def _dense(values: Any) -> Floats:
-    return np.asarray(values.toarray() if hasattr(values, "toarray") else values, np.float64)
+    return np.asarray(dense(values), np.float64)
