@@ -104,6 +104,11 @@ def show_table(table: pa.Table, output: Path | None) -> None:
         say(f"Wrote {output}")
 
 
+def write_page(page: str, path: Path) -> None:
+    path.write_text(page, encoding="utf-8")
+    say(f"Wrote {path}")
+
+
 def show_result(
     result: "Result",
     output: Path | None = None,
@@ -124,8 +129,7 @@ def show_result(
     if report:
         # Only the files' names: a report is passed around, and folders can be private.
         names = series([Path(source).name for source in sources if source != "-"], SHOWN_FILES)
-        report.write_text(result.report(printable(names)), encoding="utf-8")
-        say(f"Wrote {report}")
+        write_page(result.report(printable(names)), report)
     _summarise(result, (tested or {}).get("p_value"))
 
 

@@ -15,7 +15,6 @@ from comitia.cli.study_options import (
     ask,
     confirm,
     describe_terms,
-    write_page,
 )
 
 
@@ -138,7 +137,7 @@ def result(
     display.say(f"  agreement with your own members: mean NMI {own.agreement:.2f}")
     display.show_notices(own.warnings)
     if report:
-        write_page(page, report)
+        display.write_page(page, report)
     if model and fitted:
         save_model(fitted, model)
 

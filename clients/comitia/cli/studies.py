@@ -18,7 +18,7 @@ from comitia.cli.options import (
     parse_sweep,
     with_flags,
 )
-from comitia.cli.study_options import PartyFile, PartyFlags, SchemaFile, describe_terms, write_page
+from comitia.cli.study_options import PartyFile, PartyFlags, SchemaFile, describe_terms
 
 app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
 app.add_typer(study_upkeep.app)
@@ -178,7 +178,7 @@ def run(
         )
         page = coordinator.report(done.number) if report else ""
     if report:
-        write_page(page, report)
+        display.write_page(page, report)
     if as_json:
         print(done.model_dump_json())
     found = done.aggregates
@@ -212,7 +212,7 @@ def write_report(
 
     display.check_outputs(file, None, output)
     with connection.open(Coordinator, file) as coordinator:
-        write_page(coordinator.report(run), output)
+        display.write_page(coordinator.report(run), output)
 
 
 @app.command()

@@ -55,13 +55,6 @@ def confirm(question: str, yes: bool) -> None:
         raise typer.Exit(1)
 
 
-def write_page(page: str, path: Path) -> None:
-    from comitia.cli import display
-
-    path.write_text(page, encoding="utf-8")
-    display.say(f"Wrote {path}")
-
-
 def describe_terms(study: "Study") -> str:
     terms = study.terms
     case = "ignoring" if terms.fold_case else "respecting"

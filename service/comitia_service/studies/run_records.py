@@ -122,7 +122,7 @@ def part_with(connection: Connection, study_id: str, owner: str) -> tuple[list[s
     """Take an owner out of the runs. One that has not succeeded holds their labels, and goes.
 
     Returns the folders released, and the blobs of the other runs that hold anything of theirs: the
-    names of their rows, and the job's model, which tabulates every member.
+    names of their rows, and the model that a run of release 0.1.0 kept of every member.
     """
     released, traces = [], []
     for run in of_study(connection, study_id):
