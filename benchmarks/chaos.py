@@ -21,11 +21,11 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.inputs import kmeans_committee
 from comitia.protocol.requests import NPY
 from tests.calls import npy, post
 from tests.client.relay import Relay
 from tests.clusters import Cluster, blobs_in, new_bucket, own_postgres, through
+from tests.consensus.simulated import kmeans_committee
 from tests.servers import eventually, has_ended
 
 INPUTS = 10

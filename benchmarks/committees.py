@@ -22,7 +22,7 @@ from sklearn.preprocessing import scale
 import comitia
 from comitia.committees.generator import fine_k
 from comitia.committees.registry import GENERATORS
-from comitia.tables.read import read_labels
+from comitia.tables.labels.read import read_labels
 
 GROUPS = 10
 MEMBERS = 50

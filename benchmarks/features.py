@@ -24,8 +24,8 @@ from sklearn.preprocessing import scale
 import comitia
 from benchmarks.accuracy import classes, load, run
 from benchmarks.speed import timed
-from comitia.clustering.structure import p_value
-from comitia.committees.preparation import decide
+from comitia.findings.structure import p_value
+from comitia.preparation.decisions import decide
 from tests.servers import Service
 
 SIZES = {(60, 2): 20, (60, 12): 20, (150, 4): 20, (100, 500): 15, (400, 25): 15, (1_000, 3): 8}

@@ -39,10 +39,10 @@ from comitia.committees.registry import GENERATORS
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import read_features
-from comitia.tables.formats.workbook import write_workbook
-from comitia.tables.read import read_labels
-from comitia.tables.survey import survey
+from comitia.tables.features.read import read_features
+from comitia.tables.labels.read import read_labels
+from comitia.tables.labels.survey import survey
+from comitia.tables.output.workbook import write_workbook
 
 SLOW_SECONDS = 5
 FEATURES = np.random.default_rng(0).normal(size=(90, 4)) + 5 * (np.arange(90)[:, None] % 3)
@@ -67,7 +67,6 @@ OPTIONS = {
     "separator": [",", ";", " "],
     "encoding": ["latin-1", "utf-16", "cp932", "utf-7"],
     "decimal": [",", "."],
-    "impute": [True],
     "long": [["id,m0,m1"], ["0", "1", "2", "3"]],
     "sheet": ["Comitia", "other"],
 }

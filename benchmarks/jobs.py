@@ -13,12 +13,12 @@ from statistics import median
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.inputs import kmeans_committee
 from comitia.protocol.encoding import read_arrow
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW
 from comitia_service.consensus.pipeline import find_consensus
 from tests.calls import ended, npy, post, submit
+from tests.consensus.simulated import kmeans_committee
 from tests.faults import SPIN, Faults
 from tests.servers import Service, eventually, has_ended
 

@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.inputs import kmeans_committee
 from comitia.protocol.requests import ARROW, CSV, JSON, NPY
 from tests.calls import leftovers, npy, post
+from tests.consensus.simulated import kmeans_committee
 from tests.servers import Service
 
 VARIANTS = 4

@@ -29,7 +29,7 @@ from benchmarks.accuracy import PARTS, calibration, claimed_and_stayed, classes,
 from benchmarks.k_fed import k_fed
 from benchmarks.studies import peak_memory, public_alone, results, study
 from comitia.protocol.studies import MIN_CELL
-from comitia.studies.schemas.partitions import Partitions
+from comitia.studies.by_schema.partitions import Partitions
 
 OWNERS, SCHEMA_ROWS, PUBLIC_ROWS = 5, 150, 300
 FEATURES, GROUPS = 50, 10

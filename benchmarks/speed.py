@@ -20,10 +20,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import comitia
 from benchmarks import peers
-from benchmarks.inputs import kmeans_committee
 from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.requests import ARROW, NPY, PARQUET
 from tests.calls import npy, post
+from tests.consensus.simulated import kmeans_committee
 from tests.servers import Service, eventually
 
 

@@ -25,9 +25,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
 from benchmarks.datasets import BUNDLED, load
-from benchmarks.inputs import kmeans_committee
 from comitia.protocol.studies import MIN_CELL
-from comitia.studies.preparation import finest
+from comitia.studies.by_rows.fused_rows import finest
+from tests.consensus.simulated import kmeans_committee
 
 OWNERS = 4
 REFERENCE_ROWS = 200

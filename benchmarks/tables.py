@@ -22,13 +22,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from comitia.tables.formats.workbook import write_workbook
+from comitia.tables.output.workbook import write_workbook
 from tests.calls import noisy
 from tests.servers import Service
 
 READ = """
 import sys, time
-from comitia.tables.read import ANY_SIZE, read_labels
+from comitia.tables.labels.read import ANY_SIZE, read_labels
 started = time.perf_counter()
 table = read_labels(sys.argv[1:] if sys.argv[2:] else sys.argv[1], limits=ANY_SIZE)
 print(f"{table.shape} in {time.perf_counter() - started:.2f} s after the imports")

@@ -23,10 +23,10 @@ from sklearn.datasets import make_blobs
 
 import comitia
 from benchmarks import peers
-from benchmarks.inputs import kmeans_committee
 from benchmarks.speed import timed
 from comitia.protocol.requests import CSV, JSON
 from tests.calls import ended, post
+from tests.consensus.simulated import kmeans_committee
 from tests.servers import Service, eventually
 
 K, SWEEP = 7, [4, 5, 6, 7, 8]

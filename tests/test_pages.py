@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee
 from comitia.protocol.tables import TableOptions
 from comitia_service.consensus.graph.partitions import seed_clusters
 from comitia_service.consensus.methods.options import Options
 from comitia_service.consensus.methods.registry import METHODS, PASSES, Method, describe
 from tests.consensus.committees import P, ask, members
+from tests.findings.cohort import cohort
 from tests.manual import DOCS, blocks
 
 
@@ -35,7 +37,6 @@ def run_shell(page):
 @pytest.mark.parametrize(
     "page",
     [
-        "../README.md",
         "quickstart.md",
         "clustering.md",
         "methods.md",
@@ -46,6 +47,14 @@ def run_shell(page):
 )
 def test_python_examples(page):
     exec(compile("".join(blocks(page, "python")), page, "exec"), {})
+
+
+def test_the_readme_finds_groups_in_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cohort()[0].to_csv("features.csv", index=False)
+    names = {}
+    exec(blocks("../README.md", "python")[0], names)
+    assert names["found"].k == 3
 
 
 @pytest.mark.usefixtures("_at_the_service")

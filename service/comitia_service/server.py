@@ -49,7 +49,7 @@ async def serve(
         await _provide_first_key(settings, store)
         executor: Executor = Runner(settings, store, pool, scratch)
         if settings.dask_scheduler:
-            from comitia_service.jobs.cluster import DaskExecutor  # Dask is an extra.
+            from comitia_service.jobs.dask_executor import DaskExecutor  # Dask is an extra.
 
             executor = await stack.enter_async_context(DaskExecutor(settings, store))
         dispatcher = Dispatcher(settings, store, executor)

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from comitia.labelspace import quotas
+from comitia.labelspace import cgroups
 from comitia.protocol.errors import ComitiaError
 from comitia.protocol.keys import default_data_dir, is_loopback
 from comitia.protocol.limits import Limits
@@ -38,13 +38,13 @@ _PROCESS_BYTES = 2**28
 
 def _default_workers() -> int:
     """One task already uses every core, so more workers buy fairness rather than speed."""
-    return 2 if quotas.cores() >= 4 and (quotas.memory_bytes() or 2**33) >= 2**33 else 1
+    return 2 if cgroups.cores() >= 4 and (cgroups.memory_bytes() or 2**33) >= 2**33 else 1
 
 
 def _default_worker_memory(given: dict[str, Any]) -> int:
     """A share of the container's quota, past which the kernel may kill the API along with it."""
     most = 8 * 2**30
-    if (quota := quotas.memory_bytes()) is None:
+    if (quota := cgroups.memory_bytes()) is None:
         return most
     spare = quota - _PROCESS_BYTES * (1 + given.get("reserve_worker", True))
     return int(max(2 * _PROCESS_BYTES, min(most, spare // given.get("workers", 1))))

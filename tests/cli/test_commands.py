@@ -188,3 +188,16 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "pydantic", "httpx", "numba", "sklearn", "pyarrow", "fastapi"}
+
+
+def test_help_lists_by_topic_only_the_options_that_apply(comitia):
+    features, labels = (comitia(f"{name} --help").out for name in ("cluster", "consensus"))
+    assert features.index("Reading the table:") < features.index("--obsm")
+    assert features.index("Making the committee:") < features.index("--members")
+    assert ("--case" in features, "--case" in labels, "--obsm" in labels) == (False, True, False)
+
+
+def test_an_audit_takes_a_share_of_the_features(comitia):
+    pd.DataFrame(make_blobs(60, 4, random_state=0)[0], columns=[*"abcd"]).to_csv("in.csv")
+    done = comitia("audit --features in.csv --feature-share 0.5 --members 4 --json")
+    assert (done.code, json.loads(done.out)["members"]) == (0, 4)

@@ -129,8 +129,8 @@ def test_an_answer_from_something_else_is_a_clear_error(relayed, relay):
 
 def test_a_private_service_serves_its_client_alone_and_ends_with_it():
     with comitia.Client() as client:
-        assert client.consensus(ROWS).k == 2
-        private = client._connection._private
+        assert client.submit(ROWS).result().k == 2
+        private = client.connection._private
         family = [service := psutil.Process(private.process.pid), *service.children()]
         with comitia.Client(client.url) as stranger, pytest.raises(comitia.Unauthorized):
             stranger.consensus(ROWS)
@@ -140,7 +140,7 @@ def test_a_private_service_serves_its_client_alone_and_ends_with_it():
 
 def test_a_private_service_ends_when_its_client_is_killed():
     program = (
-        "from comitia.client.private import PrivateService; service = PrivateService(); "
+        "from comitia.client.private_service import PrivateService; service = PrivateService(); "
         "print(service.folder, flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
-from comitia.tables.labels import LabelTable, positions
+from comitia.tables.label_table import LabelTable, positions
 from comitia_service.consensus.pipeline import find_consensus
 from comitia_service.consensus.scores import scoring
 

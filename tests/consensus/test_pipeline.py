@@ -135,7 +135,7 @@ def test_imbalance_lets_a_cut_follow_unequal_groups():
 
 def test_new_objects_are_placed_by_their_labels():
     labels, truth = noisy([300, 200, 100], 12, flip=0.3)
-    outcome = find_consensus(labels[::2], ConsensusParameters(k=3), keep_model=True)
+    outcome = find_consensus(labels[::2], ConsensusParameters(k=3), with_model=True)
     placed = outcome.model.assign(np.r_[labels[1::2], [[77] * 12]])
     assert (placed.labels[:-1] == truth[1::2]).mean() > 0.98
     assert placed.confidence[:-1].mean() > 0.85

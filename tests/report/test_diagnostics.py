@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from comitia.labelspace.tallies import tally
 from comitia.protocol.parameters import ConsensusParameters
-from comitia.report.tallies import tally
 from comitia_service.consensus.answer import object_map, summary
 from comitia_service.consensus.pipeline import find_consensus
 from tests.consensus.committees import ask, members, noisy

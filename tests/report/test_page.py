@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from comitia.clustering.profiles import Marker, Profile
+from comitia.findings.profiles import Marker, Profile
 from comitia.protocol.messages import Notice
-from comitia.report.context import FromFeatures
+from comitia.report.context import FromFeatures, StructureTest
 from comitia.report.html import render_report
 from tests.consensus.committees import P, ask, members, noisy
 
@@ -94,7 +94,12 @@ def full(tmp_path_factory):
         member.name = (HOSTILE, LONG, "leiden_0.8")[at % 3]
     summary.warnings.append(Notice.of("named", "About {members}.", members=[LONG, HOSTILE]))
     markers = [Marker(name, 123_456.7, 0.001, 1.5) for name in (HOSTILE, LONG)]
-    local = FromFeatures(0.01, [HOSTILE], [Profile(0, 80, markers, [LONG, HOSTILE])], features=2)
+    local = FromFeatures(
+        StructureTest(0.01, True),
+        [HOSTILE],
+        [Profile(0, 80, markers, [LONG, HOSTILE])],
+        n_features=2,
+    )
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_text(render_report(summary, [HOSTILE, LONG] * 90, local, source=HOSTILE), "utf-8")
     return path.as_uri()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from comitia.protocol.answers import KChoice, KScore, Summary
-from comitia.report.context import FromFeatures
+from comitia.report.context import FromFeatures, StructureTest
 from comitia.report.method import method_paragraph
 from comitia.report.verdict import Verdict
 from comitia.version import VERSION
@@ -61,7 +61,8 @@ def test_a_compromise_is_not_called_the_best_supported():
     ],
 )
 def test_says_whether_the_structure_was_tested(p_value, headline, method):
-    verdict = Verdict(ask(FOUR, k=4).summary, FromFeatures(p_value, []))
+    test = p_value and StructureTest(p_value, has_groups=p_value <= 0.05)
+    verdict = Verdict(ask(FOUR, k=4).summary, FromFeatures(test, []))
     assert verdict.headline == headline
     assert method in method_paragraph(verdict)
 

@@ -1,4 +1,4 @@
-"""What a container does to a service: a read-only root, a strange user id, and quotas."""
+"""What a container does to a service: a read-only root, a strange user id, and cgroups."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pytest
 import yaml
 from numba.core.caching import UserProvidedCacheLocator
 
-from comitia.labelspace import quotas
+from comitia.labelspace import cgroups
 from comitia_service.settings import Settings
 from tests.calls import CONSENSUS, result, submit
 from tests.servers import Confined, can_confine, environment
@@ -80,8 +80,8 @@ def limit(tmp_path, monkeypatch):
             (tmp_path / name).write_text(f"{text}\n")
 
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(quotas, "MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(quotas, "GROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(cgroups, "GROUPS", tmp_path)
     return limit
 
 
@@ -110,7 +110,7 @@ def limit(tmp_path, monkeypatch):
 )
 def test_defaults_follow_the_quotas(limit, membership, files):
     limit(membership, files)
-    assert (quotas.cores(), quotas.memory_bytes()) == (2, 2 * GIB)
+    assert (cgroups.cores(), cgroups.memory_bytes()) == (2, 2 * GIB)
     assert Settings().workers == 1
     for workers in (1, 2):
         assert GIB < workers * Settings(workers=workers).worker_memory_bytes < 2 * GIB
@@ -119,7 +119,7 @@ def test_defaults_follow_the_quotas(limit, membership, files):
 def test_without_quotas_the_defaults_follow_the_machine(limit):
     unlimited = {"cpu/cpu.cfs_quota_us": -1, "memory/memory.limit_in_bytes": 2**63 - 4096}
     limit("4:memory:/\n3:cpu:/", unlimited | {"cpu/cpu.cfs_period_us": 100_000})
-    assert (quotas.cores(), quotas.memory_bytes()) == (64, None)
+    assert (cgroups.cores(), cgroups.memory_bytes()) == (64, None)
     assert (Settings().workers, Settings().worker_memory_bytes) == (2, 8 * GIB)
 
 

@@ -5,16 +5,16 @@ import tarfile
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import httpx
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import comitia
-from comitia.protocol.studies import MAX_UPLOADS
 from tests.servers import Service
 from tests.store.owner_sample import OWNER_SAMPLES, calls, features, rows
 from tests.store.sample import KEY
-from tests.studies.cast import IDS, TRUTH, noisy
+from tests.studies.cast import IDS, TRUTH, noisy, refusal
 
 FOUND = {path.name.removesuffix(".tar.xz") for path in OWNER_SAMPLES.glob("*.xz")}
 
@@ -49,7 +49,7 @@ def test_a_job_receipt_gives_back_ids_and_names_and_codes_new_rows(release, monk
         ("by-schema", {"features": features(3)}),
     ],
 )
-def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, data):
+def test_a_study_gives_its_old_result_and_goes_on_unless_it_is_read_only(release, study, data):
     if study not in release.contents:
         pytest.skip("that release had no such study")
     with ExitStack() as stack:
@@ -62,8 +62,10 @@ def test_a_study_gives_its_old_result_and_goes_on_to_a_new_run(release, study, d
             ]
         )
         assert rows(a.result()) == release.contents[study]
-        if c.join():
-            a.admit("c")
+        if a.terms.is_read_only:
+            return
+        c.join()
+        a.admit("c")
         c.contribute(c.prepare(**data))
         assert coordinator.run(k=3).owners == ["a", "b", "c"]
         assert np.mean(a.result().labels == release.contents[study]["label"]) > 0.9
@@ -85,12 +87,36 @@ def test_a_study_keeps_its_own_terms(release):
     written = json.loads(path.read_text())
     with comitia.Owner(path, release.url) as owner:
         study = owner.status()
-        assert study.terms.model_dump(exclude_none=True) == written["terms"]
-        assert (study.runs_used, study.owners[1].uploads) == (len(study.runs), 1)
-        if study.terms.version == 1:
-            assert "from its coordinator" in str(owner.prepare(labels=noisy(), ids=IDS).disclosure)
-            for seed in range(MAX_UPLOADS + 1):
-                owner.contribute(owner.prepare(labels=noisy()[seed:], ids=IDS[seed:]))
-            assert owner.status().owners[1].uploads > MAX_UPLOADS
-    # An earlier client can still read the file.
-    assert all(json.loads(path.read_text())[name] == written[name] for name in ("format", "terms"))
+    assert written["terms"].items() <= study.terms.model_dump().items()
+    assert (study.runs_used, study.owners[1].uploads) == (len(study.runs), 1)
+    assert json.loads(path.read_text())["format"] == written["format"]
+    assert "secret" not in json.loads(path.read_text())
+
+
+def test_a_study_whose_coordinator_had_the_secret_takes_nothing_new(release):
+    folder = release.home / "by-id"
+    with (
+        comitia.Owner(folder / "a.json", release.url) as owner,
+        comitia.Coordinator(folder / "coordinator.json", release.url) as coordinator,
+    ):
+        if not owner.terms.is_read_only:
+            pytest.skip("the owners of that release made the secret")
+        refusals = [
+            refusal(owner.prepare, labels=noisy(), ids=IDS),
+            refusal(coordinator.run, k=3),
+            refusal(coordinator.invite, "c", folder / "again.json"),
+        ]
+        assert {each.code for each in refusals} == {"study_read_only"}
+        assert "Create a new study" in str(refusals[0])
+        # The client of that release would not ask first, so the service must refuse by itself.
+        held = json.loads((folder / "a.json").read_text())
+        sent = httpx.put(
+            f"{release.url}/v1/studies/{held['study']}/contribution",
+            params={"members": 1, "fingerprint": "0" * 16},
+            headers={"Authorization": f"Bearer {held['token']}"},
+            content=bytes(18),
+        )
+        assert (sent.status_code, sent.json()["code"]) == (409, "study_read_only")
+        assert "3 clusters" in coordinator.report()
+        owner.withdraw()
+        assert coordinator.status().runs == []

@@ -10,7 +10,7 @@ import pytest
 
 import comitia
 from comitia.protocol.studies import Keyring
-from comitia.studies.credentials import Credentials
+from comitia.studies.parties.credentials import Credentials
 
 OBJECTS = 90
 IDS = np.array([f"patient-{row}" for row in range(OBJECTS)])

@@ -7,11 +7,11 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from comitia.protocol.studies import PSEUDONYM
 from comitia.protocol.tables import TableOptions
-from comitia.studies.draft import Offer
-from comitia.studies.preparation import Holdings, by_first_appearance, prepare
+from comitia.studies.by_rows.fused_rows import Holdings, by_first_appearance, fuse_and_audit
+from comitia.studies.contributions.draft import Offer
 from comitia_service.studies.agreement import agreeing_groups, p_value
 from comitia_service.studies.contribution import Contributed
-from comitia_service.studies.linkage import Linkage
+from comitia_service.studies.linked_owners import LinkedOwners
 from tests.studies.cast import noisy
 
 
@@ -19,13 +19,13 @@ def linked(*labels, rows=None):
     names = "abcdefgh"[: len(labels)]
     sent = [Contributed(np.zeros(len(own), PSEUDONYM), own.astype(np.int16)) for own in labels]
     places = rows or [np.arange(len(own)) for own in labels]
-    return Linkage.of(dict(zip(names, sent, strict=True)), places)
+    return LinkedOwners.of(dict(zip(names, sent, strict=True)), places)
 
 
 def as_sent(features, seed, members=5):
     options = {"members": members, "seed": seed}
     own = Holdings.read(Offer(features, None, None, TableOptions(), 5, None, None, options))
-    return by_first_appearance(prepare(Holdings(own.committee, None), 5).codes)
+    return by_first_appearance(fuse_and_audit(Holdings(own.committee, None), 5).codes)
 
 
 def test_at_most_two_of_a_hundred_honest_studies_lose_an_owner():

@@ -8,8 +8,8 @@ from sklearn.metrics import r2_score
 from sklearn.preprocessing import OneHotEncoder
 
 import comitia
-from comitia.studies.preparation import Holdings, by_first_appearance, prepare
-from comitia.studies.recovery import PENALTIES
+from comitia.studies.by_rows.attack import PENALTIES
+from comitia.studies.by_rows.fused_rows import Holdings, by_first_appearance, fuse_and_audit
 
 WINE = load_wine().data
 
@@ -20,7 +20,7 @@ def committee():
 
 
 def test_the_audit_describes_the_codes_that_would_leave(committee):
-    sent = prepare(Holdings(committee, None), 5)
+    sent = fuse_and_audit(Holdings(committee, None), 5)
     before = np.unique(committee.codes, axis=0, return_counts=True)[1]
     after = np.unique(sent.codes, axis=0, return_counts=True)[1]
     audit = sent.disclosure
@@ -32,7 +32,7 @@ def test_the_audit_describes_the_codes_that_would_leave(committee):
 def test_codes_say_nothing_of_the_labels_names():
     labels = np.repeat([[0, 1], [1, 1], [2, 0]], 5, axis=0)
     tables = [comitia.read_labels(each) for each in (labels, 90 - 7 * labels)]
-    first, second = (prepare(Holdings(table, None), 5).codes for table in tables)
+    first, second = (fuse_and_audit(Holdings(table, None), 5).codes for table in tables)
     assert np.array_equal(by_first_appearance(first), by_first_appearance(second))
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from comitia import InvalidInput
 from comitia.labelspace.committee import Committee
-from comitia.studies.fusion import fuse
+from comitia.studies.by_rows.fusion import fuse
 
 
 def noisy(objects, members, clusters, seed, missing=0.0):

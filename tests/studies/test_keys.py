@@ -8,7 +8,7 @@ from threading import Barrier
 import pytest
 
 import comitia
-from comitia.studies.sealing import OwnKeys, new_private_key
+from comitia.studies.keys.sealing import OwnKeys, new_private_key
 from tests.servers import Service
 from tests.studies.cast import IDS, Cast, alter_store, refusal
 

@@ -5,7 +5,7 @@ import pytest
 
 from comitia.protocol.studies import PSEUDONYM
 from comitia_service.studies.contribution import Contributed
-from comitia_service.studies.linkage import Linkage
+from comitia_service.studies.linked_owners import LinkedOwners
 from comitia_service.studies.shared_rows import ByIds
 
 
@@ -16,7 +16,7 @@ def linkage(holdings):
         return Contributed(np.frombuffer(raw, PSEUDONYM), np.zeros((len(objects), 1), np.int16))
 
     owners = {name: sent(objects) for name, objects in holdings.items()}
-    return Linkage.of(owners, ByIds(None).places(list(owners.values())))
+    return LinkedOwners.of(owners, ByIds(None).places(list(owners.values())))
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.metrics import r2_score
 from sklearn.preprocessing import OneHotEncoder
 
-from comitia.studies.pseudonyms import linking_key, pseudonymise
+from comitia.studies.keys.pseudonyms import linking_key, pseudonymise
 from tests.servers import Service
 from tests.studies.cast import IDS, TRUTH, noisy, refusal, stored_files
 

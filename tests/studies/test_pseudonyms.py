@@ -15,9 +15,9 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from comitia import InvalidInput
 from comitia.protocol.studies import FixedTerms, Sealed
-from comitia.studies.ids import spell
-from comitia.studies.pseudonyms import fingerprint, linking_key, pseudonymise
-from comitia.studies.sealing import OwnKeys, short_code
+from comitia.studies.by_rows.ids import spell
+from comitia.studies.keys.pseudonyms import fingerprint, linking_key, pseudonymise
+from comitia.studies.keys.sealing import OwnKeys, short_code
 
 SECRET, STUDY = b"0123456789abcdef0123456789abcdef", "study-1"
 KEY = linking_key(SECRET, STUDY)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from comitia.studies.report import render_study_report
+from comitia.studies.parties.report import render_study_report
 from tests.studies.cast import OBJECTS, refusal
 
 

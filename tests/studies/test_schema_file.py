@@ -2,9 +2,9 @@
 
 import pytest
 
-from comitia.studies.schemas.schema import Feature, Schema
-from comitia.studies.schemas.schema_file import read_schema, schema_table
-from comitia.tables.write import save_table
+from comitia.studies.agreed.schema import Feature, Schema
+from comitia.studies.agreed.schema_file import read_schema, schema_table
+from comitia.tables.output.write import save_table
 from tests.studies.cast import refusal
 
 SCHEMA = Schema(

@@ -14,10 +14,10 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
 from comitia.protocol.studies import Contribution, RunParameters, Terms
-from comitia.studies.pseudonyms import linking_key
-from comitia.studies.schemas import groups
-from comitia.studies.schemas.partitions import Partitions
-from comitia.studies.schemas.schema_file import read_schema
+from comitia.studies.agreed.schema_file import read_schema
+from comitia.studies.by_schema import groups
+from comitia.studies.by_schema.partitions import Partitions
+from comitia.studies.keys.pseudonyms import linking_key
 from comitia_service.studies.counted_cells import MOST_ROWS, BySchema
 from comitia_service.studies.run_inputs import Stored
 from tests.client.relay import Relay

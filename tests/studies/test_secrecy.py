@@ -7,7 +7,7 @@ from base64 import b16encode, b64encode
 import numpy as np
 import pandas as pd
 
-from comitia.studies.pseudonyms import linking_key, pseudonymise
+from comitia.studies.keys.pseudonyms import linking_key, pseudonymise
 from tests.client.relay import Relay
 from tests.studies.cast import OBJECTS, TRUTH, noisy
 

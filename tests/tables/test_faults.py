@@ -8,7 +8,7 @@ import pytest
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_labels, read_new_labels
+from comitia.tables.labels.read import read_labels, read_new_labels
 from tests.tables.samples import as_frame
 
 MESSY = pd.DataFrame(

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import read_features
+from comitia.tables.features.read import read_features
 
 VALUES = [[1234.5, -0.25], [7.0, 3.0], [0.125, 1e-5]]
 
@@ -66,7 +66,7 @@ def test_gaps_and_declared_codes_are_filled_with_the_median():
 
 def test_imputing_leaves_the_callers_array_alone():
     values = np.array([[1.0], [np.nan], [3.0]])
-    assert read(values, impute=True).values[1, 0] == 2
+    assert read(values).values[1, 0] == 2
     assert np.isnan(values[1, 0])
 
 

@@ -7,7 +7,7 @@ import pytest
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_labels
+from comitia.tables.labels.read import read_labels
 from tests.tables.samples import as_frame
 
 A = "id,c\np,1\nq,1\nr,2\n"

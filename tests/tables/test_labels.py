@@ -9,7 +9,7 @@ import pytest
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_ids, read_labels, read_new_labels
+from comitia.tables.labels.read import read_ids, read_labels, read_new_labels
 
 
 def as_csv(rows):

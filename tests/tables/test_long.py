@@ -9,7 +9,7 @@ import pytest
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_labels
+from comitia.tables.labels.read import read_labels
 from tests.calls import noisy
 from tests.tables.samples import as_frame
 

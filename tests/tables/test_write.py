@@ -10,10 +10,10 @@ import pytest
 
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.align import read_partition
-from comitia.tables.labels import LabelTable
-from comitia.tables.read import read_labels
-from comitia.tables.write import assignment_table, committee_table, save_table, write_table
+from comitia.tables.label_table import LabelTable
+from comitia.tables.labels.partitions import read_partition
+from comitia.tables.labels.read import read_labels
+from comitia.tables.output.write import assignment_table, committee_table, save_table, write_table
 
 IDS = ["=1+1", "<script>", 'a,"b"', "-5", "@x", "01"]
 OBJECTS = Assignment(

@@ -1,19 +1,22 @@
 """`comitia audit`, and the options by which an owner names their data."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from typer import BadParameter, Option
 
-from comitia.cli.options import CommitteeFlags, Json, TableFlags, with_flags
+from comitia.cli.flags import with_flags
+from comitia.cli.options import AnyTableFlags, CommitteeFlags, Json
 from comitia.cli.study_options import SchemaFile
 
 if TYPE_CHECKING:
-    from comitia.studies.audit import Audit
+    from comitia.studies.contributions.audit import Audit
 
 
 @dataclass(frozen=True)
 class DataFlags:
+    title: ClassVar[str] = "Your data"
+
     features: Annotated[
         str | None, Option(metavar="FILE", help="Features, to be clustered on this machine.")
     ] = None
@@ -29,7 +32,7 @@ class DataFlags:
         str | None, Option(metavar="FILE", help="With --labels: those of the reference rows.")
     ] = None
 
-    def read(self, table: TableFlags, committee: CommitteeFlags) -> dict[str, Any]:
+    def read(self, table: AnyTableFlags, committee: CommitteeFlags) -> dict[str, Any]:
         """The arguments of `audit` and `Owner.prepare`."""
         if not (self.features or self.labels):
             raise BadParameter("give --features or --labels")
@@ -37,11 +40,11 @@ class DataFlags:
         if self.labels and recipe:
             raise BadParameter("options that make a committee do not go with --labels")
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return given | recipe | {"table": table.options()}
+        return given | {"table": table.options(), "committee": recipe}
 
 
 def in_words(disclosure: "Audit") -> str:
-    """With its warnings' cures spelled as flags."""
+    """The audit as text, with the advice in its warnings spelled as flags."""
     from comitia.cli.terminal import as_flag
 
     reading = disclosure.reading
@@ -52,7 +55,7 @@ def in_words(disclosure: "Audit") -> str:
 @with_flags
 def audit(
     data: DataFlags,
-    table: TableFlags,
+    table: AnyTableFlags,
     committee: CommitteeFlags,
     reference: Annotated[
         str | None, Option(metavar="FILE", help="The study's reference set, if it has one.")
@@ -69,7 +72,7 @@ def audit(
       comitia audit --labels labels.csv --features patients.csv --json
     """
     from comitia.cli.terminal import printable
-    from comitia.studies import rehearsal
+    from comitia.studies.parties.audit import audit as disclosure_of
 
-    disclosure = rehearsal.audit(**data.read(table, committee), reference=reference, schema=schema)
+    disclosure = disclosure_of(**data.read(table, committee), reference=reference, schema=schema)
     print(disclosure.model_dump_json() if as_json else printable(in_words(disclosure)))

@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from comitia.cli.flags import with_flags
 from comitia.cli.options import (
     CommitteeFlags,
     ConnectionFlags,
     ConsensusFlags,
+    FeatureTableFlags,
     Json,
     Output,
     Report,
-    TableFlags,
-    with_flags,
 )
 
 if TYPE_CHECKING:
-    from comitia.clustering.model import Model
-    from comitia.clustering.profiles import Profile
+    from comitia.findings.model import Model
+    from comitia.findings.profiles import Profile
 
 Features = Annotated[
-    str, Argument(metavar="FEATURES", help="A table with one row an object; - is standard input.")
+    str, Argument(metavar="FEATURES", help="One row for each object; - is standard input.")
 ]
 ModelFile = Annotated[
     Path | None, Option("--model", metavar="FILE", help="Also save a model, for `comitia assign`.")
@@ -35,7 +35,7 @@ def cluster(
     features: Features,
     request: ConsensusFlags,
     recipe: CommitteeFlags,
-    table: TableFlags,
+    table: FeatureTableFlags,
     connection: ConnectionFlags,
     test: Annotated[bool, Option(help="Test whether there are groups at all.")] = True,
     output: Output = None,
@@ -45,7 +45,7 @@ def cluster(
 ) -> None:
     """Find the groups in a table of features, if it has any, and say what sets them apart.
 
-    The features stay on this machine. Only the labels of many clusterings of them are sent.
+    The features stay on this machine. With a URL, only the labels of many clusterings are sent.
 
     \b
     Examples:
@@ -53,12 +53,13 @@ def cluster(
       comitia cluster patients.csv --sweep 2-8 --model cohort.model -o groups.csv
     """
     from comitia.cli import display
+    from comitia.findings.findings import find_groups
 
     display.check_outputs(features, output, report, model)
     parameters, keywords = request.parameters(diagnostics=False), recipe.keywords()
     data = table.features(features)
     with connection.client() as client:
-        found = client.cluster(data, committee=keywords, test=test, **parameters)
+        found = find_groups(client, data, committee=keywords, test=test, **parameters)
     display.say(" ".join(found.committee.decisions))
     display.show_result(found, output, report, as_json, {"p_value": found.p_value}, [features])
     show_profiles(found.profiles)
@@ -70,7 +71,7 @@ def cluster(
 def assign(
     model: Annotated[Path, Argument(metavar="MODEL", help="What `--model` saved.")],
     features: Features,
-    table: TableFlags,
+    table: FeatureTableFlags,
     output: Output = None,
 ) -> None:
     """Place new objects in a model's clusters, and flag those unlike any that it has seen.
@@ -82,7 +83,7 @@ def assign(
       comitia assign cohort.model new-patients.csv -o placed.csv
     """
     from comitia.cli import display
-    from comitia.clustering.model_file import load_model
+    from comitia.findings.model import load_model
 
     display.check_outputs(features, output)
     display.check_outputs(model, output)
@@ -98,7 +99,7 @@ def show_profiles(profiles: list["Profile"]) -> None:
     from comitia.cli.display import say
 
     for profile in profiles[:SHOWN_PROFILES]:
-        marks = [f"{m.feature} {m.mean:.4g} against {m.elsewhere:.4g}" for m in profile.features]
+        marks = [f"{m.feature} {m.mean:.4g} against {m.elsewhere:.4g}" for m in profile.markers]
         if marks:
             say(f"Cluster {profile.label}: {'; '.join(marks[:SHOWN_FEATURES])}")
 

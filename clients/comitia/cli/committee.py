@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter
 
-from comitia.cli.options import CommitteeFlags, Json, Output, TableFlags, with_flags
+from comitia.cli.flags import with_flags
+from comitia.cli.options import CommitteeFlags, FeatureTableFlags, Json, Output
 
 
 @with_flags
@@ -15,14 +16,14 @@ def committee(
         Argument(metavar="FEATURES", help="CSV, TSV, .gz, Parquet or .npy; - is standard input."),
     ],
     recipe: CommitteeFlags,
-    table: TableFlags,
+    table: FeatureTableFlags,
     output: Output = None,
     as_json: Json = False,
 ) -> None:
     """Cluster a table of features many times, on this machine.
 
-    FEATURES has one row an object, and numbers or categories in its columns. The labels that come
-    out are the input of `comitia consensus`.
+    FEATURES has one row for each object, and numbers or categories in its columns. The labels that
+    come out are the input of `comitia consensus`.
 
     \b
     Examples:
@@ -31,7 +32,7 @@ def committee(
       comitia committee features.csv --generator kmeans,fukunaga --member-k 2-10 -o labels.csv
     """
     from comitia.cli import display
-    from comitia.tables.write import committee_table
+    from comitia.tables.output.write import committee_table
 
     if as_json and output is None:
         raise BadParameter("it prints a summary, so give -o for the labels", param_hint="--json")

@@ -4,17 +4,17 @@ from typing import Annotated
 
 from typer import Argument
 
+from comitia.cli.flags import with_flags
 from comitia.cli.options import (
     ConnectionFlags,
     ConsensusFlags,
     Json,
+    LabelTableFlags,
     Output,
     Report,
-    TableFlags,
-    with_flags,
 )
 
-Labels = Annotated[
+LabelFiles = Annotated[
     list[str],
     Argument(
         metavar="LABELS...",
@@ -26,9 +26,9 @@ Labels = Annotated[
 
 @with_flags
 def consensus(
-    labels: Labels,
+    labels: LabelFiles,
     request: ConsensusFlags,
-    table: TableFlags,
+    table: LabelTableFlags,
     connection: ConnectionFlags,
     output: Output = None,
     report: Report = None,
@@ -36,8 +36,8 @@ def consensus(
 ) -> None:
     """Turn many clusterings into one, with a confidence for each object.
 
-    LABELS has one row an object and one column a clustering. Only integer codes are sent. Without
-    a URL, a private service runs on this machine for as long as the command does.
+    LABELS has one row for each object and one column for each clustering. Without a URL, the
+    command computes the consensus itself. With a URL, only integer codes are sent.
 
     \b
     Examples:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from comitia.cli.options import ConnectionFlags, with_flags
+from comitia.cli.flags import with_flags
+from comitia.cli.options import ConnectionFlags
 from comitia.cli.study_options import PartyFlags
 
 OWNERS = ("north", "east", "west")
@@ -28,8 +29,9 @@ def demo(
     from sklearn.metrics import adjusted_rand_score as ari
 
     from comitia.cli import display
-    from comitia.studies.audit import Disclosure
-    from comitia.studies.owner import Owner
+    from comitia.studies.by_rows.disclosure import Disclosure
+    from comitia.studies.parties.creation import create_study
+    from comitia.studies.parties.owner import Owner
 
     pixels, digits = load_digits(return_X_y=True)
     k, ids = len(set(digits)), [f"image-{row}" for row in range(len(digits))]
@@ -43,7 +45,7 @@ def demo(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         client = stack.enter_context(connection.client())
-        coordinator = stack.enter_context(client.create_study("demo", OWNERS, folder))
+        coordinator = stack.enter_context(create_study(client.connection, "demo", OWNERS, folder))
         stack.callback(coordinator.delete)
         owners = [
             stack.enter_context(PartyFlags(**vars(connection)).open(Owner, folder / f"{name}.json"))
@@ -53,7 +55,7 @@ def demo(
             owner.join()
         for owner, share in zip(owners, shares, strict=True):
             features = pixels[:, share]
-            draft = owner.prepare(features=features, ids=ids, seed=seed)
+            draft = owner.prepare(features=features, ids=ids, committee={"seed": seed})
             owner.contribute(draft)
             audit = draft.disclosure
             assert isinstance(audit, Disclosure)

@@ -20,8 +20,8 @@ from comitia.report.wording import count as count
 from comitia.report.wording import series
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed, quoted
-from comitia.tables.labels import LabelTable
-from comitia.tables.write import check_output_name, save_table, write_table
+from comitia.tables.label_table import LabelTable
+from comitia.tables.output.write import check_output_name, save_table, write_table
 
 if TYPE_CHECKING:
     from comitia.client.result import Result
@@ -42,7 +42,7 @@ def say(text: str, style: str | None = None) -> None:
 
 @contextmanager
 def working(title: str) -> Iterator[None]:
-    """A spinner, at a terminal only."""
+    """Show a spinner while the block runs, if standard error is a terminal."""
     if not console.is_terminal:
         yield
         return
@@ -53,7 +53,7 @@ def working(title: str) -> Iterator[None]:
 def described(table: Read) -> Read:
     """Say what was read, so that a wrong guess is seen."""
     if isinstance(table, FeatureTable):
-        rows, names, kind = table.values.shape[0], [each.name for each in table.columns], "feature"
+        rows, names, kind = len(table), [each.name for each in table.columns], "feature"
     else:
         rows, names, kind = len(table), table.members, "label column"
     place = f"column {quoted(table.id_column)}" if table.id_column else "the first column"
@@ -130,35 +130,36 @@ def show_result(
         # Only the files' names: a report is passed around, and folders can be private.
         names = series([Path(source).name for source in sources if source != "-"], SHOWN_FILES)
         write_page(result.report(printable(names)), report)
-    _summarise(result, (tested or {}).get("p_value"))
+    _summarise(result)
 
 
 def show_columns(rows: Sequence[Sequence[str]]) -> None:
-    """Aligned text on standard output."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
+    """Print the rows on standard output, with their columns aligned."""
+    shown = [[printable(entry) for entry in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
         show_line("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _summarise(result: "Result", p_value: float | None) -> None:
+def _summarise(result: "Result") -> None:
     summary = result.summary
-    chosen = " (chosen)" if summary.k_choice else ""
+    verb = "Found" if summary.k_choice else "Made"
     sampled = "" if summary.exact else ", fitted on a sample"
     say(
-        f"{count(summary.k, 'cluster')}{chosen} by {summary.method}{sampled}; "
-        f"ANMI {summary.anmi:.4f}",
+        f"{verb} {count(summary.k, 'cluster')} with the method {summary.method}{sampled}. "
+        f"Agreement with the input clusterings (ANMI): {summary.anmi:.2f}.",
         "bold",
     )
     sizes = [f"{cluster.size:,}" for cluster in summary.clusters]
-    say(f"  sizes: {' / '.join(sizes[:SHOWN_CLUSTERS])}{' ...' * (len(sizes) > SHOWN_CLUSTERS)}")
+    more = " ..." if len(sizes) > SHOWN_CLUSTERS else ""
+    say(f"  sizes: {' / '.join(sizes[:SHOWN_CLUSTERS])}{more}")
     if summary.k_choice and summary.k_choice.near_ties:
         say(f"  nearly as good: k = {', '.join(map(str, summary.k_choice.near_ties))}")
     confidence = result.objects.confidence
     if confidence is not None and not np.isnan(confidence).all():
         unsure = count(int((confidence < UNSURE).sum()), "object")
         say(f"  confidence: mean {np.nanmean(confidence):.2f}; {unsure} below {UNSURE}")
-    say(f"  {structure_line(p_value)}")
+    say(f"  {structure_line(result.from_features.test if result.from_features else None)}")
     for step in summary.sweep or []:
         redrawn = (
             "" if step.pac is None else f", stability {step.stability:.2f}, PAC {step.pac:.2f}"

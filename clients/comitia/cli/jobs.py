@@ -6,31 +6,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from comitia.cli.consensus import Labels
+from comitia.cli.consensus import LabelFiles
+from comitia.cli.flags import Commands, with_flags
 from comitia.cli.options import (
     ConnectionFlags,
     ConsensusFlags,
     Json,
+    LabelTableFlags,
     Output,
     Report,
-    TableFlags,
     one_or_several,
-    with_flags,
 )
 
 if TYPE_CHECKING:
-    from comitia.client.client import Client
+    from comitia.client.label_client import LabelClient
     from comitia.protocol.jobs import JobStatus, Progress
 
-app = Typer(no_args_is_help=True, help="Submit a consensus as a job, and pick it up later.")
+app = Commands(no_args_is_help=True, help="Submit a consensus as a job, and pick it up later.")
 
 JobId = Annotated[str, Argument(metavar="ID", help="What `comitia job submit` printed.")]
 
 
-def lasting_client(connection: ConnectionFlags) -> "Client":
-    """Jobs and studies are stored, so a private service, which ends with the command, is no use."""
+def lasting_client(connection: ConnectionFlags) -> "LabelClient":
+    """A client of a running service. What a private service stored would end with the command."""
     from dataclasses import replace
 
     from comitia.protocol.errors import InvalidInput
@@ -48,7 +48,7 @@ def lasting_client(connection: ConnectionFlags) -> "Client":
 
 @contextmanager
 def progress_bar() -> Iterator["Progress | None"]:
-    """At a terminal only."""
+    """A callback that draws a progress bar, or None if standard error is not a terminal."""
     from rich.progress import Progress
 
     from comitia.cli.display import console
@@ -64,9 +64,9 @@ def progress_bar() -> Iterator["Progress | None"]:
 @app.command()
 @with_flags
 def submit(
-    labels: Labels,
+    labels: LabelFiles,
     request: ConsensusFlags,
-    table: TableFlags,
+    table: LabelTableFlags,
     connection: ConnectionFlags,
     wait: Annotated[bool, Option("--wait", help="Wait for the result; -o implies it.")] = False,
     idempotency_key: Annotated[
@@ -144,7 +144,11 @@ def result(
 @app.command()
 @with_flags
 def assign(
-    id: JobId, labels: Labels, table: TableFlags, connection: ConnectionFlags, output: Output = None
+    id: JobId,
+    labels: LabelFiles,
+    table: LabelTableFlags,
+    connection: ConnectionFlags,
+    output: Output = None,
 ) -> None:
     """Place new objects, labelled by the same members, in a job's clusters."""
     from comitia.cli import display

@@ -12,13 +12,14 @@ from comitia.cli.cluster import assign, cluster
 from comitia.cli.committee import committee
 from comitia.cli.consensus import consensus
 from comitia.cli.demo import demo
+from comitia.cli.flags import Commands
 from comitia.cli.methods import methods
 from comitia.cli.owners import contribute, join, result, withdraw
 from comitia.cli.scores import scores
 from comitia.cli.terminal import fail
 from comitia.version import VERSION
 
-app = typer.Typer(
+app = Commands(
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -35,12 +36,12 @@ for command in (
     scores,
     methods,
     audit,
+    join,
     contribute,
     result,
     withdraw,
 ):
     app.command()(command)
-app.command()(join)
 app.add_typer(studies.app, name="study")
 app.add_typer(jobs.app, name="job")
 

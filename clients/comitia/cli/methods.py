@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter
 
-from comitia.cli.options import ConnectionFlags, Json, with_flags
+from comitia.cli.flags import with_flags
+from comitia.cli.options import ConnectionFlags, Json
 
 if TYPE_CHECKING:
     from comitia.protocol.answers import MethodInfo
@@ -17,7 +18,7 @@ def methods(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Describe only this one.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List the service's consensus methods, or describe one with its options.
+    """List the consensus methods, or describe one with its options.
 
     \b
     Examples:

@@ -3,20 +3,19 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from typer import BadParameter, Option
 
-from comitia.cli.flags import with_flags as with_flags
-from comitia.cli.startup import spare_pandas
+from comitia.cli.imports import spare_pandas
 
 if TYPE_CHECKING:
-    from comitia.client.client import Client
+    from comitia.client.label_client import LabelClient
     from comitia.committees.fitted import FittedCommittee
     from comitia.protocol.tables import TableOptions
     from comitia.tables.feature_table import FeatureTable
-    from comitia.tables.labels import LabelTable
-    from comitia.tables.sources import Source
+    from comitia.tables.label_table import LabelTable
+    from comitia.tables.source import Source
 
 Names = list[str] | None
 
@@ -33,11 +32,15 @@ Output = Annotated[
 ]
 Report = Annotated[Path | None, _flag("FILE", "Also write an HTML report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
-Weights = Annotated[str | None, _flag("W,W,...", "One weight a member.")]
+Weights = Annotated[str | None, _flag("W,W,...", "One weight for each member.")]
 
 
 @dataclass(frozen=True)
 class TableFlags:
+    """The table options that apply to labels and to features alike."""
+
+    title: ClassVar[str] = "Reading the table"
+
     id_column: Annotated[str | None, _flag("COLUMN", "The column of ids. Default: found.")] = None
     no_ids: Annotated[bool, Option("--no-ids", help="The first column is data, not ids.")] = False
     columns: Annotated[Names, _flag("COLUMN", "Use only these, such as a,b or 'res.*'.")] = None
@@ -54,16 +57,10 @@ class TableFlags:
     encoding: Annotated[str, Option(metavar="NAME", help="The file's character set.")] = "utf-8"
     missing: Annotated[Names, _flag("CODE", "Another code for no value; repeatable.")] = None
     keep: Annotated[Names, _flag("NAME", "A doubtful label or column that is meant.")] = None
-    case: Annotated[
-        Literal["fold", "keep"] | None, Option(help="For labels that differ only in case.")
-    ] = None
-    decimal: Annotated[str | None, _flag("MARK", "Features: . or , Default: found.")] = None
-    impute: Annotated[bool, Option("--impute", hidden=True)] = False
-    obsm: Annotated[str | None, _flag("KEY", "Features: this entry of an .h5ad, not X.")] = None
 
     def options(self) -> "TableOptions":
-        from comitia.protocol.requests import refusing_invalid
         from comitia.protocol.tables import TableOptions
+        from comitia.protocol.validation import refusing_invalid
 
         spare_pandas()
         if any("=" not in condition for condition in self.where or []):
@@ -72,21 +69,42 @@ class TableFlags:
         with refusing_invalid(TableOptions):
             return TableOptions(**_given(asdict(self) | {"separator": spelled}))
 
+
+@dataclass(frozen=True)
+class LabelTableFlags(TableFlags):
+    case: Annotated[
+        Literal["fold", "keep"] | None, Option(help="For labels that differ only in case.")
+    ] = None
+
     def labels(self, paths: str | list[str]) -> "LabelTable":
         from comitia.cli.display import described
-        from comitia.tables.read import ANY_SIZE, read_labels
+        from comitia.tables.labels.read import read_labels
+        from comitia.tables.source import ANY_SIZE
 
         return described(read_labels(one_or_several(paths), self.options(), ANY_SIZE))
 
+
+@dataclass(frozen=True)
+class FeatureTableFlags(TableFlags):
+    decimal: Annotated[str | None, _flag("MARK", "The decimal mark. Default: found.")] = None
+    obsm: Annotated[str | None, _flag("KEY", "Use this entry of an .h5ad, and not X.")] = None
+
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
-        from comitia.tables.features import read_features
+        from comitia.tables.features.read import read_features
 
         return described(read_features(path, self.options()))
 
 
 @dataclass(frozen=True)
+class AnyTableFlags(FeatureTableFlags, LabelTableFlags):
+    """For the commands that take labels, features or both."""
+
+
+@dataclass(frozen=True)
 class ConsensusFlags:
+    title: ClassVar[str] = "Finding the consensus"
+
     k: Annotated[int | None, _flag("K", "How many clusters. Default: chosen.", "-k", "--k")] = None
     k_min: Annotated[int | None, _flag("K", "The least k to try.")] = None
     k_max: Annotated[int | None, _flag("K", "The greatest k to try.")] = None
@@ -112,13 +130,15 @@ class ConsensusFlags:
             "sweep": parse_sweep(self.sweep),
             "options": dict(map(_method_option, self.option or [])),
             "weights": parse_weights(self.weights),
-            "include": extras + ["diagnostics"] * diagnostics,
+            "include": [*extras, "diagnostics"] if diagnostics else extras,
         }
         return _given(given)
 
 
 @dataclass(frozen=True)
 class ConnectionFlags:
+    title: ClassVar[str] = "Using a service"
+
     url: Annotated[
         str | None,
         _flag("URL", "The service; or set COMITIA_URL. The key is COMITIA_API_KEY.", "--url"),
@@ -128,14 +148,16 @@ class ConnectionFlags:
         bool, Option("--allow-http", help="Allow plain http to another machine.")
     ] = False
 
-    def client(self) -> "Client":
-        from comitia.client.client import Client
+    def client(self) -> "LabelClient":
+        from comitia.client.label_client import LabelClient
 
-        return Client(self.url, ca_file=self.ca_file, allow_http=self.allow_http)
+        return LabelClient(self.url, ca_file=self.ca_file, allow_http=self.allow_http)
 
 
 @dataclass(frozen=True)
 class CommitteeFlags:
+    title: ClassVar[str] = "Making the committee"
+
     generator: Annotated[
         Names,
         _flag(
@@ -143,25 +165,29 @@ class CommitteeFlags:
             "kmeans, hyperplanes, grid, valley-hyperplanes or fukunaga. Default: a mixture.",
         ),
     ] = None
-    members: Annotated[int | None, _flag("B", "How many. Default: 50, or 100 hyperplanes.")] = None
+    members: Annotated[
+        int | None, _flag("B", "How many clusterings. Default: 50, or 100 planes.")
+    ] = None
     member_k: Annotated[
-        str | None, _flag("K|LOW-HIGH", "Clusters a member. Default: fine, up to 25-50.")
+        str | None, _flag("K|LOW-HIGH", "Clusters in each member. Default: up to 25-50.")
     ] = None
     resample: Annotated[
         Literal["bootstrap", "subsample", "none"] | None,
         Option(help="The rows that a member is fitted on."),
     ] = None
     fraction: Annotated[float | None, _flag("SHARE", "The share of rows to draw.")] = None
-    max_rows: Annotated[int | None, _flag("N", "Fit a member on at most this many.")] = None
+    max_rows: Annotated[int | None, _flag("N", "Fit a member on at most this many rows.")] = None
     sampled_only: Annotated[
         bool, Option("--sampled-only", help="A member labels only its own sample.")
     ] = False
-    feature_share: Annotated[float | None, _flag("SHARE", "The features a member sees.")] = None
+    feature_share: Annotated[
+        float | None, _flag("SHARE", "The share of features that a member sees.")
+    ] = None
     projection: Annotated[int | None, _flag("D", "Project at random to D dimensions.")] = None
-    bins: Annotated[int | None, _flag("N", "grid: intervals a feature.")] = None
-    neighbours: Annotated[int | None, _flag("N", "fukunaga: how many vote.")] = None
+    bins: Annotated[int | None, _flag("N", "grid: the intervals of each feature.")] = None
+    neighbours: Annotated[int | None, _flag("N", "fukunaga: how many neighbours vote.")] = None
     standardize: Annotated[
-        bool | None, Option(help="Give each feature the same spread. Default: decided.")
+        bool | None, Option(help="Divide each feature by its standard deviation. Default: decided.")
     ] = None
     log: Annotated[bool | None, Option(help="Take log(1 + x) first. Default: decided.")] = None
     components: Annotated[
@@ -170,11 +196,10 @@ class CommitteeFlags:
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")] = 0
 
     def keywords(self) -> Any:
-        """For `make_committee`."""
+        """The options that were given, as `make_committee` takes them."""
         given = asdict(self) | {"sampled_only": self.sampled_only or None}
         given["generator"] = [name for names in self.generator or [] for name in names.split(",")]
         given["k"] = given.pop("member_k") and _k_range(self.member_k or "", "--member-k")
-        given["features"] = given.pop("feature_share")
         return _given(given)
 
     def make(self, features: "Source", **more: Any) -> "FittedCommittee":

@@ -7,7 +7,8 @@ from typer import Option
 
 from comitia.cli.audit import DataFlags, in_words
 from comitia.cli.cluster import ModelFile, save_model
-from comitia.cli.options import CommitteeFlags, Output, Report, TableFlags, with_flags
+from comitia.cli.flags import with_flags
+from comitia.cli.options import AnyTableFlags, CommitteeFlags, FeatureTableFlags, Output, Report
 from comitia.cli.study_options import (
     PartyFile,
     PartyFlags,
@@ -37,13 +38,11 @@ def join(
       comitia join study/a.json
     """
     from comitia.cli import display
-    from comitia.studies.owner import Owner
+    from comitia.studies.parties.owner import Owner
 
     with connection.open(Owner, invitation) as owner:
         roster = owner.join(accept or ())
         display.say(describe_terms(owner.status()))
-        if roster is None:
-            return
         display.show_line(str(roster))
         if owner.name in roster.waiting:
             display.say(f"Ask {' or '.join(roster.holders)} to join again, and let you in.")
@@ -60,7 +59,7 @@ def join(
 def contribute(
     invitation: PartyFile,
     data: DataFlags,
-    table: TableFlags,
+    table: AnyTableFlags,
     committee: CommitteeFlags,
     connection: PartyFlags,
     secret_file: Annotated[
@@ -79,16 +78,17 @@ def contribute(
       comitia contribute study/a.json --labels labels.csv --id-column id --min-cell 10 --yes
     """
     from comitia.cli import display
-    from comitia.studies.owner import Owner
+    from comitia.studies.parties.owner import Owner
 
     secret = secret_file.read_bytes() if secret_file else None
     with connection.open(Owner, invitation) as owner:
         display.say(describe_terms(owner.status()))
-        if secret is None and (roster := owner.join()):
-            roster.require_admitted()  # Before the work rather than after it.
+        if secret is None:
+            owner.join().require_admitted()  # A refusal is better before the work than after it.
         draft = owner.prepare(**data.read(table, committee), secret=secret)
         display.say(f"\n{in_words(draft.disclosure)}\n")
-        if roster := owner.join() if secret is None else None:
+        roster = owner.join() if secret is None else None
+        if roster is not None:
             display.say(f"{roster}\n")
             if not roster.holders:
                 display.say("As the first, you make the linking secret for those who have joined.")
@@ -102,7 +102,7 @@ def contribute(
 @with_flags
 def result(
     invitation: PartyFile,
-    table: TableFlags,
+    table: FeatureTableFlags,
     connection: PartyFlags,
     run: Annotated[int | None, Option(metavar="N", min=1, help="Default: the latest.")] = None,
     output: Output = None,
@@ -123,10 +123,10 @@ def result(
       comitia result study/a.json -o clusters.csv --report report.html --model study.model
     """
     from comitia.cli import display
-    from comitia.studies.owner import Owner
+    from comitia.studies.parties.owner import Owner
 
     display.check_outputs(invitation, output, report, model)
-    options = None if table == TableFlags() else table.options()
+    options = None if table == FeatureTableFlags() else table.options()
     with connection.open(Owner, invitation) as owner, display.working("Waiting for the run"):
         own = owner.result(run, features=features, table=options)
     if source := features or own.features_file:
@@ -146,7 +146,7 @@ def result(
 def withdraw(invitation: PartyFile, connection: PartyFlags, yes: Yes = False) -> None:
     """Erase your contribution to a study, and everyone's results that were made from it."""
     from comitia.cli import display
-    from comitia.studies.owner import Owner
+    from comitia.studies.parties.owner import Owner
 
     with connection.open(Owner, invitation) as owner:
         confirm(f"Erase what {owner.name} contributed, and the results made from it?", yes)

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from comitia.cli.consensus import Labels
+from comitia.cli.consensus import LabelFiles
+from comitia.cli.flags import with_flags
 from comitia.cli.options import (
     ConnectionFlags,
     Json,
+    LabelTableFlags,
     Names,
-    TableFlags,
     Weights,
     parse_weights,
-    with_flags,
 )
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ MEMBER_COLUMNS = {
 
 @with_flags
 def scores(
-    labels: Labels,
-    table: TableFlags,
+    labels: LabelFiles,
+    table: LabelTableFlags,
     connection: ConnectionFlags,
     partition: Annotated[
         Names, Option(metavar="COLUMN", help="A column to score; it is then not a member.")
@@ -63,7 +63,7 @@ def scores(
       comitia scores labels.csv --result result.csv --truth diagnosis --json
     """
     from comitia.cli import display
-    from comitia.tables.align import read_partition
+    from comitia.tables.labels.partitions import read_partition
 
     committee = table.labels(labels)
     partitions: dict[str, object] = {name: name for name in partition or []}
@@ -78,13 +78,14 @@ def scores(
 
 
 def _show(answer: "Scores") -> None:
-    from comitia.cli.display import count, show_columns, show_line
+    from comitia.cli.display import show_columns, show_line
+    from comitia.report.wording import count
 
     committee = answer.committee
     sampled = "" if committee.exact else " (on a sample)"
     show_line(
         f"{count(committee.objects, 'object')} in {count(committee.cells, 'cell')}; "
-        f"diversity {_cell(committee.diversity)}{sampled}"
+        f"diversity {_shown(committee.diversity)}{sampled}"
     )
     for title, columns, rows in (
         ("member", MEMBER_COLUMNS, committee.members),
@@ -92,13 +93,13 @@ def _show(answer: "Scores") -> None:
     ):
         if rows:
             show_line()
-            cells = [
-                [row.name, *(_cell(getattr(row, f)) for f in columns.values())] for row in rows
+            lines = [
+                [row.name, *(_shown(getattr(row, f)) for f in columns.values())] for row in rows
             ]
-            show_columns([[title, *columns], *cells])
+            show_columns([[title, *columns], *lines])
 
 
-def _cell(value: float | None) -> str:
+def _shown(value: float | None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)

@@ -3,30 +3,29 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, BadParameter, Option
 
 from comitia.cli import study_upkeep
 from comitia.cli.cluster import Features
+from comitia.cli.flags import Commands, with_flags
 from comitia.cli.jobs import lasting_client, progress_bar
 from comitia.cli.options import (
     ConnectionFlags,
+    FeatureTableFlags,
     Json,
     Output,
     Report,
-    TableFlags,
     parse_sweep,
-    with_flags,
 )
 from comitia.cli.study_options import PartyFile, PartyFlags, SchemaFile, describe_terms
 
-app = typer.Typer(no_args_is_help=True, help="Several data owners' joint consensus.")
+app = Commands(no_args_is_help=True, help="Several data owners' joint consensus.")
 app.add_typer(study_upkeep.app)
 
 
 @app.command("schema")
 @with_flags
-def write_schema(features: Features, table: TableFlags, output: Output = None) -> None:
+def write_schema(features: Features, table: FeatureTableFlags, output: Output = None) -> None:
     """Describe a table's features, for a study among owners who have different objects.
 
     It writes each feature's rounded mean and standard deviation, or its categories. The
@@ -37,7 +36,7 @@ def write_schema(features: Features, table: TableFlags, output: Output = None) -
       comitia study schema patients.csv --id-column id -o schema.csv
     """
     from comitia.cli import display
-    from comitia.studies.schemas.schema_file import make_schema, schema_table
+    from comitia.studies.agreed.schema_file import make_schema, schema_table
 
     display.check_outputs(features, output)
     display.show_table(schema_table(make_schema(table.features(features))), output)
@@ -50,7 +49,7 @@ def create(
     owners: Annotated[str, Option(metavar="A,B,...", help="The owners' names.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write each party's file.")],
     connection: ConnectionFlags,
-    table: TableFlags,
+    table: FeatureTableFlags,
     min_cell: Annotated[int, Option(help="The fewest objects that may share a row.")] = 5,
     min_owners: Annotated[int, Option(help="The fewest owners that a run may join.")] = 2,
     k_max: Annotated[int, Option(help="The most clusters that a run may have.")] = 20,
@@ -75,6 +74,7 @@ def create(
     """
     from comitia.cli import display
     from comitia.protocol.keywords import TermsKeywords
+    from comitia.studies.parties.creation import create_study
 
     public = table.features(reference) if reference else None
     names = [owner.strip() for owner in owners.split(",")]
@@ -82,8 +82,8 @@ def create(
     terms |= {"max_uploads": max_uploads, "max_runs": max_runs, "fold_case": not keep_id_case}
     with (
         lasting_client(connection) as client,
-        client.create_study(
-            name, names, out, schema=schema, reference=public, **terms
+        create_study(
+            client.connection, name, names, out, schema=schema, reference=public, **terms
         ) as coordinator,
     ):
         study = coordinator.status()
@@ -105,7 +105,7 @@ def status(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> No
     from pydantic_core import to_json
 
     from comitia.cli import display
-    from comitia.studies.party import Party
+    from comitia.studies.parties.party import Party
 
     with connection.open(Party, file) as party:
         study, overlaps = party.status(), party.overlaps()
@@ -158,7 +158,7 @@ def run(
     You get aggregates. Each owner then gets their own labels with `comitia result`.
     """
     from comitia.cli import display
-    from comitia.studies.coordinator import Coordinator
+    from comitia.studies.parties.coordinator import Coordinator
 
     display.check_outputs(file, None, report)
     try:
@@ -208,7 +208,7 @@ def write_report(
 ) -> None:
     """Write the coordinator's report of a run's aggregates. It spends no run."""
     from comitia.cli import display
-    from comitia.studies.coordinator import Coordinator
+    from comitia.studies.parties.coordinator import Coordinator
 
     display.check_outputs(file, None, output)
     with connection.open(Coordinator, file) as coordinator:
@@ -220,7 +220,7 @@ def write_report(
 def trail(file: PartyFile, connection: PartyFlags, as_json: Json = False) -> None:
     """Show the audit trail: who did what, and when."""
     from comitia.cli import display
-    from comitia.studies.party import Party
+    from comitia.studies.parties.party import Party
 
     with connection.open(Party, file) as party:
         events = party.trail()

@@ -11,7 +11,7 @@ from comitia.cli.options import ConnectionFlags
 
 if TYPE_CHECKING:
     from comitia.protocol.studies import Study
-    from comitia.studies.party import Party
+    from comitia.studies.parties.party import Party
 
 Role = TypeVar("Role", bound="Party")
 
@@ -61,9 +61,10 @@ def describe_terms(study: "Study") -> str:
     link = f"{terms.reference.rows:,} reference rows" if terms.reference else f"id, {case} case"
     link = "a schema" if terms.has_schema else link
     budgets = f"max_uploads {terms.max_uploads} an owner, max_runs {terms.max_runs}"
-    older = "The coordinator has the linking secret, and uploads and runs are not limited."
+    if terms.is_read_only:
+        budgets = "The study is read-only, since its coordinator was given the linking secret."
     return (
         f"Study {terms.name!r} of {', '.join(terms.owners)}; erased on {study.expires_at:%F}\n"
         f"  min_cell {terms.min_cell}, min_owners {terms.min_owners}, k_max {terms.k_max}; "
-        f"owners are linked by {link}\n  {budgets if terms.version > 1 else older}"
+        f"owners are linked by {link}\n  {budgets}"
     )

@@ -21,13 +21,14 @@ def printable(text: str) -> str:
 
 
 def as_flag(cure: "Cure") -> str:
-    flag = f"--{'no-' * (cure.value is False)}{cure.option.replace('_', '-')}"
-    flag, values = (
-        _FLAGS.get(flag, flag),
-        cure.value if isinstance(cure.value, list) else [cure.value],
-    )
-    bare = cure.value is None or isinstance(cure.value, bool)
-    return flag if bare else " ".join(f"{flag} {shlex.quote(str(value))}" for value in values)
+    """A cure's option as it is typed on the command line."""
+    prefix = "--no-" if cure.value is False else "--"
+    flag = prefix + cure.option.replace("_", "-")
+    flag = _FLAGS.get(flag, flag)
+    if cure.value is None or isinstance(cure.value, bool):
+        return flag
+    values = cure.value if isinstance(cure.value, list) else [cure.value]
+    return " ".join(f"{flag} {shlex.quote(str(value))}" for value in values)
 
 
 def fail(error: Exception) -> NoReturn:

@@ -1,1 +1,1 @@
-"""The HTTP client. Ids and names stay here: the service is sent integer codes."""
+"""The client. Ids and names stay here, and only integer codes go to the engine."""

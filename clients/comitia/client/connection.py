@@ -1,4 +1,4 @@
-"""One service: where it is, who may be trusted with the bytes, retries, and typed errors."""
+"""The connection to one service: its address, its certificate, retries and typed errors."""
 
 import os
 import random
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from socksio import SOCKSError
 
 from comitia.client.body import ArrayBody
-from comitia.client.private import PrivateService
+from comitia.client.private_service import PrivateService
 from comitia.client.proxies import proxy_for
 from comitia.protocol.errors import ComitiaError, InvalidInput, Problem, Unavailable
 from comitia.protocol.keys import is_loopback, local_key
@@ -24,11 +24,11 @@ CONNECT_SECONDS = 10
 RETRY_SECONDS = 60.0
 _NO_CONNECTION = (httpx.ConnectError, httpx.ProxyError, SOCKSError)
 _NOTHING_DONE = ("busy", "starting")
-"""The codes of a 503 that comes before any change. Any other may follow a commit."""
+"""The codes of a 503 that is sent before anything changes. Any other 503 may follow a commit."""
 
 
 class Connection:
-    """Connects on first use. With no `url`, that starts a private service."""
+    """It connects on first use. Without a `url`, the first use starts a private service."""
 
     def __init__(
         self,
@@ -43,7 +43,8 @@ class Connection:
         allow_http = allow_http or os.environ.get("COMITIA_ALLOW_HTTP", "").lower() in ("1", "true")
         self._url = url and checked_url(url, allow_http)
         self._key = key and checked_key(key)
-        self._ca_file = ca_file or os.environ.get("COMITIA_CA_FILE")
+        self.allow_http = allow_http
+        self.ca_file = ca_file or os.environ.get("COMITIA_CA_FILE")
         self._timeout = httpx.Timeout(timeout, connect=CONNECT_SECONDS)
         self._retry_seconds = retry_seconds
         self._opening = threading.Lock()
@@ -144,10 +145,10 @@ class Connection:
         if url.startswith("http:"):  # An empty context spares loading the public CAs.
             return httpx.HTTPTransport(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy=proxy)
         try:
-            trust = ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
+            trust = ssl.create_default_context(cafile=self.ca_file) if self.ca_file else True
             return httpx.HTTPTransport(trust, proxy=proxy)
         except OSError as error:
-            name = self._ca_file or "SSL_CERT_FILE"
+            name = self.ca_file or "SSL_CERT_FILE"
             raise InvalidInput(
                 "invalid_ca_file", f"{name} is not a readable PEM certificate."
             ) from error
@@ -170,16 +171,16 @@ class Connection:
 
 
 class Connected:
-    """Whatever holds a connection, and closes it at the end of a `with` block."""
+    """A base for whatever holds a connection. Leaving a `with` block closes the connection."""
 
-    _connection: Connection
+    connection: Connection
 
     @property
     def url(self) -> str:
-        return self._connection.url
+        return self.connection.url
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -211,7 +212,7 @@ def checked_url(url: str, allow_http: bool) -> str:
 
 
 def checked_key(key: str) -> str:
-    """The HTTP library would refuse such a key too, but with a message that shows it."""
+    """Refuse a key that cannot be a header. httpx would too, but its message would show the key."""
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
         raise InvalidInput("invalid_key", "The key must be one line of ASCII. Copy it again.")

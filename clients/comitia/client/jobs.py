@@ -7,26 +7,37 @@ from pathlib import Path
 from typing import Self
 
 from comitia.client.connection import Connection
-from comitia.client.matrices import result_of, send_codes, writable
+from comitia.client.over_http import OverHttp, read_response
 from comitia.client.receipts import Names, Receipt, receipts_folder
 from comitia.client.result import Labelled, Result
 from comitia.protocol import jobs
-from comitia.protocol.encoding import read_arrow
 from comitia.protocol.errors import Conflict, InvalidInput, NotFound
 from comitia.protocol.jobs import Progress
+from comitia.protocol.keywords import TableChoices
 from comitia.protocol.messages import Notice
 from comitia.protocol.requests import ARROW
-from comitia.protocol.tables import TableOptions
-from comitia.tables.read import ANY_SIZE, read_new_labels
-from comitia.tables.sources import Source
+from comitia.protocol.tables import table_options
+from comitia.tables.labels.read import read_new_labels
+from comitia.tables.source import ANY_SIZE, Source
 
 
 class UnsavedReceipt(UserWarning):
-    """Only this `Job` object can put the ids and names back into the result."""
+    """The receipt could not be saved, so only this `Job` object knows the ids and names."""
 
 
 class Job:
-    """Leaving a `with` block erases the job."""
+    """A consensus that a service stores. `Client.submit` and `Client.job` return one.
+
+    Leaving a `with` block erases the job.
+
+    Attributes:
+        id: What `Client.job` takes to pick the job up again.
+
+    Examples:
+        >>> with comitia.Client(url) as client, client.submit([[1], [1], [2]], k=2) as job:
+        ...     job.wait().state, job.assign([[2]]).labels.tolist()
+        ('succeeded', [1])
+    """
 
     def __init__(self, connection: Connection, id: str, receipt: Receipt | None = None) -> None:
         if not re.fullmatch(r"[\w-]+", id):
@@ -42,12 +53,26 @@ class Job:
             self._save_receipt(receipt)
 
     def status(self, wait: float = 0) -> jobs.JobStatus:
-        """The job's state, as soon as it has finished or `wait` seconds (up to 50) have passed."""
+        """Ask how far the job is.
+
+        Args:
+            wait: Wait up to this many seconds (at most 50) for the job to finish.
+
+        Returns:
+            The `JobStatus`.
+        """
         answer = self._connection.request("GET", self._path, query={"wait": wait})
         return jobs.JobStatus.model_validate_json(answer.content)
 
     def wait(self, progress: Progress | None = None) -> jobs.JobStatus:
-        """Wait until the job has finished, through restarts of the service. Ctrl-C cancels it."""
+        """Wait for the job to finish, through any restart of the service. Ctrl-C cancels it.
+
+        Args:
+            progress: Called now and then with the current stage and the share of the work done.
+
+        Returns:
+            The final `JobStatus`, whether or not the job succeeded.
+        """
         try:
             while not (status := self.status(0.5 if progress else jobs.MAX_WAIT_SECONDS)).finished:
                 if progress:
@@ -59,19 +84,34 @@ class Job:
         return status
 
     def result(self, progress: Progress | None = None) -> Result:
-        """Wait for the result. A job that failed raises its error."""
+        """Wait for the result. A job that failed raises its error.
+
+        Args:
+            progress: As for `wait`.
+
+        Returns:
+            The `Result`, with the ids and names from the job's receipt.
+        """
         self._await_success(progress)
-        answer = self._connection.request("GET", f"{self._path}/result", headers={"Accept": ARROW})
+        path = f"{self._path}/result"
+        stored = read_response(self._connection.request("GET", path, headers={"Accept": ARROW}))
         if self._receipt:
-            return result_of(answer, self._receipt)
-        stored = read_arrow(answer.content)
+            return self._receipt.result(stored.answer)
         members = [member.name for member in stored.answer.summary.members]
         notice = Notice.of("no_receipt", f"{self._why_no_receipt} Its names cannot be put back.")
         names = Names(members=members, vocabulary=None, notices=[notice])
-        return result_of(answer, Receipt(names, stored.ids))
+        return Receipt(names, stored.ids).result(stored.answer)
 
-    def assign(self, labels: Source, *, table: TableOptions | None = None) -> Labelled:
-        """Place new objects, labelled by the same members, in the job's unchanged clusters."""
+    def assign(self, labels: Source, *, table: TableChoices = None) -> Labelled:
+        """Place new objects in the job's clusters, which do not change.
+
+        Args:
+            labels: The labels that the job's own members gave to the new objects.
+            table: How to read `labels`.
+
+        Returns:
+            A `Labelled` with a cluster and a confidence for each new object.
+        """
         if self._receipt is None:
             raise NotFound(
                 "no_receipt",
@@ -80,12 +120,12 @@ class Job:
                 f"{receipts_folder()}.",
             )
         names = self._receipt.names
-        options = table or TableOptions()
+        options = table_options(table)
         new = read_new_labels(labels, names.members, names.vocabulary, options, ANY_SIZE)
         self._await_success(None)
         with names.in_errors():
-            answer = send_codes(self._connection, f"{self._path}/assign", new.codes)
-        return Labelled(writable(read_arrow(answer.content).objects), new.ids, index=new.index)
+            objects = OverHttp(self._connection).assign(self.id, new.codes)
+        return Labelled(objects, new.ids, index=new.index)
 
     def cancel(self) -> None:
         """Stop the work. The job stays listed as `cancelled` until it is erased or expires."""
@@ -95,7 +135,8 @@ class Job:
         """Stop the work, and erase the job from the service and its receipt from this machine."""
         try:
             self._connection.request("DELETE", self._path)
-        except NotFound:  # It has expired, and this is the only way to be rid of its receipt.
+        except NotFound:
+            # The job has expired, and `erase` is the only way to remove its receipt.
             self._remove_receipt()
             raise
         self._remove_receipt()
@@ -115,7 +156,7 @@ class Job:
         return receipts_folder() / f"{self.id}.arrow"
 
     def _load_receipt(self) -> None:
-        """Only the names depend on it, so nothing else may fail for want of it."""
+        """A receipt holds only names, so a missing or damaged one must not stop anything else."""
         try:
             self._receipt = Receipt.load(self._receipt_file)
         except InvalidInput as damage:
@@ -126,7 +167,7 @@ class Job:
             self._why_no_receipt = f"The job's receipt cannot be read ({error})."
 
     def _save_receipt(self, receipt: Receipt) -> None:
-        """The job exists by now, so its caller has to get it whatever happens here."""
+        """The job exists by now, so a failure here must not keep the `Job` from the caller."""
         try:
             receipt.save(self._receipt_file)
         except OSError as error:

@@ -1,29 +1,30 @@
-"""What stays on this machine when labels are sent, and turns the answer back into its terms."""
+"""The ids and names that stay on this machine when codes are sent, and go back into the answer."""
 
-import os
-import tempfile
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel
 
-from comitia.protocol.answers import Summary
-from comitia.protocol.errors import ComitiaError, InvalidInput
+from comitia.client.private_files import load_table, refusing_damaged, save_private_table
+from comitia.client.result import Result
+from comitia.protocol.answers import Answer, Summary
+from comitia.protocol.errors import ComitiaError
 from comitia.protocol.keys import user_folder
 from comitia.protocol.messages import Message, Notice, for_python
-from comitia.tables.labels import LabelTable, Vocabulary, positions
+from comitia.protocol.scores import Scores
+from comitia.protocol.upgrades import upgrade_job_receipt
+from comitia.tables.label_table import LabelTable, Vocabulary, positions
 
 Said = TypeVar("Said", bound=Message)
 
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
-
 
 class Names(BaseModel):
-    """The service knows a member only by its position, and a label only by its code."""
+    """The members' names and labels, which a backend knows only by position and code."""
 
     members: list[str]
     vocabulary: Vocabulary | None
@@ -44,6 +45,16 @@ class Names(BaseModel):
         warnings = self.in_warnings(summary.warnings)
         return summary.model_copy(update={"members": members, "warnings": warnings})
 
+    def in_scores(self, scores: Scores, partitions: list[str]) -> Scores:
+        for scored, name in zip(scores.partitions, partitions, strict=True):
+            scored.name = name
+            for agreement, member in zip(scored.members, self.members, strict=True):
+                agreement.name = member
+        for described, member in zip(scores.committee.members, self.members, strict=True):
+            described.name = member
+        scores.warnings = self.in_warnings(scores.warnings)
+        return scores
+
     @contextmanager
     def in_errors(self) -> Iterator[None]:
         try:
@@ -58,7 +69,7 @@ class Receipt:
     names: Names
     ids: pa.Array | None
     index: Any = None
-    """What pandas called the rows. It is not saved."""
+    """The pandas index of the input, if it had one. The index is not saved with the receipt."""
 
     @classmethod
     def of(cls, table: LabelTable) -> Self:
@@ -68,54 +79,22 @@ class Receipt:
     @classmethod
     def load(cls, path: Path) -> Self:
         table = load_table(path)
-        with _unless_damaged(path):
+        with refusing_damaged(path):
             ids = table["id"].combine_chunks() if table.num_columns else None
-            return cls(Names.model_validate_json((table.schema.metadata or {})[b"names"]), ids)
+            names = json.loads((table.schema.metadata or {})[b"names"])
+            return cls(Names.model_validate(upgrade_job_receipt(names)), ids)
+
+    def result(self, answer: Answer) -> Result:
+        """The answer in the caller's own terms."""
+        summary = self.names.in_summary(answer.summary)
+        return Result(answer.objects, self.ids, summary, index=self.index)
 
     def save(self, path: Path) -> None:
         columns = {} if self.ids is None else {"id": self.ids}
-        keep_table(pa.table(columns, metadata={"names": self.names.model_dump_json()}), path)
+        save_private_table(
+            pa.table(columns, metadata={"names": self.names.model_dump_json()}), path
+        )
 
 
 def receipts_folder() -> Path:
     return user_folder("XDG_STATE_HOME", ".local/state") / "receipts"
-
-
-def load_table(path: Path) -> pa.Table:
-    content = path.read_bytes()
-    with _unless_damaged(path):
-        # Arrow takes a stream that is cut off between two messages for a whole one.
-        if not content.endswith(_END_OF_STREAM):
-            raise ValueError
-        table = pa.ipc.open_stream(content).read_all()
-        table.validate(full=True)
-        return table
-
-
-@contextmanager
-def _unless_damaged(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, KeyError, OSError, ValueError):
-        cause = f"The receipt {path} is damaged. Restore it from a copy, or send the labels again."
-        raise InvalidInput("damaged_receipt", cause) from None
-
-
-def keep_table(table: pa.Table, path: Path) -> None:
-    with private_file(path) as file, pa.ipc.new_stream(file, table.schema) as writer:
-        writer.write_table(table)
-
-
-@contextmanager
-def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file of mode 600, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)

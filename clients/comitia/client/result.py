@@ -13,21 +13,28 @@ from numpy.typing import NDArray
 from comitia.protocol.answers import Assignment, Summary
 from comitia.protocol.messages import Notice
 from comitia.report.context import FromFeatures
-from comitia.tables.write import assignment_table, save_table
+from comitia.tables.output.write import assignment_table, save_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labelled:
-    """A cluster for each object, in input order."""
+    """A cluster for each object, in the order of the input.
+
+    Attributes:
+        labels: Each object's cluster.
+        confidence: Each object's chance of staying in that cluster.
+        ids: Each object's id, or None if the input had no ids.
+        objects: All arrays that have one entry for each object, such as `memberships`.
+    """
 
     objects: Assignment
     id_array: pa.Array | None
     index: Any = field(default=None, kw_only=True)
-    """What pandas called the input's rows, if they came from it."""
+    """The pandas index of the input, if it had one."""
 
     @property
     def labels(self) -> NDArray[np.int32]:
-        """From 0, the largest cluster first; -1 for an object that no member labelled."""
+        """Clusters are numbered from 0, the largest first. An unlabelled object has -1."""
         return self.objects.labels
 
     @property
@@ -40,11 +47,11 @@ class Labelled:
         return None if self.id_array is None else list(self.id_array.to_pylist())
 
     def to_arrow(self) -> pa.Table:
-        """`id`, `label`, `confidence` and any extras. `polars.from_arrow` takes it as it is."""
+        """An Arrow table of `id`, `label`, `confidence` and any extras, which polars also takes."""
         return assignment_table(self.objects, self.id_array)
 
     def to_frame(self) -> Any:
-        """The same table for pandas, which must be installed. It has the input's index, if any."""
+        """The same table as a pandas data frame, with the input's index if it had one."""
         from pandas import Index, Int32Dtype
 
         frame = self.to_arrow().to_pandas(types_mapper={pa.int32(): Int32Dtype()}.get)
@@ -55,7 +62,7 @@ class Labelled:
         return frame.set_axis(index.rename(None) if index.name in frame.columns else index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, TSV, Parquet or a workbook, as the name says."""
+        """Write the table to `path`, whose suffix chooses CSV, TSV, Parquet or a workbook."""
         save_table(self.to_arrow(), path)
 
     def __repr__(self) -> str:
@@ -75,11 +82,29 @@ class Swept:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Labelled):
-    """A consensus. `summary` has the clusters, the members and the choice of k."""
+    """A consensus: a cluster and a confidence for each object, with a summary.
+
+    Attributes:
+        labels, confidence, ids, objects: As for `Labelled`.
+        k: The number of clusters.
+        anmi: The average normalised mutual information between the consensus and the members.
+        pac: The proportion of pairs of objects that are clustered ambiguously.
+        warnings: What you should know before you trust the result.
+        sweep: The consensus at each further k that was asked for.
+        summary: The clusters, the members, the choice of k and the provenance.
+
+    Examples:
+        >>> result = comitia.consensus({"a": [1, 1, 2], "b": ["x", "x", "y"]}, k=2)
+        >>> result.to_frame()["label"].tolist()
+        [0, 0, 1]
+        >>> result.save("consensus.csv")
+        >>> "2 clusters" in result.report()
+        True
+    """
 
     summary: Summary
     from_features: FromFeatures | None = field(default=None, kw_only=True)
-    """For the report, if the members were made here."""
+    """What the report says about the features, if the members were made on this machine."""
 
     @property
     def k(self) -> int:
@@ -104,22 +129,29 @@ class Result(Labelled):
 
     @property
     def coassociation(self) -> NDArray[np.float32] | None:
-        """Objects x objects, if it was included."""
+        """Objects x objects, if included: the share of members that put each pair together."""
         return self.objects.coassociation
 
     def report(self, source: str | None = None) -> str:
-        """A self-contained HTML page, on which `source` names the data.
+        """Describe the result on a self-contained HTML page.
 
-        Its map and its matrix need `include=["diagnostics"]`.
+        The map and the consensus matrix appear only if the result was made with
+        `include=["diagnostics"]`.
+
+        Args:
+            source: What the page calls the data, such as the name of its file.
+
+        Returns:
+            The page as text.
         """
         from comitia.report.html import render_report
 
-        local = self._described()
+        local = self._about_features()
         return render_report(
             self.summary, self.id_array, local, objects=self.objects, source=source
         )
 
-    def _described(self) -> FromFeatures | None:
+    def _about_features(self) -> FromFeatures | None:
         return self.from_features
 
     def _repr_html_(self) -> str:

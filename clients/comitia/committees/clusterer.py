@@ -9,7 +9,8 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from comitia.committees.generator import Generator, Random, Resample, draw_seed
-from comitia.committees.rules import Nearest, Points, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rule
+from comitia.labelspace.arrays import Rows
 
 
 class Clusterer(Generator):

@@ -6,35 +6,41 @@ from typing import Self
 import numpy as np
 
 from comitia.committees.member import FittedMember
-from comitia.committees.progress import spread
-from comitia.committees.rules import Nearest, Rows
-from comitia.committees.scaling import Scaling, row_blocks
-from comitia.protocol.tables import TableOptions
-from comitia.tables.feature_columns import FeatureColumn
-from comitia.tables.feature_table import FeatureTable
-from comitia.tables.features import read_features
-from comitia.tables.labels import Codes, LabelTable, code_type
-from comitia.tables.sources import Source
+from comitia.committees.progress import in_parallel
+from comitia.committees.rules import Nearest
+from comitia.labelspace.arrays import Integers, Rows, code_type
+from comitia.preparation.scaling import Scaling, feature_blocks
+from comitia.protocol.keywords import TableChoices
+from comitia.protocol.tables import table_options
+from comitia.tables.feature_table import FeatureColumn, FeatureTable, KnownFeatures
+from comitia.tables.features.read import read_new_features
+from comitia.tables.label_table import LabelTable
+from comitia.tables.source import Source
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """All that it takes to label new rows as a committee's members would."""
+    """Everything that is needed to label new rows as the members of a committee would."""
 
     columns: list[FeatureColumn]
     id_column: str | None
     scaling: Scaling
     members: list[FittedMember]
 
-    def read(self, X: Source, table: TableOptions | None) -> FeatureTable:
-        """New rows with the same features, matched by name if they are named."""
-        return read_features(X, table or TableOptions(), self.columns, self.id_column)
+    def read(self, X: Source, table: TableChoices) -> FeatureTable:
+        """New rows with the same features, which are matched by name if they have names."""
+        return read_new_features(
+            X, KnownFeatures(self.columns, self.id_column), table_options(table)
+        )
 
     def blocks(self, rows: Rows) -> list[slice]:
-        return row_blocks(rows, stays_sparse=self.scaling.sparse)
+        return feature_blocks(rows, stays_sparse=self.scaling.sparse)
 
-    def label_scaled(self, scaled: Rows) -> Codes:
-        """Every member labels one block while it is in the cache."""
+    def label_scaled(self, scaled: Rows) -> Integers:
+        """Rows x members: the labels of one block of scaled rows.
+
+        Members that share their points also share one search for the nearest point.
+        """
         reduced, searched = self.scaling.reduce(scaled), {}
         columns = []
         for member in self.members:
@@ -47,18 +53,27 @@ class Labeller:
         codes = np.stack(columns).clip(min=-1)
         return codes.T.astype(code_type(int(codes.max()) + 1), order="C")
 
-    def label(self, rows: Rows, *, progress: bool = False) -> Codes:
-        def label_block(block: slice) -> Codes:
+    def label(self, rows: Rows, *, progress: bool = False) -> Integers:
+        def label_block(block: slice) -> Integers:
             return self.label_scaled(self.scaling.rescale(rows[block]))
 
         return np.concatenate(
-            spread(label_block, self.blocks(rows), "Labelling", progress=progress)
+            in_parallel(label_block, self.blocks(rows), "Labelling", progress=progress)
         )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedCommittee(LabelTable):
-    """The labels, and the fitted members. Those hold centres or rows, and are never sent."""
+    """The labels of many clusterings, with the fitted members. `make_committee` returns one.
+
+    The members hold centres or rows of the data. They are never sent anywhere.
+
+    Attributes:
+        codes: Objects x members, with -1 for no label.
+        members: The members' names.
+        features: The names of the columns that were read.
+        decisions: How the features were prepared, in words.
+    """
 
     labeller: Labeller
     decisions: list[str]
@@ -68,11 +83,27 @@ class FittedCommittee(LabelTable):
     def features(self) -> list[str]:
         return [column.name for column in self.labeller.columns]
 
-    def label(self, X: Source, table: TableOptions | None = None) -> LabelTable:
-        """Every member's labels for new rows with the same features, matched by name if named."""
+    def label(self, X: Source, table: TableChoices = None) -> LabelTable:
+        """Label new rows with the same members.
+
+        Args:
+            X: Rows with the same features, which are matched by name if they have names.
+            table: How to read `X`.
+
+        Returns:
+            A `LabelTable` of the new rows, which `Job.assign` takes.
+
+        Examples:
+            >>> from sklearn.datasets import load_wine
+            >>> X = load_wine().data
+            >>> comitia.make_committee(X, members=10).label(X[:5]).shape
+            (5, 10)
+        """
         new = self.labeller.read(X, table)
         codes = self.labeller.label(new.values)
-        return LabelTable(codes, self.members, new.ids, None, new.notices, new.id_column)
+        return LabelTable(
+            codes, self.members, new.ids, None, new.notices, new.id_column, index=new.index
+        )
 
     def select(self, members: list[int]) -> Self:
         labeller = replace(self.labeller, members=[self.labeller.members[m] for m in members])

@@ -7,7 +7,8 @@ from pydantic import PositiveInt
 from sklearn.neighbors import NearestNeighbors
 
 from comitia.committees.generator import GeneratorWithK, Random, Resample
-from comitia.committees.rules import Nearest, Points, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rule
+from comitia.labelspace.arrays import Rows
 
 ROUNDS = 100
 

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
-from comitia.committees.rules import Rows, Rule
+from comitia.committees.rules import Rule
+from comitia.labelspace.arrays import Rows
 from comitia.protocol.limits import MOST_CLUSTERS
 
 Random = np.random.Generator
@@ -16,6 +17,8 @@ Resample = Literal["bootstrap", "subsample", "none"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=MOST_CLUSTERS)]
 
+FEATURE_SHARE_NAMES = ("feature_share", "features")
+"""The option's name, and the other name by which the manual has shown it."""
 FINEST_K = 25
 ROWS_A_CLUSTER = 20
 
@@ -30,18 +33,18 @@ class Generator(BaseModel):
 
     resample: Resample = "bootstrap"
     fraction: Share | None = None
-    """The share of the rows to draw. Absent: as many as there are, or 0.8 for a subsample."""
+    """The share of the rows to draw. The default is 0.8 for a subsample, and otherwise 1."""
     max_rows: PositiveInt | None = 20_000
     """A member is fitted on at most this many rows, and then labels all of them."""
     sampled_only: bool = False
     """Leave the rows that a member was not fitted on without its label."""
-    features: Share | None = None
+    feature_share: Share | None = Field(None, validation_alias=AliasChoices(*FEATURE_SHARE_NAMES))
     """The share of the features that each member sees."""
     projection: PositiveInt | None = None
     """Each member sees a Gaussian random projection to this many dimensions."""
 
     def plan(self, rows: Rows, members: int) -> list["Generator"]:
-        """One generator for each member. `rows` is a sample of the data."""
+        """One generator for each member to be made. `rows` is a sample of the prepared data."""
         return [self] * members
 
     def draw_rows(self, count: int, rng: Random) -> NDArray[np.intp]:
@@ -62,7 +65,7 @@ class Generator(BaseModel):
 
 class GeneratorWithK(Generator):
     k: Count | tuple[Count, Count] | None = None
-    """Each member's number of clusters, or a range to draw it from. Absent: `fine_k`."""
+    """Each member's number of clusters, or a range to draw it from. The default is `fine_k`."""
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -80,9 +83,10 @@ class GeneratorWithK(Generator):
 
 
 def fine_k(count: int) -> tuple[int, int]:
-    """From sqrt(N) to twice that, up to 25..50.
+    """The range of k for fine members: from sqrt(N) to twice that, and at most from 25 to 50.
 
-    Members much finer than the groups follow any shape, and the consensus joins the pieces.
+    Members that are much finer than the groups can follow any shape, and the consensus joins the
+    pieces.
     """
     low = min(max(math.isqrt(count), 2), FINEST_K)
     return low, 2 * low

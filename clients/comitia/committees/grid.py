@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from comitia.committees.generator import Generator, Random, Resample
-from comitia.committees.rules import Line, Rows, Rule, dense
+from comitia.committees.rules import Line, Rule
+from comitia.labelspace.arrays import Rows, dense
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 
@@ -18,10 +19,10 @@ class RegularGrid(Generator):
     name = "grid"
 
     resample: Resample = "none"
-    features: None = None
+    feature_share: None = None
     projection: None = None
     bins: int | None = Field(None, ge=2)
-    """Intervals a feature. Absent: as many as the number of members allows, and at least 2."""
+    """The intervals on each feature. By default as many as the members allow, from 2 up."""
     line: Line | None = Field(None, repr=False)
     """The one line that `plan` gives a member."""
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from comitia.committees.generator import Generator, Random, Resample
-from comitia.committees.rules import Plane, Rows
+from comitia.committees.rules import Plane
+from comitia.labelspace.arrays import Rows
 
 
 class Hyperplanes(Generator):

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from sklearn import cluster
 
 from comitia.committees.generator import GeneratorWithK, Random, draw_seed
-from comitia.committees.rules import Nearest, Points, Rows, Rule
+from comitia.committees.rules import Nearest, Points, Rule
+from comitia.labelspace.arrays import Rows
 
 # Members are meant to differ, so polishing each to its local optimum only costs time.
 ROUNDS = 25
@@ -22,8 +23,9 @@ class KMeans(GeneratorWithK):
 
 
 def k_means(rows: Rows, k: int, rounds: int, rng: Random) -> tuple[Rows, NDArray[np.bool_]]:
-    """The centres, and which of them stand for a single row, however often it was drawn."""
+    """The centres of one run of k-means, and for each whether all of its rows are identical."""
     model = cluster.KMeans(k, n_init=1, max_iter=rounds, random_state=draw_seed(rng)).fit(rows)
+    # Identical rows have the same projection on a fixed direction, and other rows hardly ever do.
     marks = rows @ np.cos(np.arange(rows.shape[1]))
     low, high = np.full(k, np.inf), np.full(k, -np.inf)
     np.minimum.at(low, model.labels_, marks)

@@ -7,20 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.committees.generator import Generator, Random
-from comitia.committees.rules import Rows, Rule
-from comitia.committees.scaling import Scaling
+from comitia.committees.rules import Rule
+from comitia.labelspace.arrays import Rows
+from comitia.preparation.scaling import Scaling
 
 
 @dataclass(frozen=True)
 class View:
+    """What one member sees: some of the features, a random projection, or both."""
+
     features: NDArray[np.intp] | None = None
     projection: NDArray[np.float32] | None = None
 
     @classmethod
     def draw(cls, generator: Generator, width: int, rng: Random) -> Self:
         features = projection = None
-        if generator.features:
-            features = rng.choice(width, max(round(generator.features * width), 1), replace=False)
+        if share := generator.feature_share:
+            features = rng.choice(width, max(round(share * width), 1), replace=False)
             width = len(features)
         if dimensions := generator.projection:
             projection = rng.standard_normal((width, dimensions), np.float32) / dimensions**0.5
@@ -37,7 +40,7 @@ class FittedMember:
     view: View
     rule: Rule
     sample: NDArray[np.intp] | None = None
-    """The only rows of the fitted data that it labels; None for all."""
+    """The only rows of the fitted data that the member labels, or None if it labels all of them."""
 
     @classmethod
     def fit(cls, generator: Generator, rows: Rows, scaling: Scaling, rng: Random) -> Self:

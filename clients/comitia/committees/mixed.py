@@ -1,7 +1,8 @@
-"""The default committee: three kinds of member, each right where the others are blind.
+"""The default committee, which has three kinds of member.
 
-Fine k-means members follow any shape, but never span two distant groups, so they cannot say which
-to merge. Coarse ones can. Cuts of the neighbour graph find the narrow places between groups.
+Fine k-means members follow clusters of any shape. They never span two distant groups, so they
+cannot say which groups to merge; coarse k-means members can. Spectral cuts of a neighbour graph
+find the narrow places between groups.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,10 @@ from scipy.spatial.distance import pdist, squareform
 
 from comitia.committees.generator import Random
 from comitia.committees.kmeans import k_means
-from comitia.committees.progress import spread
-from comitia.committees.rules import Nearest, Points, Rows
-from comitia.labelspace.rounding import spectral_labels
+from comitia.committees.progress import in_parallel
+from comitia.committees.rules import Nearest, Points
+from comitia.labelspace.arrays import Rows
+from comitia.labelspace.spectral import anchor_graph, nearest_anchors, spectral_labels
 
 SHARES = {"coarse": 0.12, "graph": 0.2}
 FITTED_ROWS = 6_000
@@ -23,8 +25,9 @@ ROUNDS = 10
 GRAPHS = 3
 ROWS_AN_ANCHOR, MOST_ANCHORS = 3, 200
 FAINT = 1e-4
+"""The weight of the links that join all pairs of anchors, as a share of the graph's weight."""
 LINKS = (3, 4)
-"""The anchors that each row is tied to, in one graph and the next."""
+"""How many anchors each row is linked to. The graphs take these values in turn."""
 
 Task = Callable[[Random], list[Nearest]]
 
@@ -45,23 +48,27 @@ def mixed_members(
         ),
     ]
     seeded = list(zip(tasks, rng.spawn(len(tasks)), strict=True))
-    found = spread(lambda task: task[0](task[1]), seeded, "Clustering", progress=progress)
+    found = in_parallel(lambda task: task[0](task[1]), seeded, "Clustering", progress=progress)
     kinds = ["fine"] * fine + ["coarse"] * coarse + ["graph"] * graph
     return list(zip(kinds, (rule for rules in found for rule in rules), strict=True))
 
 
 def _ladder(top: float, rungs: int, count: int) -> list[int]:
-    """`count` values of k, going round `rungs` that are evenly spaced in ratio from 2 to `top`."""
+    """`count` values of k, cycling through `rungs` geometric steps from 2 to `top`."""
     ladder: list[int] = np.resize(np.rint(np.geomspace(2, top, rungs)), count).astype(int).tolist()
     return ladder
 
 
 def _points(rows: Rows, drawn: NDArray[np.intp], k: int, rounds: int, rng: Random) -> Points:
-    """k-means centres, less any of a single row: it is an outlier, and a model must not hold it."""
+    """k-means centres, without those that stand for a single row.
+
+    Such a centre is an outlier's own values, which a saved model must not hold.
+    """
     centres, alone = k_means(rows[drawn], min(int(k), len(drawn)), rounds, rng)
     kept = ~alone
     if alone.any():
-        # Where rows repeat, as with categories alone, a centre may rightly be one kind of row.
+        # Where rows repeat, as in a table of categories, many objects can equal a centre, which
+        # then singles nobody out.
         nearest = Points(centres).nearest(rows)
         same = (np.abs(rows - centres[nearest]) < 1e-4).all(axis=1)
         kept |= np.bincount(nearest[same], minlength=len(centres)) > 5
@@ -78,17 +85,11 @@ def _graph_cuts(rows: Rows, links: int, ks: list[int], rng: Random) -> list[Near
     rows = rows[rng.permutation(len(rows))[:FITTED_ROWS]]
     count = max(min(len(rows) // ROWS_AN_ANCHOR, max(MOST_ANCHORS, 4 * max(ks))), 2)
     anchors = _points(rows, np.arange(len(rows)), count, 3, rng)
-    # Squared distances, less each row's own norm, which the differences below do not need.
-    distances = np.square(anchors.columns).sum(axis=0) - 2 * rows @ anchors.columns
-    nearest = np.argsort(distances, axis=1)[:, :links]
-    further = np.take_along_axis(distances, nearest, axis=1).astype(np.float64)
-    further -= further[:, :1].copy()
-    ties = np.exp(-further / (further[:, -1].mean() + 1e-300))
-    shares = np.zeros(distances.shape)
-    np.put_along_axis(shares, nearest, ties / ties.sum(axis=1, keepdims=True), axis=1)
-    graph = shares.T @ shares
-    # Faint links that fall with distance say which of several separate parts belong together.
-    apart = squareform(pdist(anchors.columns.T, "sqeuclidean"))
+    nearest, further = nearest_anchors(rows, anchors.coordinates, links)
+    strengths = np.exp(-further / (further[:, -1].mean() + 1e-300))
+    graph = anchor_graph(nearest, len(anchors), strengths / strengths.sum(axis=1, keepdims=True))
+    # If the graph is disconnected, faint links that fall with distance say which parts to merge.
+    apart = squareform(pdist(anchors.coordinates, "sqeuclidean"))
     faint = 1 / (apart + np.quantile(apart, 0.1) + 1e-30)
     graph += FAINT * graph.sum() * faint / faint.sum()
     degrees = graph.sum(axis=1)

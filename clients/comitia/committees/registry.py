@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-
 from comitia.committees.clusterer import Clusterer
 from comitia.committees.fukunaga import Fukunaga
-from comitia.committees.generator import Generator
+from comitia.committees.generator import FEATURE_SHARE_NAMES, Generator
 from comitia.committees.grid import RegularGrid
 from comitia.committees.hyperplanes import Hyperplanes
 from comitia.committees.kmeans import KMeans
 from comitia.committees.valley import ValleyHyperplanes
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.validation import refusing_invalid
 
 GENERATORS: dict[str, type[Generator]] = {
     kind.name: kind for kind in (KMeans, Hyperplanes, RegularGrid, ValleyHyperplanes, Fukunaga)
@@ -19,30 +18,29 @@ GENERATORS: dict[str, type[Generator]] = {
 
 
 def resolve(generator: Any, options: dict[str, Any]) -> list[Generator]:
-    """A name, a generator, a scikit-learn clusterer or a list of them, with their options.
+    """The generators that a name, a generator, a scikit-learn clusterer or a list of them gives.
 
-    In a mixture, each takes the options that it has.
+    In a list, each generator takes those of the `options` that it has.
     """
-    parts = [
-        _kind(part) for part in (generator if isinstance(generator, list | tuple) else [generator])
-    ]
+    several = generator if isinstance(generator, list | tuple) else [generator]
+    parts = [_kind(part) for part in several]
     if not parts:
         raise InvalidInput("unknown_generator", "The list of generators is empty.")
+    options = {
+        "feature_share" if name in FEATURE_SHARE_NAMES else name: value
+        for name, value in options.items()
+    }
     known = {option for kind, _ in parts for option in kind.model_fields}
-    for option in options.keys() - known:
+    if unknown := sorted(options.keys() - known):
         names = " or ".join(kind.name for kind, _ in parts)
-        raise InvalidInput("bad_options", f"The {names} generator has no option {option!r}.")
-    try:
-        return [
-            kind(**given | {key: options[key] for key in options.keys() & kind.model_fields.keys()})
-            for kind, given in parts
-        ]
-    except ValidationError as error:
-        fault = error.errors()[0]
-        option = f" {fault['loc'][0]!r}" if fault["loc"] else ""
-        raise InvalidInput(
-            "bad_options", f"Bad generator option{option}: {fault['msg']}."
-        ) from None
+        cause = f"The {names} generator has no option {unknown[0]!r}."
+        raise InvalidInput("bad_options", cause, option=unknown[0])
+    generators = []
+    for kind, settings in parts:
+        own = {name: value for name, value in options.items() if name in kind.model_fields}
+        with refusing_invalid(kind, "bad_options", f"In the options of {kind.name}: "):
+            generators.append(kind(**settings | own))
+    return generators
 
 
 def _kind(part: Any) -> tuple[type[Generator], dict[str, Any]]:

@@ -1,82 +1,66 @@
 """What a fitted member is: a rule that labels any rows, old or new."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
-from comitia.tables.labels import Codes
-
-Rows = Any
-"""Objects x features: an array, or a SciPy sparse matrix."""
-
-CACHED_DISTANCES = 2**17
+from comitia.labelspace.arrays import Integers, Positions, Rows, dense
+from comitia.labelspace.lloyd import nearest_centres
 
 
 class Rule(Protocol):
-    def predict(self, rows: Rows, /) -> Codes: ...
-
-
-def dense(rows: Rows) -> NDArray[Any]:
-    return np.asarray(rows.toarray() if scipy.sparse.issparse(rows) else rows)
+    def predict(self, rows: Rows, /) -> Integers: ...
 
 
 @dataclass(frozen=True)
 class Plane:
-    """Label 1 on the side that `normal` points to."""
+    """A hyperplane. Rows on the side that `normal` points to get label 1, and the others 0."""
 
     normal: NDArray[np.float64]
     offset: float
 
-    def predict(self, rows: Rows, /) -> Codes:
+    def predict(self, rows: Rows, /) -> Integers:
         return np.asarray(rows @ self.normal.astype(rows.dtype) > self.offset, np.int8)
 
 
+@dataclass(frozen=True, eq=False)
 class Points:
-    """Cluster centres, or rows that were clustered. Several members may share them."""
+    """Cluster centres, or the rows that were clustered. Several members may share one set."""
 
-    def __init__(self, rows: Rows, *, are_rows: bool = False) -> None:
-        sparse = scipy.sparse.issparse(rows)
-        squares = rows.multiply(rows) if sparse else np.square(rows)
-        self.columns = rows.T.tocsr() if sparse else np.ascontiguousarray(rows.T)
-        self.are_rows = are_rows
-        """Some of them are rows of the data, so whoever has them has those rows."""
-        self._half_norms = np.asarray(squares.sum(axis=1)).ravel() / 2
+    coordinates: Rows
+    """Points x features."""
+    are_rows: bool = False
+    """Whether some points are rows of the data, so that whoever has the points has those rows."""
 
     def __len__(self) -> int:
-        return len(self._half_norms)
+        return int(self.coordinates.shape[0])
 
-    def nearest(self, rows: Rows) -> NDArray[np.intp]:
-        # |x - p|^2 is least where x.p - |p|^2 / 2 is greatest, which is one matrix product.
-        nearest = np.empty(rows.shape[0], np.intp)
-        step = max(CACHED_DISTANCES // len(self), 64)
-        for start in range(0, len(nearest), step):
-            closeness = dense(rows[start : start + step] @ self.columns)
-            closeness -= self._half_norms
-            closeness.argmax(axis=1, out=nearest[start : start + step])
-        return nearest
+    def nearest(self, rows: Rows) -> Positions:
+        return nearest_centres(rows, self.coordinates)
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """The label of the nearest point; without `labels`, its position."""
+    """Each row gets the label of its nearest point, or without `labels` that point's position."""
 
     points: Points
-    labels: Codes | None = None
+    labels: Integers | None = None
 
-    def predict(self, rows: Rows, /) -> Codes:
+    def predict(self, rows: Rows, /) -> Integers:
         return self.of(self.points.nearest(rows))
 
-    def of(self, nearest: NDArray[np.intp]) -> Codes:
+    def of(self, nearest: NDArray[np.intp]) -> Integers:
         return nearest if self.labels is None else self.labels[nearest]
 
 
 @dataclass(frozen=True)
 class Line:
+    """A threshold on one feature. Rows above it get label 1, and the others 0."""
+
     feature: int
     threshold: float
 
-    def predict(self, rows: Rows, /) -> Codes:
+    def predict(self, rows: Rows, /) -> Integers:
         return (dense(rows[:, [self.feature]]).ravel() > self.threshold).astype(np.int8)

@@ -7,9 +7,9 @@ import scipy.sparse
 from sklearn.metrics import pairwise_distances_chunked
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.features import read_features
-from comitia.tables.read import read_labels
-from comitia.tables.sources import Source
+from comitia.tables.features.read import read_features
+from comitia.tables.labels.read import read_labels
+from comitia.tables.source import Source
 
 EXACT_PAIRS = 10**8
 WORKING_MEGABYTES = 64

@@ -6,7 +6,8 @@ from scipy.special import expit
 
 from comitia.committees.generator import Random
 from comitia.committees.hyperplanes import Hyperplanes
-from comitia.committees.rules import Plane, Rows
+from comitia.committees.rules import Plane
+from comitia.labelspace.arrays import Rows
 
 FIRST_STEP = 0.05
 TINY = 1e-9

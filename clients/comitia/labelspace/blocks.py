@@ -1,22 +1,22 @@
-"""Threads for the kernels. Work is cut so that no result depends on how many there are."""
+"""Blocks of rows, and the threads that work on them.
+
+Blocks depend on the data alone, so that no result depends on the number of threads.
+"""
 
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
-from comitia.labelspace.quotas import cores
+from comitia.labelspace.cgroups import cores
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 BLOCK_WORK = 2**21
-"""Steps in one block: enough to hide a thread's wake-up, few enough to stay in cache."""
+"""The steps in one block: enough to hide a thread's wake-up, and few enough to stay in cache."""
 
 _threads = cores()
 _pool: ThreadPoolExecutor
@@ -44,33 +44,37 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_new_pool)
 
 
-def row_blocks(rows: int, work_per_row: int) -> list[slice]:
-    step = max(1, BLOCK_WORK // max(1, work_per_row))
+def row_blocks(
+    rows: int,
+    work_per_row: int,
+    *,
+    block_work: int = BLOCK_WORK,
+    block_rows: tuple[int, int] = (1, sys.maxsize),
+) -> list[slice]:
+    """Consecutive ranges of rows that each take about `block_work` steps.
+
+    `block_rows` gives the fewest and the most rows that a block may have.
+    """
+    fewest, most = block_rows
+    step = min(max(block_work // max(1, work_per_row), fewest), most)
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
 def shares(items: int, work: int) -> list[slice]:
-    """One range of `items` a thread, or a single range when the work is small."""
+    """One range of `items` for each thread, or a single range when the work is small."""
     parts = max(1, min(_threads, items, work // BLOCK_WORK))
     return [slice(items * part // parts, items * (part + 1) // parts) for part in range(parts)]
 
 
 def stream(task: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
-    """`task` on every item, in order. A task that calls this again stays on its own thread."""
+    """The result of `task` for each item, in order.
+
+    A task that calls `stream` again stays on its own thread, because waiting for the pool from
+    inside the pool could deadlock.
+    """
     nested = threading.current_thread().name.startswith("comitia-pass")
     return map(task, items) if nested or len(items) < 2 else _pool.map(task, items)
 
 
 def run(task: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
     return list(stream(task, items))
-
-
-def single_threaded(api: str = "blas") -> Any:
-    """A context with BLAS or OpenMP on one thread, so that its sums repeat exactly."""
-    return _libraries(len(sys.modules)).select(user_api=api).limit(limits=1)
-
-
-@lru_cache(1)
-def _libraries(_modules: int) -> Any:
-    """Finding the loaded libraries takes milliseconds, so it is repeated only after an import."""
-    return ThreadpoolController()

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.labelspace import blocks
+from comitia.labelspace.arrays import Integers
 from comitia.protocol.errors import LimitExceeded
 
 Codes = NDArray[np.unsignedinteger[Any]]
-Integers = NDArray[np.integer[Any]]
 
 SPILL_BYTES = 2**27
 SPARSE_ABOVE = 1_023

@@ -13,14 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.labelspace import blocks, coding, kernels
-from comitia.labelspace.coding import Codes, Integers
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.coding import Codes
 from comitia.labelspace.compiled import LANES
 from comitia.labelspace.lazy import lazy
 from comitia.protocol.limits import MOST_CLUSTERS
 
-Labels = NDArray[np.int32]
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.floating[Any]]
 Table = Any
 """Base clusters x columns: a NumPy array, or a SciPy one where that would be too large."""
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Table, scale_rows
+from comitia.labelspace.arrays import Floats, Integers
+from comitia.labelspace.committee import Committee, Table, scale_rows
 
 ROUNDS = 20
 

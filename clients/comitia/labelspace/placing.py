@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack, issparse
 
 from comitia.labelspace import blocks
+from comitia.labelspace.arrays import Floats, Integers, Labels, Mask
 from comitia.labelspace.cells import Hashes, row_hashes
-from comitia.labelspace.coding import Integers, encode
-from comitia.labelspace.committee import Committee, Floats, Labels, Mask, Table
+from comitia.labelspace.co_occurrence import CoOccurrence
+from comitia.labelspace.coding import encode
+from comitia.labelspace.committee import Committee, Table
 from comitia.labelspace.extension import regression_table, to_shares
-from comitia.labelspace.fingerprint import Fingerprint
 from comitia.labelspace.kernels import greatest
+from comitia.labelspace.shares import with_label_first
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
 
 DIGITS = 4
-"""Twenty draws support no more, and short numbers make a smaller answer."""
+"""The decimal places of a share. Twenty redraws support no more."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,13 @@ class Placing:
         return np.append(self.numbers, -1).astype(np.int32)[labels]
 
     def with_numbers(self, objects: Assignment) -> Assignment:
-        others = None if objects.runner_up is None else self.shown(objects.runner_up)
-        return replace(objects, labels=self.shown(objects.labels), runner_up=others)
+        """The objects' clusters under the numbers that callers are told."""
+        return replace(
+            objects,
+            labels=self.shown(objects.labels),
+            runner_up=None if objects.runner_up is None else self.shown(objects.runner_up),
+            cluster_numbers=None if self.numbers is None else self.numbers.tolist(),
+        )
 
     def place(
         self, committee: Committee, fitted: Labels, *, runner_up: bool, memberships: bool
@@ -85,7 +92,8 @@ class Placing:
                 votes[known] = shares[fitted[rows][known]]
                 out.confidence[rows] = np.where(seen, votes[each, labels].round(DIGITS), np.nan)
             if out.memberships is not None:
-                out.memberships[rows] = np.where(seen[:, None], votes.round(DIGITS), np.nan)
+                rounded = np.where(seen[:, None], votes.round(DIGITS), np.nan)
+                out.memberships[rows] = with_label_first(rounded, labels)
             if out.runner_up is not None and k > 1:
                 # Where no redrawn committee chose another cluster, the label scores rank them.
                 votes += 1e-3 * to_shares(sums[:, :k], self.table)
@@ -121,7 +129,7 @@ class LabelModel:
     hashes: Hashes
     """The fitted cells' rows, so that a row seen before gets the answer that it got then."""
     placing: Placing
-    fingerprint: Fingerprint | None = None
+    co_occurrence: CoOccurrence | None = None
     """Tells the labels of this committee from those of another with the same names."""
 
     def assign(self, labels: Integers, *, memberships: bool = False) -> Assignment:
@@ -135,8 +143,8 @@ class LabelModel:
         widths = np.array([len(known) for known in self.values])
         committee = Committee.from_codes(encode(labels, self.values), widths)
         committee = committee.weighted(1.0 * self.voting)
-        if self.fingerprint:
-            self.fingerprint.check(committee)
+        if self.co_occurrence:
+            self.co_occurrence.check(committee)
         hashes, order = row_hashes(committee, self.voting), np.argsort(self.hashes)
         nearest = order[np.searchsorted(self.hashes[order], hashes).clip(max=len(order) - 1)]
         fitted = np.where(self.hashes[nearest] == hashes, nearest, -1).astype(np.int32)
@@ -164,8 +172,8 @@ class LabelModel:
             }
         else:
             arrays["table"] = table
-        if self.fingerprint:
-            arrays |= {f"pairs_{name}": part for name, part in vars(self.fingerprint).items()}
+        if self.co_occurrence:
+            arrays |= {f"pairs_{name}": part for name, part in vars(self.co_occurrence).items()}
         return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
 
     @classmethod
@@ -182,5 +190,5 @@ class LabelModel:
         placing = Placing(k, labels, saved.get("shares"), table, saved.get("numbers"))
         values = np.split(saved["values"], np.cumsum(saved["widths"])[:-1])
         pairs = {name[6:]: part for name, part in saved.items() if name.startswith("pairs_")}
-        fingerprint = Fingerprint(**pairs) if pairs else None
-        return cls(values, saved["voting"], saved["hashes"], placing, fingerprint)
+        co_occurrence = CoOccurrence(**pairs) if pairs else None
+        return cls(values, saved["voting"], saved["hashes"], placing, co_occurrence)

@@ -73,6 +73,7 @@ class KChoice(BaseModel):
     scores: list[KScore] = Field(description="Every k tried; the highest score wins.")
     near_ties: list[int] = Field(description="Other values of k with almost as much evidence.")
     favoured: int | None = Field(None, description="What would win without `k_min` and `k_max`.")
+    normalised: bool = Field(True, description="The evidence adds up to 1 over all values of k.")
 
     def evidence(self, k: int) -> float:
         return next(tried.evidence for tried in self.scores if tried.k == k)
@@ -180,6 +181,15 @@ class Assignment:
     coassociation: NDArray[np.float32] | None = None
     sweep: dict[int, NDArray[np.int32]] | None = None
     """The labels at each k."""
+    cluster_numbers: list[int] | None = None
+    """The clusters' numbers in rising order, where they are not 0, 1, 2 and so on."""
+
+    @property
+    def membership_clusters(self) -> list[int]:
+        """The cluster that each column of `memberships` belongs to."""
+        if self.memberships is None:
+            return []
+        return self.cluster_numbers or list(range(self.memberships.shape[1]))
 
 
 @dataclass(frozen=True)

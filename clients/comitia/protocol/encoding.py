@@ -7,10 +7,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from comitia.protocol.answers import Answer, Assignment, Summary
 from comitia.protocol.errors import ComitiaError
+from comitia.protocol.upgrades import upgrade_summary
 
 FORMAT_VERSION = b"1"
 
@@ -62,10 +63,16 @@ def read_arrow(source: bytes | Path) -> Payload:
     }
     swept = {int(name[1:]): _to_array(columns[name]) for name in columns if name[1:].isdecimal()}
     arrays["sweep"] = swept or None
-    summary = metadata.get(b"comitia.summary")
-    return Payload(
-        Assignment(**arrays), summary and Summary.model_validate_json(summary), columns.get("ids")
-    )
+    written = metadata.get(b"comitia.summary")
+    summary = None if written is None else read_summary(written)
+    if summary and arrays["memberships"] is not None:
+        arrays["cluster_numbers"] = summary.numbers
+    return Payload(Assignment(**arrays), summary, columns.get("ids"))
+
+
+def read_summary(written: bytes) -> Summary:
+    """A summary from its JSON, which any release may have stored."""
+    return Summary.model_validate(upgrade_summary(from_json(written)))
 
 
 def write_json(result: Payload, file: IO[bytes], more: dict[str, Any] | None = None) -> None:

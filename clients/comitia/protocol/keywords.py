@@ -1,9 +1,12 @@
-"""The keywords of the client's calls, for editors and type checkers. The models validate them."""
+"""The keywords of the client's calls, for editors and type checkers. Models validate them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
-from comitia.protocol.parameters import Extra
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.parameters import ConsensusParameters, Extra
+from comitia.protocol.tables import TableOptions
+from comitia.protocol.validation import checked
 
 
 class FitKeywords(TypedDict, total=False):
@@ -39,7 +42,32 @@ class TermsKeywords(TypedDict, total=False):
     max_runs: int
 
 
+class TableKeywords(TypedDict, total=False):
+    id_column: str | None
+    no_ids: bool
+    columns: Sequence[str]
+    exclude: Sequence[str]
+    where: Sequence[str]
+    long: Sequence[str]
+    sheet: str | None
+    header: bool | None
+    transpose: bool | None
+    skip_rows: int | None
+    separator: Literal[",", ";", "\t", "|", " "] | None
+    encoding: str
+    missing: Sequence[str | int] | None
+    keep: Sequence[str]
+    case: Literal["fold", "keep"] | None
+    decimal: Literal[".", ","] | None
+    obsm: str | None
+
+
+TableChoices = TableOptions | TableKeywords | None
+"""What `table=` takes."""
+
+
 class GeneratorKeywords(TypedDict, total=False):
+    feature_share: float | None
     k: int | tuple[int, int] | None
     resample: Literal["bootstrap", "subsample", "none"]
     fraction: float | None
@@ -62,3 +90,27 @@ class CommitteeKeywords(GeneratorKeywords, total=False):
     components: int | None
     finest: int | None
     progress: bool
+
+
+def committee_keywords(given: object, **more: Any) -> CommitteeKeywords:
+    """The options that a caller gave as `committee=`. `make_committee` checks their values."""
+    if not isinstance(given, Mapping | None):
+        raise InvalidInput(
+            "bad_options",
+            "`committee` takes a dict of options for `make_committee`, such as "
+            f"{{'members': 20}}, not a {type(given).__name__}. To combine a committee that you "
+            "have made already, give it to `consensus`.",
+            option="committee",
+        )
+    return cast("CommitteeKeywords", {**(given or {}), **more})
+
+
+def consensus_parameters(given: Mapping[str, Any]) -> ConsensusParameters:
+    """The parameters of a consensus. An option that belongs elsewhere is pointed to its place."""
+    for place, keywords in (("table", TableKeywords), ("committee", CommitteeKeywords)):
+        for name in given:
+            if name in keywords.__annotations__ and name not in ConsensusParameters.model_fields:
+                cause = f"`{name}` is an option of the {place}, so give it as "
+                cause += f"{place}={{{name!r}: ...}}."
+                raise InvalidInput("unknown_field", cause, option=name)
+    return checked(ConsensusParameters, given)

@@ -1,12 +1,11 @@
 """What errors and warnings are made of. Each interface spells the options in their cures."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 from urllib.parse import urlencode
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 NAMED = 10
 _IF_ANY = Field(exclude_if=lambda value: not value)
@@ -44,7 +43,8 @@ class Message(BaseModel):
 
     def words(self, spell: Spelling) -> str:
         listed = ", ".join(f"member {name!r}" for name in self.members[:NAMED])
-        listed += f" and {len(self.members) - NAMED} more" * (len(self.members) > NAMED)
+        if len(self.members) > NAMED:
+            listed += f" and {len(self.members) - NAMED} more"
         cause = self.cause.replace("{members}", listed) if listed else self.cause
         return " ".join([cause, *(f"{cure.goal}, pass {spell(cure)}." for cure in self.cures)])
 
@@ -60,11 +60,3 @@ class Notice(Message):
 
     def worded(self, spell: Spelling) -> Self:
         return self.model_copy(update={"message": self.words(spell)})
-
-    @model_validator(mode="after")
-    def _from_release_0_1(self) -> Self:
-        """Its stored warnings have only a message, which gives members by their positions."""
-        if not self.cause:
-            self.members = re.findall(r"member '(\d+)'", self.message)
-            self.cause = re.sub(r"member '\d+'(, member '\d+')*", "{members}", self.message)
-        return self

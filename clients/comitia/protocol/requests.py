@@ -1,17 +1,17 @@
 """Requests: one JSON document, or a matrix as the body with its options in the query string."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, WithJsonSchema
+from pydantic import BaseModel, Field, WithJsonSchema
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.parameters import ConsensusParameters, Strict, Weights
 from comitia.protocol.tables import Condition, Format, TableOptions
+from comitia.protocol.validation import refusing_invalid
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -143,29 +143,3 @@ def _json_object(name: str, text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError):
         raise InvalidInput("invalid_request", f"`{name}` must be a JSON object.") from None
-
-
-@contextmanager
-def refusing_invalid(model: type[BaseModel]) -> Iterator[None]:
-    """Turn pydantic's complaint into a refusal that says where, and quotes nothing."""
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        if first["type"] == "json_invalid":
-            raise InvalidInput("invalid_json", f"{first['msg']}. Check the body.") from None
-        if first["type"] == "extra_forbidden":
-            name = str(first["loc"][0])
-            shown = f"`{name}`" if name.isidentifier() and len(name) <= 30 else "A field"
-            known = ", ".join(model.model_fields) or "none"
-            raise InvalidInput(
-                "unknown_field", f"{shown} is not known here. The fields are: {known}."
-            ) from None
-        raise invalid_request(first["loc"], first["msg"]) from None
-
-
-def invalid_request(location: tuple[int | str, ...], message: str) -> InvalidInput:
-    place = "".join(f"[{step}]" for step in location[1:] if isinstance(step, int))
-    subject = f"`{location[0]}{place}`" if location else "The request"
-    cause = f"{subject}: {message.removeprefix('Value error, ')}."
-    return InvalidInput("invalid_request", cause, option=str(location[0]) if location else None)

@@ -1,6 +1,7 @@
 """Studies on the wire. What these models leave out is as deliberate as what they hold."""
 
 import hmac
+import math
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Final, Literal, Self
@@ -8,7 +9,7 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from comitia.protocol.answers import SweepStep
-from comitia.protocol.errors import Problem
+from comitia.protocol.errors import Conflict, Problem
 from comitia.protocol.jobs import State
 from comitia.protocol.messages import Notice
 from comitia.protocol.parameters import KRange, Strict, Sweep
@@ -95,7 +96,6 @@ class _CommonTerms(Strict):
     reference: Reference | None = None
     has_schema: bool = Field(
         False,
-        exclude_if=lambda has: not has,
         description="The owners send counted cells. The schema itself is in the invitations.",
     )
 
@@ -127,20 +127,30 @@ class Terms(_CommonTerms):
 
 
 class FixedTerms(_CommonTerms):
-    """The terms of a study that exists. Those of version 1 are written as they always were."""
+    """The terms of a study that exists."""
 
-    version: Literal[1, 2] = Field(
-        1,
-        exclude_if=lambda version: version == 1,
-        description="1: the coordinator made the linking secret, nothing is budgeted, leading "
-        "zeros tell ids apart, and reference rows are sent in their public order.",
-    )
-    max_uploads: int | None = Field(None, exclude_if=lambda most: most is None)
-    max_runs: int | None = Field(None, exclude_if=lambda most: most is None)
+    version: Literal[1, 2] = Field(description="A study of version 1 is read-only.")
+    max_uploads: int | None = Field(None, description="null in a study of version 1.")
+    max_runs: int | None = Field(None, description="null in a study of version 1.")
+
+    @property
+    def is_read_only(self) -> bool:
+        """Release 0.1.0 gave the coordinator the linking secret, with which ids can be tested."""
+        return self.version == 1
+
+    def require_open(self) -> None:
+        """Refuse to add anything to a read-only study."""
+        if self.is_read_only:
+            raise Conflict(
+                "study_read_only",
+                "This study was created by release 0.1.0, which gave the linking secret to the "
+                "coordinator. Its results can still be read, but it takes no new contribution, "
+                "run or invitation. Create a new study, in which only the owners hold the secret.",
+            )
 
     def overlap_step(self) -> int:
-        """Overlaps are told in steps of at least this, so that one more id seldom shows."""
-        return 10 * -(-self.min_cell // 10)
+        """Overlaps are rounded down to a multiple of this, so that one more id seldom shows."""
+        return 10 * math.ceil(self.min_cell / 10)
 
 
 class NewToken(Strict):
@@ -178,7 +188,6 @@ class Upload(BaseModel, extra="forbid"):
     fingerprint: Fingerprint
     committee: Fingerprint | None = Field(
         None,
-        exclude_if=lambda committee: committee is None,
         description="The start of the common committee's digest, if the body is counted cells.",
     )
 
@@ -186,9 +195,7 @@ class Upload(BaseModel, extra="forbid"):
 class Contribution(Upload, extra="ignore"):
     digest: Digest
     objects: int
-    cells: int | None = Field(
-        None, exclude_if=lambda cells: cells is None, description="Its counted cells, if any."
-    )
+    cells: int | None = Field(None, description="The number of counted cells, if any.")
 
 
 class OwnerStatus(BaseModel):
@@ -327,9 +334,7 @@ class OwnResult(BaseModel):
         description="In steps of 0.05: exact values would tell the other owners' cells apart."
     )
     sweep: list[SweptLabels]
-    outlines: list[Outline] = Field(
-        [], exclude_if=lambda each: not each, description="For counted cells."
-    )
+    outlines: list[Outline] = Field([], description="For counted cells.")
     warnings: list[Notice]
 
 

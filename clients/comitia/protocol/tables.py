@@ -1,21 +1,34 @@
 """How to read a table. The client and the service take the same options."""
 
 import codecs
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import Strict
+from comitia.protocol.validation import checked
 
 Format = Literal["csv", "parquet", "npy", "xlsx", "json"]
 Condition = Annotated[str, Field(pattern="=")]
 
+_LISTS = {"columns", "exclude", "where", "long", "missing", "keep"}
 # Python registers these beside the character sets, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 
 
 class TableOptions(Strict):
-    """Columns without a header are named by position: 0, 1, 2..."""
+    """How to read a table. An option that is left out is worked out from the table itself.
+
+    Every call that reads a table takes these options as `table=`, in this class or in a dict.
+    Columns without a header are named by position: 0, 1, 2 and so on.
+
+    Examples:
+        >>> options = comitia.TableOptions(id_column="sample", exclude=["age"])
+        >>> comitia.read_labels({"sample": ["s1", "s2"], "age": [61, 47], "a": [1, 2]}, options)
+        <LabelTable: 2 objects x 1 members>
+    """
 
     id_column: str | None = Field(None, description="The column of ids. Absent: found.")
     no_ids: bool = Field(False, description="The first column is data, whatever it looks like.")
@@ -59,7 +72,6 @@ class TableOptions(Strict):
     decimal: Literal[".", ","] | None = Field(
         None, description="Features only: the decimal mark. Absent: found."
     )
-    impute: bool = Field(False, description="No effect: gaps in features are always filled.")
     obsm: str | None = Field(None, description="Features only: this entry of an AnnData, not X.")
 
     @field_validator("encoding")
@@ -78,3 +90,22 @@ class TableOptions(Strict):
     def selects(self) -> bool:
         """Whether it names ids, columns or rows, so that a matrix cannot be taken as it is."""
         return bool(self.id_column or self.columns or self.exclude or self.where)
+
+
+def table_options(given: "TableOptions | Mapping[str, Any] | None", **more: Any) -> TableOptions:
+    """The options that a caller gave as `table=`, with `more` that came as keywords.
+
+    Where an option takes a list, one item may be given without the list.
+    """
+    if isinstance(given, TableOptions):
+        if not more:
+            return given
+        given = given.model_dump(exclude_unset=True)
+    if not isinstance(given, Mapping | None):
+        cause = f"`table` takes a dict of options or a TableOptions, not a {type(given).__name__}."
+        raise InvalidInput("bad_options", cause, option="table")
+    values = {**(given or {}), **more}
+    for name in _LISTS & values.keys():
+        if isinstance(values[name], str | int):
+            values[name] = [values[name]]
+    return checked(TableOptions, values)

@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class StructureTest(NamedTuple):
+    """The outcome of the test of whether a table has groups at all."""
+
+    p_value: float
+    has_groups: bool
 
 
 @dataclass(frozen=True)
 class FromFeatures:
     """What is known only where the features are."""
 
-    p_value: float | None
+    test: StructureTest | None
     decisions: list[str]
     profiles: Sequence[Any] = ()
-    features: int | None = None
-    """How many the members were made from, if they were made from these."""
-    recipe: Mapping[str, str] = field(default_factory=dict)
+    n_features: int | None = None
+    """How many features the members were made from, if they were made from this table."""
+    committee_options: Mapping[str, str] = field(default_factory=dict)
     """The committee's options that were not left to their defaults."""
 
 

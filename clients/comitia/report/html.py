@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from comitia.labelspace.tallies import BANDED_CELLS, BINS, SMALLEST_FLOW, shown_clusters, tally
 from comitia.protocol.answers import Assignment, Diagnostics, Summary
 from comitia.report.context import FromFeatures, FromStudy
 from comitia.report.figures.drawing import Figure
@@ -12,7 +13,6 @@ from comitia.report.figures.object_map import object_map
 from comitia.report.figures.splits import splits
 from comitia.report.k_reason import Basis
 from comitia.report.method import method_paragraph
-from comitia.report.tallies import BANDED_CELLS, BINS, SMALLEST_FLOW, shown_clusters, tally
 from comitia.report.templates import templates
 from comitia.report.verdict import UNSTABLE, UNSURE, Verdict
 

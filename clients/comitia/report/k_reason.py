@@ -81,8 +81,7 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
     if elsewhere or "chance_agreement" in codes:
         return sentences(chosen, elsewhere or _doubt(codes))
     rivals = f"There is also support for {series(choice.near_ties)}." if choice.near_ties else None
-    # Release 0.1.0 gave no `favoured`, and its evidence is not a share of the whole.
-    if choice.favoured is None or k not in tried:
+    if not choice.normalised or k not in tried:
         return sentences(chosen, _doubt(codes), rivals)
     held = f"Of the evidence, {share(choice.evidence(k))} is for {k:,} clusters"
     best = max(choice.scores, key=lambda each: each.evidence)

@@ -32,13 +32,13 @@ def _continued(sentence: str) -> str:
 
 def _committee(verdict: Verdict) -> str | None:
     local = verdict.local
-    if not local or local.features is None:
+    if not local or local.n_features is None:
         return None
     steps = series([_continued(each).rstrip(".") for each in local.decisions])
     made = f"clustered the objects {count(len(verdict.summary.members), 'time')}"
-    how = settings(local.recipe) or "Comitia's default committee"
+    how = settings(local.committee_options) or "Comitia's default committee"
     return sentences(
-        f"From {count(local.features, 'feature')}, we {made} ({how}).",
+        f"From {count(local.n_features, 'feature')}, we {made} ({how}).",
         f"Before clustering, we {steps}." if steps else None,
     )
 
@@ -122,9 +122,9 @@ def _confidence(verdict: Verdict) -> str | None:
 
 
 def _test(verdict: Verdict) -> str:
-    if verdict.p_value is None:
+    if verdict.test is None:
         return "We did not test whether the data has groups."
     return (
         "A Monte Carlo test for the presence of groups, against uniform data with the same "
-        f"principal variances, gave p = {verdict.p_value:.2f}."
+        f"principal variances, gave p = {verdict.test.p_value:.2f}."
     )

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comitia.protocol.answers import Summary
-from comitia.report.context import FromFeatures, FromStudy
+from comitia.report.context import FromFeatures, FromStudy, StructureTest
 from comitia.report.k_reason import Basis, basis, why_k
 from comitia.report.wording import count, sentences, series, share
 
-LEVEL = 0.05
-"""A p-value up to this is evidence of groups."""
 STABLE = 0.85
 UNSTABLE = 0.65
 UNSURE = 0.7
@@ -28,17 +26,17 @@ BY_CHANCE = (
 )
 
 
-def structure_line(p_value: float | None) -> str:
-    if p_value is None:
+def structure_line(test: StructureTest | None) -> str:
+    if test is None:
         return (
             "Whether the groups are real was not tested: data with no groups can give clusters "
             "that are just as repeatable."
         )
-    if p_value > LEVEL:
-        return f"There is no evidence that the data has groups (p = {p_value:.2f})."
+    if not test.has_groups:
+        return f"There is no evidence that the data has groups (p = {test.p_value:.2f})."
     return (
-        f"The data is more grouped than data with no groups (p = {p_value:.2f}). That does not "
-        "show that each cluster is real."
+        f"The data is more grouped than data with no groups (p = {test.p_value:.2f}). That does "
+        "not show that each cluster is real."
     )
 
 
@@ -94,8 +92,8 @@ class Verdict:
         return basis(self.summary, in_study=self.study is not None)
 
     @property
-    def p_value(self) -> float | None:
-        return self.local.p_value if self.local else None
+    def test(self) -> StructureTest | None:
+        return self.local.test if self.local else None
 
     @property
     def codes(self) -> set[str]:
@@ -113,7 +111,7 @@ class Verdict:
             return "No evidence of groups"
         if self.by_chance:
             return f"{found}, but no better than chance"
-        if self.p_value is not None and self.p_value > LEVEL:
+        if self.test and not self.test.has_groups:
             return f"{found}, with no evidence of groups"
         parts = [found + " (number uncertain)" * bool(self.codes & {"k_uncertain", "k_at_edge"})]
         if mean is not None and mean < UNSTABLE:
@@ -124,7 +122,7 @@ class Verdict:
             parts.append("repeatable" if mean >= STABLE else "partly repeatable")
         if self.study and mean is not None:
             parts[-1] += " for your objects"
-        if self.p_value is None and self.summary.k > 1:
+        if self.test is None and self.summary.k > 1:
             parts.append("not tested for structure")
         return ", ".join(parts)
 
@@ -168,7 +166,7 @@ class Verdict:
         return sentences(repeatability(self.confidence, whose), rough, weak)
 
     def _how_real(self) -> str:
-        line = structure_line(self.p_value)
-        if self.p_value is not None and self.p_value > LEVEL:
+        line = structure_line(self.test)
+        if self.test and not self.test.has_groups:
             return f"{line} That does not prove that it has none: groups that touch can be missed."
         return line

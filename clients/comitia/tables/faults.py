@@ -9,13 +9,13 @@ from comitia.protocol.messages import Cure
 from comitia.tables.grid import leave_out, listed, quoted
 
 MOST_FAULTS = 60
-"""A table of 20,000 measurements is not searched to its end."""
+"""The search stops at this many faults, so that a very wide table is refused quickly."""
 _SHOWN = 20
 _LEAVE_OUT = "To leave out those that hold no labels"
 
 
 class NoCall(InvalidInput):
-    """Words such as `unknown`. They stay out of the message unless `worded` puts them in."""
+    """A column holds a word such as `unknown`, which usually means that no label was given."""
 
     def __init__(self, row: int, column: str, words: list[str]) -> None:
         self.place, self.words = f"Row {row} of column {quoted(column)}", words
@@ -23,7 +23,7 @@ class NoCall(InvalidInput):
         super().__init__("no_call_label", cause, *_word_cures(None), row=row, column=column)
 
     def worded(self, *, uploaded: bool) -> InvalidInput:
-        """A plain refusal. That of an upload leaves its worker, so it does not hold the words."""
+        """The refusal as it is raised. It quotes the words, unless the table was uploaded."""
         if uploaded:
             return InvalidInput(**dict(self.message))
         first, *others = self.words
@@ -35,7 +35,7 @@ class NoCall(InvalidInput):
 
 @contextmanager
 def gathering(faults: list[InvalidInput]) -> Iterator[None]:
-    """Note a refusal and go on. Input past a limit is not worth going on with."""
+    """Add a refusal to `faults` and go on. A table past a limit is still refused at once."""
     try:
         yield
     except LimitExceeded:
@@ -45,16 +45,17 @@ def gathering(faults: list[InvalidInput]) -> Iterator[None]:
 
 
 def refuse(faults: Sequence[InvalidInput], *, uploaded: bool = True) -> None:
-    """Raise the faults, if any, under the first one's code, row and column."""
+    """Raise one refusal that lists all the faults, if there are any, under the first one's code."""
     faults = [f.worded(uploaded=uploaded) if isinstance(f, NoCall) else f for f in faults]
     if len(faults) == 1:
         raise faults[0]
     if not faults:
         return
     many = len(faults) >= MOST_FAULTS
-    causes = [f"The table has {'at least ' * many}{len(faults)} faults."]
+    causes = [f"The table has {'at least ' if many else ''}{len(faults)} faults."]
     causes += [fault.message.cause for fault in faults[:_SHOWN]]
-    causes += [f"{len(faults) - _SHOWN} more are not shown."] * (len(faults) > _SHOWN)
+    if len(faults) > _SHOWN:
+        causes.append(f"{len(faults) - _SHOWN} more are not shown.")
     cures = [Cure("To name the columns that hold labels", "columns")] if many else _merged(faults)
     first = faults[0]
     raise InvalidInput(first.code, " ".join(causes), *cures, row=first.row, column=first.column)
@@ -68,7 +69,7 @@ def _word_cures(words: list[str] | None) -> list[Cure]:
 
 
 def _merged(faults: Sequence[InvalidInput]) -> list[Cure]:
-    """Cures with the same goal become one, with all their values. The likely ones come first."""
+    """The faults' cures, with those that have the same goal merged. The likeliest come first."""
     alike: dict[tuple[str, str], list[Cure]] = defaultdict(list)
     for fault in faults:
         for cure in fault.message.cures:
@@ -82,3 +83,10 @@ def _merged(faults: Sequence[InvalidInput]) -> list[Cure]:
         elif all(cure == cures[0] for cure in cures):
             merged.append(cures[0])
     return sorted(merged, key=lambda cure: cure.option not in ("exclude", "missing"))
+
+
+def spelt_alike(rows: tuple[int, int], column: str) -> InvalidInput:
+    place = f"Rows {rows[0]} and {rows[1]} of column {quoted(column)}"
+    cause = f"{place} differ only in case, in the width of letters or by a final full stop."
+    cures = Cure("To make them one", "case", "fold"), Cure("If not", "case", "keep")
+    return InvalidInput("labels_differ_in_case", cause, *cures, row=rows[0], column=column)

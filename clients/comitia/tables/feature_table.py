@@ -1,47 +1,79 @@
 """Features as the reader returns them: numbers, and what each column of them stands for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from comitia.protocol.answers import Assignment
+from comitia.labelspace.arrays import Floats, Mask, Rows
 from comitia.protocol.messages import Notice
-from comitia.tables.feature_columns import FeatureColumn, Values
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class FeatureColumn:
+    """One column of the caller's table, which holds either numbers or categories."""
+
+    name: str
+    categories: list[str] | None = None
+    """The categories in lower case, since `Male` and `male` are one category."""
+    fill: list[float] | None = None
+    """What is imputed in a gap: the median, or each category's share."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names of its columns in the matrix. Each category is one, as in `sex=male`."""
+        return [f"{self.name}={each}" for each in self.categories or []] or [self.name]
+
+
+@dataclass(frozen=True)
+class KnownFeatures:
+    """The columns that further rows must have, as a model or a study's schema states them."""
+
+    columns: list[FeatureColumn]
+    id_column: str | None = None
+    authority: str = "the fitted table"
+    """What messages call the origin of these columns."""
+    mismatch_code: str = "features_differ"
+    """The code with which rows are refused if they lack these columns."""
+    fills: str = "the column's median, or its categories' shares,"
+    """What messages call the values that are imputed."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class FeatureTable:
-    """`values` is objects x `names`, all finite: an array, or a SciPy sparse matrix."""
+    """A table of features as a matrix of numbers. `read_features` returns one.
 
-    values: Any
+    Attributes:
+        values: Objects x `names`, all finite, as an array or a SciPy sparse matrix.
+        names: The matrix's columns. Categories have one indicator each, named `column=category`.
+        ids: The objects' ids as an Arrow array, or None.
+        notices: Warnings about how the table was read.
+    """
+
+    values: Rows
     names: list[str]
-    """A column of categories gives one indicator for each, named `column=category`."""
     ids: pa.Array | None = None
     notices: list[Notice] = field(default_factory=list)
     id_column: str | None = None
     read_as: list[FeatureColumn] | None = None
-    unseen: NDArray[np.bool_] | None = None
-    """The rows with a category that an earlier table, which this one was read like, lacked."""
-    given: Values | None = None
-    """Each row's share of the columns that had a value, if any had gaps."""
+    """The columns of the caller's table. Without them, each of `names` is a column of numbers."""
+    unseen: Mask | None = None
+    """Which rows have a category that the known features lack."""
+    observed: Floats | None = None
+    """Each row's share of columns that had a value, or None if the table had no gaps."""
     index: Any = None
-    """What pandas calls these rows, if they came from it."""
+    """The pandas index of the rows, if they came from pandas."""
 
     @property
     def columns(self) -> list[FeatureColumn]:
         return self.read_as or [FeatureColumn(name) for name in self.names]
 
-    def doubted(self, objects: Assignment, k: int) -> Assignment:
-        """Members agree about a row that is mostly filled in, but only as to what was filled in.
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape)
 
-        Below half of its values, its confidence falls towards 1 / k, which it reaches with none.
-        """
-        if self.given is None or objects.confidence is None:
-            return objects
-        kept, shares = np.minimum(2 * self.given, 1).astype(np.float32), objects.memberships
-        confidence = (kept * objects.confidence + (1 - kept) / k).round(4)
-        shares = None if shares is None else kept[:, None] * shares + (1 - kept[:, None]) / k
-        return replace(objects, confidence=confidence, memberships=shares)
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<FeatureTable: {len(self):,} objects x {len(self.columns):,} features>"

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from comitia.labelspace.arrays import code_type
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure, Notice
-from comitia.tables.labels import code_type
-from comitia.tables.text import tidy
+from comitia.tables.text import NO_VALUE, tidy
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 MOSTLY = 0.75
@@ -23,23 +23,25 @@ ENOUGH_TO_JUDGE = 20
 
 @dataclass(frozen=True)
 class Grid:
+    """A table as named Arrow columns, with what is known about where it came from."""
+
     names: list[str]
     columns: list[Column]
     bare: bool = False
-    """It came as a matrix, where no column is taken for ids unasked."""
+    """Whether it came as a matrix without names, in which no column is taken for ids unasked."""
     textual: bool = False
-    """It came from a text file, where people leave notes, totals and stray quotes."""
+    """Whether it came from a text file, where people leave notes, totals and stray quotes."""
     indexed: bool = False
-    """Its first column is known to be ids: R's row names, or a data frame's index."""
+    """Whether its first column is known to hold ids, such as R's row names or a pandas index."""
     notices: list[Notice] = field(default_factory=list)
     rows: NDArray[np.intp] | None = None
-    """Where each row stood, once some have been left out."""
+    """Each row's original position, once some rows have been left out."""
     locate: Callable[[str, int], int] | None = None
-    """After a pivot or a join: the number of the row that a column's cell came from."""
+    """After a pivot or a join: the number of the source row, given a column and a row."""
     index: Any = None
-    """What pandas calls the rows, before any were left out."""
+    """The pandas index of the rows, before any were left out."""
     matched: int | None = None
-    """After a join: how many ids every table had."""
+    """After a join by id: how many ids were in every table."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -50,7 +52,10 @@ class Grid:
         return self.locate(column, place) if self.locate and column else place + 1
 
     def blank_rows(self, first: int) -> NDArray[np.bool_]:
-        """Rows of bare separators, as spreadsheets leave them. Column `first` is tried first."""
+        """Which rows hold nothing but separators, as spreadsheets leave them.
+
+        Column `first` is checked first, since a column without blanks settles the matter at once.
+        """
         blank = np.full(len(self), self.textual)
         for column in [self.columns[first], *self.columns]:
             if blank.any():
@@ -78,7 +83,7 @@ class Grid:
 
 
 def encoded(column: Column) -> pa.DictionaryArray:
-    """The column as its distinct values and a narrow index, with no null in the index."""
+    """The column dictionary-encoded: its distinct values, and a narrow index that has no nulls."""
     if isinstance(column, pa.ChunkedArray):
         if pa.types.is_dictionary(column.type) and column.chunks:
             return joined(map(encoded, column.chunks))
@@ -99,7 +104,7 @@ def encoded(column: Column) -> pa.DictionaryArray:
 
 
 def joined(parts: Iterable[pa.DictionaryArray]) -> pa.DictionaryArray:
-    """Consecutive parts of a column, each with its own dictionary, as one."""
+    """One dictionary-encoded column from consecutive parts that each have their own dictionary."""
     parts = list(parts)
     if len(parts) == 1:
         return parts[0]
@@ -122,7 +127,8 @@ def is_plain(grid: Grid, position: int) -> bool:
         return True
     values = encoded(column).dictionary if pa.types.is_dictionary(column.type) else column
     try:
-        # Only bytes can fail by their content.
+        # Only raw bytes can fail by their content. For any other type, one value shows whether it
+        # converts.
         (values if "binary" in str(values.type) else values[:1]).cast(pa.string())
     except pa.ArrowException:
         return False
@@ -130,30 +136,36 @@ def is_plain(grid: Grid, position: int) -> bool:
 
 
 def as_text(column: Column) -> Column:
-    """Each cell as text, without padding; a null is blank."""
+    """Each entry as text, without padding. A null becomes blank."""
     if pa.types.is_dictionary(column.type):
         column = encoded(column)
         return as_text(column.dictionary).take(column.indices)
     return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
 
 
-def cells(column: Column) -> list[str]:
+def strings(column: Column) -> list[str]:
     """A short column as Python strings."""
     if pa.types.is_dictionary(column.type):
         column = encoded(column)
         used, index = np.unique(column.indices.to_numpy(), return_inverse=True)
-        values = cells(column.dictionary.take(used))
+        values = strings(column.dictionary.take(used))
         return [values[value] for value in index.tolist()]
-    return [tidy(cell or "") for cell in column.cast(pa.string()).to_pylist()]
+    return [tidy(entry or "") for entry in column.cast(pa.string()).to_pylist()]
 
 
 def matches(column: Column, values: Iterable[str]) -> NDArray[np.bool_]:
-    """Which cells are one of `values`."""
+    """Which entries of the column are among `values`."""
     if pa.types.is_dictionary(column.type):
         column = encoded(column)
         hits = matches(column.dictionary, values)
         return hits[column.indices.to_numpy()] if hits.any() else np.zeros(len(column), bool)
     return np.asarray(pc.is_in(as_text(column), pa.array(values, pa.string())))
+
+
+def mostly_distinct(entries: list[str]) -> bool:
+    """Whether the values differ as ids do, and do not repeat as labels do."""
+    values = [entry for entry in entries if entry not in NO_VALUE]
+    return len(set(values)) > MOSTLY * len(values)
 
 
 def listed(names: list[str], most: int = 6) -> str:
@@ -167,6 +179,7 @@ def leave_out(column: str) -> Cure:
 
 
 def not_data(code: str, name: str, looks_like: str) -> InvalidInput:
+    """The refusal of a column that looks like ids or measurements where labels were expected."""
     cures = Cure("If it holds the ids", "id_column", name), Cure("If it is data", "keep", [name])
     cause = f"Column {quoted(name)} looks like {looks_like}."
     return InvalidInput(code, cause, leave_out(name), *cures, column=name)
@@ -174,3 +187,8 @@ def not_data(code: str, name: str, looks_like: str) -> InvalidInput:
 
 def quoted(name: str) -> str:
     return repr(name if len(name) <= 60 else f"{name[:57]}...")
+
+
+def not_a_label(row: int, column: str, what: str) -> InvalidInput:
+    cause = f"Row {row} of column {quoted(column)} is {what}. Give integers or text."
+    return InvalidInput("bad_label", cause, leave_out(column), row=row, column=column)

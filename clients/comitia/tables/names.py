@@ -11,12 +11,15 @@ _TAKE_PATTERNS = ("columns", "exclude")
 
 
 def terms(names: list[str], given: list[str]) -> list[str]:
-    """One name or pattern an item. Commas part them, unless a column has that very name."""
+    """The option's items, split at commas, unless a column has an item's whole text as its name."""
     return [part for term in given for part in ([term] if _equal(names, term) else term.split(","))]
 
 
 def matching(names: list[str], term: str) -> list[int]:
-    """By name, or else by a pattern such as `res.*`, which never takes the ids."""
+    """The columns with this name, or else those that match it as a pattern such as `res.*`.
+
+    A pattern never matches a column that is named like ids.
+    """
     return _equal(names, term) or [
         position
         for position, name in enumerate(names)
@@ -25,7 +28,7 @@ def matching(names: list[str], term: str) -> list[int]:
 
 
 def find(names: list[str], given: list[str], option: str) -> list[int]:
-    """The positions of the columns that `option` names. Each term has to name one at least."""
+    """The positions of the columns that `option` names. Each term must name at least one."""
     found = []
     for term in terms(names, given):
         positions = (matching if option in _TAKE_PATTERNS else _equal)(names, term)
@@ -39,14 +42,14 @@ def find(names: list[str], given: list[str], option: str) -> list[int]:
 
 
 def chosen(names: list[str], columns: list[str], exclude: list[str]) -> list[int]:
-    """The positions that the two options leave, in the order of `columns`."""
+    """The positions that `columns` and `exclude` leave, in the order of `columns`."""
     unused = set(find(names, exclude, "exclude"))
     named = find(names, columns, "columns") or range(len(names))
     return [position for position in dict.fromkeys(named) if position not in unused]
 
 
 def _equal(names: list[str], term: str) -> list[int]:
-    """Exactly, or else whatever the case."""
+    """The columns with exactly this name, or else with this name in any letter case."""
     term = term.strip()
     return [p for p, name in enumerate(names) if name.strip() == term] or [
         p for p, name in enumerate(names) if name.strip().casefold() == term.casefold()

@@ -1,31 +1,20 @@
-"""Refusals that need only the shape of a table: empty, too large, or lying on its side."""
-
-import re
+"""Refusals that need only the shape of a table: it is empty, or it is too large."""
 
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 
-SIDEWAYS_RATIO = 10
-SIDEWAYS_MEMBERS = 50
 TRANSPOSE = Cure("If each row is one clustering", "transpose", True)
 SKIP = Cure("To skip lines above the table", "skip_rows")
-_NAMES_MEMBERS = re.compile(
-    r"(algorithm|clustering|member|method|model|partition|resolution|run|tool)s?"
-    r"([ _.-]?(id|name))?",
-    re.IGNORECASE,
-)
 
 
-def check_size(rows: int, columns: int, options: TableOptions, limits: Limits | None) -> None:
-    """Stop reading once a table is past a limit, allowing for ids and columns left out."""
-    if limits is None:
-        return
+def check_size(rows: int, columns: int, options: TableOptions, limits: Limits) -> None:
+    """Refuse a table that is past a limit while it is being read, allowing for columns left out."""
     if options.long:
         rows = -(-rows // limits.max_members)  # Each member may have a row for each object.
     spare = 1 + len(options.exclude) + len(options.where)
-    _check_limits(rows, columns - spare, options, limits)
+    check_limits(rows, columns - spare, options, limits)
 
 
 def check_not_empty(rows: int, columns: int) -> None:
@@ -39,31 +28,8 @@ def check_not_empty(rows: int, columns: int) -> None:
         )
 
 
-def check_committee(
-    objects: int, members: int, options: TableOptions, limits: Limits, id_column: str | None = None
-) -> None:
-    check_not_empty(objects, members)
-    _check_limits(objects, members, options, limits)
-    check_upright(objects, members, options, id_column)
-
-
-def check_upright(
-    objects: int, members: int, options: TableOptions, id_column: str | None = None
-) -> None:
-    """A header such as `method` above the ids says that the rows are clusterings."""
-    very_wide = members >= max(SIDEWAYS_RATIO * objects, SIDEWAYS_MEMBERS)
-    of_members = members > objects and _NAMES_MEMBERS.fullmatch(id_column or "")
-    if options.transpose is None and (very_wide or of_members):
-        raise InvalidInput(
-            "looks_transposed",
-            f"The table has {members:,} columns and only {objects:,} row(s), but each row should "
-            "be an object.",
-            TRANSPOSE,
-            Cure("If it is right as it is", "transpose", False),
-        )
-
-
-def _check_limits(objects: int, members: int, options: TableOptions, limits: Limits) -> None:
+def check_limits(objects: int, members: int, options: TableOptions, limits: Limits) -> None:
+    """Refuse too many objects or members, and offer `transpose` if the table may be on its side."""
     try:
         limits.check_shape(objects, members)
     except LimitExceeded as error:

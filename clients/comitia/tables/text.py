@@ -1,4 +1,4 @@
-"""What the text of one cell means, in labels and features alike."""
+"""What the text of one entry in a table means, in labels and features alike."""
 
 import re
 import unicodedata
@@ -8,23 +8,27 @@ NO_VALUE = frozenset(
     {"", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"}
 )
 FORMULA_START = "[=+\\-@\t\r]"
-"""A spreadsheet runs a cell that starts so, unless an apostrophe comes first."""
+"""A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first."""
 
-# The lengths are capped so that no cell can ask for a number with a billion digits.
+GROUPING_SPACES = " \u00a0\u202f'"
+GROUPED_NUMBER = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
+"""A number with thousands separators. Format it with those separators and the decimal mark."""
+
+# The lengths are capped so that no entry can ask for a number with a billion digits.
 _NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,3})?|[+-]?[Ii]nf")
 # `1,000` and `1E2` may be names. Programs write an exponent with a sign or after a point.
 _NAME_LIKE = re.compile(r".*,.*|[+-]?\d+[eE]\d+")
 _ID_NAME = re.compile(
-    r"(cell|contig|customer|item|object|obs|patient|row|sample|spot|subject|user)?"
+    r"(entry|contig|customer|item|object|obs|patient|row|sample|spot|subject|user)?"
     r"[ _.-]?(ids?|names?)?|key|index|barcodes?|unnamed: 0",
     re.IGNORECASE,
 )
 
 
-def tidy(cell: str) -> str:
-    """Without padding, or the quotes that a parser leaves when padding comes before them."""
-    text = cell.strip()
-    return text[1:-1].strip() if cell.startswith(" ") and text[:1] == '"' == text[-1:] else text
+def tidy(entry: str) -> str:
+    """The entry without padding, or the quotes that a parser leaves behind after padding."""
+    text = entry.strip()
+    return text[1:-1].strip() if entry.startswith(" ") and text[:1] == '"' == text[-1:] else text
 
 
 def number(text: str) -> Decimal | None:
@@ -53,15 +57,15 @@ def as_integer(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """What is left of a word without its case, the width of its letters and a final full stop."""
+    """The word in lower case, with letters of normal width and no final full stop."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def names_ids(name: str) -> bool:
-    """Whether a column with this header holds ids, whatever is in it. A blank header does."""
+    """Whether a header, such as `sample` or a blank one, says that its column holds ids."""
     return _ID_NAME.fullmatch(name) is not None
 
 
 def unguarded(text: str) -> str:
-    """Without the apostrophe that the writer puts before a formula."""
+    """The text without the apostrophe that Comitia writes before something like a formula."""
     return re.sub(f"^'(?={FORMULA_START})", "", text)

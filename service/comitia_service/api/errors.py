@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from comitia.protocol.errors import ComitiaError, Problem
-from comitia.protocol.requests import invalid_request
+from comitia.protocol.validation import invalid_request
 from comitia_service.api.uploads import cut_short
 from comitia_service.runtime import logs
 from comitia_service.workers.worker import internal_error

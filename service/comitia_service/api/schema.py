@@ -35,7 +35,7 @@ service's first key is in the file `api-key` in its data folder, by default
 """
 
 _REFERENCE = "#/components/schemas/{model}"
-_FEATURES_ONLY = {"decimal", "impute", "obsm"}
+_FEATURES_ONLY = {"decimal", "obsm"}
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 # Strehl and Ghosh (2002), table 1.

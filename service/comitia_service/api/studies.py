@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from comitia.protocol.errors import Unauthorized
 from comitia.protocol.jobs import MAX_WAIT_SECONDS
 from comitia.protocol.keys import token_digest
-from comitia.protocol.requests import JSON, refusing_invalid
+from comitia.protocol.requests import JSON
 from comitia.protocol.studies import (
     Contribution,
     Created,
@@ -27,6 +27,7 @@ from comitia.protocol.studies import (
     Trail,
     Upload,
 )
+from comitia.protocol.validation import refusing_invalid
 from comitia_service.api.auth import Bearer, KeyId
 from comitia_service.api.computing import admitted
 from comitia_service.api.downloads import send_file
@@ -182,6 +183,7 @@ async def contribute(
     scratch: Scratch,
 ) -> Contribution:
     """An owner: send or replace pseudonyms and codes. The same bytes again change nothing."""
+    owner.terms.require_open()
     limits = services.settings.limits
     limits.check("max_members", upload.members, "members")
     with admitted(services, _caller(owner)):

@@ -131,7 +131,7 @@ def scheduler(
     settings = load_settings(dask_scheduler=address, dask_tls_dir=tls_dir)
     import asyncio
 
-    from comitia_service.workers.cluster import run_scheduler
+    from comitia_service.workers.dask_setup import run_scheduler
 
     asyncio.run(run_scheduler(settings))
 
@@ -150,7 +150,7 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     settings.check_shared_storage()
     import asyncio
 
-    from comitia_service.jobs.cluster import run_worker
+    from comitia_service.jobs.dask_executor import run_worker
 
     with occupy(settings.data_dir) as scratch:
         asyncio.run(run_worker(settings, scratch))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from comitia.labelspace.blocks import single_threaded
-from comitia.labelspace.coding import Integers
+from comitia.labelspace.arrays import Integers
+from comitia.labelspace.process_settings import single_threaded
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.jobs import Progress
 from comitia.protocol.limits import Limits
@@ -25,7 +25,7 @@ def find_consensus(
     limits: Limits | None = None,
     scratch: Path | None = None,
     progress: Progress | None = None,
-    keep_model: bool = False,
+    with_model: bool = False,
     earlier: Integers | None = None,
 ) -> Outcome:
     """The consensus of an integer matrix, objects x members, where negative means "no label".
@@ -38,7 +38,7 @@ def find_consensus(
     names = names or [str(member) for member in range(labels.shape[1])]
     with single_threaded():
         report("finding cells", 0.05)
-        prepared = prepare(Request(labels, parameters, names, limits, scratch, keep_model, earlier))
+        prepared = prepare(Request(labels, parameters, names, limits, scratch, with_model, earlier))
         report("fitting", 0.4)
         fit = fit_method(prepared)
         solution = label_objects(fit)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from comitia.protocol.errors import ComitiaError, Unavailable
 from comitia.protocol.jobs import Progress
+from comitia.protocol.upgrades import upgrade_job_request
 from comitia_service.jobs import leases
 from comitia_service.jobs.leases import Attempt
 from comitia_service.runtime import logs
@@ -81,7 +82,7 @@ class Runner:
             async with temporary_folder(self.scratch) as folder:
                 name = f"{leases.input_folder(attempt.job_id)}/body"
                 path = await self.through_outage(lambda: self.store.blobs.local(name, folder))
-                body = Body(path, **job.request)
+                body = Body(path, **upgrade_job_request(job.request))
                 out = folder / "out"
                 out.mkdir()
                 task = "job" if job.principal == job.key_id else "study_job"

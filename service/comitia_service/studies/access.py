@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, select, update
 from comitia.protocol.errors import Conflict, Forbidden, Unauthorized
 from comitia.protocol.keys import token_digest
 from comitia.protocol.studies import COORDINATOR, Contribution, FixedTerms, NewToken
+from comitia.protocol.upgrades import upgrade_terms
 from comitia_service.store import keys
 from comitia_service.store.study_tables import parties, studies
 from comitia_service.studies import trail
@@ -50,7 +51,7 @@ def admit(
         raise Forbidden("wrong_role", f"This needs {whose} token. Use {whose} file.")
     if not even_if_stopped:
         _require_running(connection, study)
-    terms = FixedTerms.model_validate(study.terms)
+    terms = FixedTerms.model_validate(upgrade_terms(study.terms))
     return Access(
         study_id, party.name, token, terms, study.key_id, study.expires_at, even_if_stopped
     )

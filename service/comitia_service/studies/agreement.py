@@ -15,9 +15,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from comitia.labelspace.blocks import single_threaded
-from comitia.labelspace.committee import Committee, Floats
-from comitia_service.studies.linkage import Linkage, Rows
+from comitia.labelspace.arrays import Floats, Positions
+from comitia.labelspace.committee import Committee
+from comitia.labelspace.process_settings import single_threaded
+from comitia_service.studies.linked_owners import LinkedOwners
 
 Group = tuple[str, ...]
 
@@ -30,7 +31,7 @@ BEYOND_DOUBT = 50
 """Standard deviations above the shuffles, at which more of them would change nothing."""
 
 
-def agreeing_groups(linkage: Linkage) -> list[Group]:
+def agreeing_groups(linkage: LinkedOwners) -> list[Group]:
     """The owners, gathered into groups that hang together by agreement. The largest is first.
 
     Testing each owner against all the rest would pass two pairs that agree only among themselves.
@@ -58,7 +59,7 @@ def agreeing_groups(linkage: Linkage) -> list[Group]:
     return sorted(settled, key=len, reverse=True)
 
 
-def p_value(linkage: Linkage, one: Group, other: Group) -> float:
+def p_value(linkage: LinkedOwners, one: Group, other: Group) -> float:
     """How often shuffled rows would agree as well as those that the two groups share.
 
     The statistic is the RV coefficient of the two co-association matrices, summed
@@ -85,7 +86,9 @@ def p_value(linkage: Linkage, one: Group, other: Group) -> float:
     return _upper_tail(observed, shuffled)
 
 
-def _strata(linkage: Linkage, one: Group, other: Group, rows: Rows) -> Iterator[Rows]:
+def _strata(
+    linkage: LinkedOwners, one: Group, other: Group, rows: Positions
+) -> Iterator[Positions]:
     """Disjoint sets of rows, each held whole by an owner on either side.
 
     Shuffling across them would count it as agreement that labels follow who holds a row, which
@@ -99,7 +102,7 @@ def _strata(linkage: Linkage, one: Group, other: Group, rows: Rows) -> Iterator[
         pairs[:, largest] = False
 
 
-def _coordinates(linkage: Linkage, group: Group, rows: Rows, rng: Generator) -> Floats:
+def _coordinates(linkage: LinkedOwners, group: Group, rows: Positions, rng: Generator) -> Floats:
     """The rows on the leading axes of the centred co-association K, scaled so that |K| = n.
 
     Each owner who holds all of the rows counts the same, however many members they have.

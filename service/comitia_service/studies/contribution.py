@@ -79,4 +79,6 @@ def sides(stored: dict[str, Stored], mark: Callable[[Contribution], Hashable]) -
     alike = defaultdict(list)
     for name, (contribution, _) in stored.items():
         alike[mark(contribution)].append(name)
-    return " against ".join(", ".join(names) for names in alike.values()) * (len(alike) > 1)
+    if len(alike) == 1:
+        return ""
+    return " against ".join(", ".join(names) for names in alike.values())

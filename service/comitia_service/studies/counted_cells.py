@@ -89,7 +89,6 @@ class BySchema:
 
         return Joined(
             inputs=RunInputs(
-                format=2,
                 parameters=asked,
                 owners={name: each.contribution for name, each in stored.items()},
                 left_out=[],

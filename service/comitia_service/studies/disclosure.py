@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from comitia.labelspace.committee import Labels
+from comitia.labelspace.arrays import Labels
 from comitia.protocol.answers import Summary
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import (

@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.committee import Labels
+from comitia.labelspace.arrays import Labels, Positions
 from comitia.protocol.answers import Assignment, Summary
 from comitia.protocol.encoding import read_arrow
 from comitia_service.store.blobs import erased
 from comitia_service.studies.contribution import NAMED_ROW
 from comitia_service.studies.counted_cells import kept_cell
-from comitia_service.studies.linkage import Rows
 from comitia_service.studies.run_inputs import RunFiles
 
 
@@ -47,7 +45,7 @@ class FinishedRun:
         return finished
 
     @cached_property
-    def counts(self) -> Rows | None:
+    def counts(self) -> Positions | None:
         """The objects that each row accounts for, unless that is one."""
         counted = any(sent.cells for sent in self.files.inputs.owners.values())
         return self._array("counts") if counted else None
@@ -55,18 +53,17 @@ class FinishedRun:
     def kept(self, owner: str) -> NDArray[Any]:
         """What the run kept of that owner's rows: nothing, once they have been revoked."""
         source, inputs = self.files.names[owner], self.files.inputs
-        assert isinstance(source, Path)
         record = kept_cell(inputs.owners[owner].members) if inputs.counted else NAMED_ROW
         try:
             return np.fromfile(source, record)
         except FileNotFoundError:
             raise erased() from None
 
-    def rows(self, owner: str) -> Rows:
+    def rows(self, owner: str) -> Positions:
         """Where that owner's objects are, in the order that they sent them."""
         return self._array(f"arr_{list(self.files.inputs.owners).index(owner)}")
 
-    def _array(self, name: str) -> Rows:
+    def _array(self, name: str) -> Positions:
         try:
             with np.load(self.files.rows) as everyones:
                 return np.asarray(everyones[name])

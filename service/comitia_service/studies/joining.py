@@ -1,32 +1,23 @@
-"""Contributions -> one label matrix, if the study's rules allow it. This runs in a worker."""
+"""Joining the contributions into one label matrix, if the terms allow. This runs in a worker."""
 
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from comitia.labelspace.arrays import code_type
 from comitia.labelspace.blocks import row_blocks
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
-from comitia.protocol.studies import FixedTerms, Overlaps, RunParameters, Upload
+from comitia.protocol.studies import FixedTerms, RunParameters
 from comitia.tables.formats.npy import npy_header
-from comitia.tables.labels import code_type
 from comitia_service.consensus.methods.registry import METHODS
 from comitia_service.consensus.pipeline import check_request
 from comitia_service.runtime.folder import full_disk_as_error
 from comitia_service.studies.contribution import Joined
 from comitia_service.studies.links import link_of
 from comitia_service.studies.run_inputs import RunInputs, Stored
-
-
-def check(path: Path, upload: Upload, terms: FixedTerms, limits: Limits) -> dict[str, int]:
-    """Refuse an upload that breaks the terms, whichever client made it."""
-    return link_of(terms).check(path, upload, limits)
-
-
-def overlaps(stored: dict[str, Stored], terms: FixedTerms) -> Overlaps:
-    return Overlaps(overlaps=link_of(terms).overlaps(stored))
 
 
 def join(

@@ -21,6 +21,7 @@ def read(connection: Connection, owner: Access) -> Keyring:
 
 def add(connection: Connection, sender: Access, copies: list[Sealed]) -> None:
     """Of two owners who each make a secret at the same moment, the second is refused."""
+    sender.terms.require_open()
     ring = read(connection, sender)
     fingerprint = ring.own.fingerprint if ring.own else copies[0].fingerprint
     if any(copy.sender != sender.name for copy in copies):

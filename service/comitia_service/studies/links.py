@@ -1,4 +1,4 @@
-"""The ways in which a study's owners are linked. `comitia.studies.links` is the owners' half."""
+"""The ways in which a study's owners are linked, as the service joins their labels."""
 
 from pathlib import Path
 from typing import Protocol

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 
-from comitia.labelspace.committee import Labels
+from comitia.labelspace.arrays import Labels
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import CONFIDENCE_STEPS, Outline
 from comitia_service.studies.finished_run import FinishedRun

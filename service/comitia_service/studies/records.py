@@ -19,6 +19,7 @@ from comitia.protocol.studies import (
     OwnerStatus,
     Study,
 )
+from comitia.protocol.upgrades import upgrade_terms
 from comitia_service.settings import Settings
 from comitia_service.store import ledger
 from comitia_service.store.keys import new_token
@@ -53,7 +54,7 @@ def create(
             party = {"name": name, "state": state, "digest": token_digest(secret)}
             connection.execute(insert(parties).values(study_id=study_id, **party))
         trail.record(connection, study_id, COORDINATOR, "created")
-    elif FixedTerms.model_validate(earlier.terms) != terms:
+    elif FixedTerms.model_validate(upgrade_terms(earlier.terms)) != terms:
         raise run_records.key_reused()
     return Created(study=describe(connection, study_id), token=token, codes=codes)
 
@@ -73,7 +74,8 @@ def describe(connection: Connection, study_id: str) -> Study:
         for party in map(known.__getitem__, study.terms["owners"])
     ]
     numbers = [run.number for run in run_records.of_study(connection, study_id)]
-    return Study.model_validate({**study._mapping, "owners": owners, "runs": numbers})
+    described = {"terms": upgrade_terms(study.terms), "owners": owners, "runs": numbers}
+    return Study.model_validate({**study._mapping, **described})
 
 
 def created_by(connection: Connection, key_id: str) -> list[Study]:
@@ -167,6 +169,7 @@ def shut_out(connection: Connection, study_id: str, party: str) -> list[str]:
 
 def invite(connection: Connection, coordinator: Access, owner: str) -> str:
     """Never while an owner has access: whoever holds the new code must inherit no result."""
+    coordinator.terms.require_open()
     if _state_of(connection, coordinator, owner) == "joined":
         raise Conflict("not_revoked", "This owner still has access. Revoke it first.")
     code, study_id = new_token("cmi"), coordinator.study_id

@@ -44,8 +44,7 @@ class WeakestLink(BaseModel):
 class RunInputs(BaseModel):
     """A run's frozen inputs, and the little that is settled after them."""
 
-    format: Literal[1, 2] = 1
-    """1: nothing below `link` was kept, and the clusters have the numbers that the job gave."""
+    format: Literal[2] = 2
     parameters: RunParameters
     owners: dict[str, Contribution]
     """In the order of their members in the joined matrix."""
@@ -58,13 +57,18 @@ class RunInputs(BaseModel):
     """Each owner's overlap with the rest, as they may be told it."""
     warnings: list[Notice] = []
     numbers: list[int] | None = None
-    """The number that each of the job's clusters goes by, once the run has succeeded."""
+    """The number that each of the job's clusters goes by, once the run has succeeded.
+
+    An empty list leaves the clusters with the job's own numbers.
+    """
     departed: list[str] = []
     """The owners who have been revoked since. Their successors inherit nothing."""
+    has_names: bool = True
+    """Whether the run kept a name for each row, by which a later run recognises its clusters."""
 
     @property
     def is_numbered(self) -> bool:
-        return self.format == 1 or self.numbers is not None
+        return self.numbers is not None
 
     @property
     def counted(self) -> bool:
@@ -90,8 +94,8 @@ class RunFiles(NamedTuple):
     inputs: RunInputs
     result: Path
     rows: Path
-    names: dict[str, Path | Stored]
-    """What names each owner's rows: the run's own blob, or for format 1 their contribution."""
+    names: dict[str, Path]
+    """For each owner, the blob with the names of their rows."""
 
 
 def rounded(overlap: int, terms: FixedTerms) -> int | None:

@@ -1,12 +1,15 @@
 """The rows of a study's runs. A function that erases returns the folders that it released."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from comitia.protocol.errors import Conflict, NotFound
 from comitia.protocol.studies import COORDINATOR, RunParameters
+from comitia.protocol.upgrades import upgrade_run_inputs
 from comitia_service.jobs import leases
 from comitia_service.jobs import records as job_records
 from comitia_service.settings import Settings
@@ -40,7 +43,7 @@ def principal(study_id: str) -> str:
 def of_study(connection: Connection, study_id: str) -> list[RunRecord]:
     query = select(runs).where(runs.c.study_id == study_id).order_by(runs.c.number)
     return [
-        RunRecord(study_id, r.number, r.job_id, r.folder, RunInputs(**r.plan), r.request)
+        RunRecord(study_id, r.number, r.job_id, r.folder, _inputs(r.plan), r.request)
         for r in connection.execute(query)
     ]
 
@@ -183,3 +186,7 @@ def key_reused() -> Conflict:
 
 def _save(connection: Connection, run: RunRecord) -> None:
     connection.execute(update(runs).where(run.row).values(plan=run.inputs.model_dump()))
+
+
+def _inputs(stored: Mapping[str, Any]) -> RunInputs:
+    return RunInputs.model_validate(upgrade_run_inputs(stored))

@@ -24,9 +24,9 @@ from comitia.protocol.tables import TableOptions
 from comitia_service.jobs.records import Submission
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.store.database import Database
-from comitia_service.studies import run_records, trail
+from comitia_service.studies import run_records, tasks, trail
 from comitia_service.studies.access import Access
-from comitia_service.studies.run_inputs import RunFiles, RunInputs, Stored
+from comitia_service.studies.run_inputs import RunFiles, RunInputs
 from comitia_service.studies.run_records import RunRecord, principal
 from comitia_service.studies.service import StudyService, size_of
 from comitia_service.workers.body import Body
@@ -44,6 +44,7 @@ class RunService:
     scratch: Path
 
     async def start(self, asked: RunParameters, request: str | None) -> Run:
+        self.party.terms.require_open()
         if earlier := await self._database.run(run_records.admit, self.party, asked, request):
             job = await self._job(earlier)
             return _run(earlier, job.state, job.progress)
@@ -52,7 +53,7 @@ class RunService:
         arguments = (stored, self.party.terms, asked, limits, self.scratch)
         try:
             inputs, parameters = await self.studies.work(
-                self.party, "joining:join", arguments, size_of(stored)
+                self.party, size_of(stored), tasks.join, *arguments
             )
         except (InvalidInput, Conflict):
             # Every owner reads the trail, and the reason would tell them of their overlap.
@@ -69,9 +70,9 @@ class RunService:
         run.error = job.error
         if job.state == "succeeded":
             try:
-                arguments = (await self._numbered(record), self.party.terms)
+                files = await self._numbered(record)
                 run.aggregates = await self.studies.work(
-                    self.party, "disclosure:aggregates", arguments
+                    self.party, 0, tasks.aggregates, files, self.party.terms
                 )
             except InvalidInput as refusal:
                 run.state, run.error = "failed", Problem.of(refusal)
@@ -89,7 +90,7 @@ class RunService:
             raise Conflict("run_unfinished", f"Run {run.number} is still {job.state}. Ask again.")
         out = self.scratch / "answer"
         arguments = (await self._numbered(run), owner.terms, run.number, owner.name, out)
-        await self.studies.work(owner, "disclosure:own_result", arguments)
+        await self.studies.work(owner, 0, tasks.own_result, *arguments)
         await self._note("read_result", f"run {run.number}")
         return out
 
@@ -140,8 +141,8 @@ class RunService:
         if run.inputs.is_numbered:
             return run
         earlier = await self._files(after, names=True) if after else None
-        arguments = (await self._files(run, names=bool(after)), earlier, self.party.terms)
-        numbers = await self.studies.work(self.party, "numbering:number_clusters", arguments)
+        files = await self._files(run, names=bool(after))
+        numbers = await self.studies.work(self.party, 0, tasks.number_clusters, files, earlier)
         return await self._database.run(run_records.settle_numbers, self.party, run.number, numbers)
 
     async def _files(self, run: RunRecord, *, names: bool) -> RunFiles:
@@ -150,12 +151,9 @@ class RunService:
         async def blob(name: str) -> Path:
             return await jobs.store.blobs.local(f"{run.folder}/{name}", self.scratch)
 
-        named: dict[str, Path | Stored] = {}
-        if names and inputs.format > 1:
+        named: dict[str, Path] = {}
+        if names and inputs.has_names:
             named = {owner: await blob(inputs.names_blob(owner)) for owner in inputs.owners}
-        elif names:
-            stored = await self.studies.stored(self.party, self.scratch)
-            named = {n: s for n, s in stored.items() if s.contribution == inputs.owners.get(n)}
         (result,) = await jobs.outputs(
             principal(run.study_id), run.job_id, ["result"], self.scratch
         )

@@ -1,12 +1,12 @@
 """The steps of a study that take more than one transaction: workers, blobs and jobs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, TypeVarTuple
 
 from comitia.protocol.errors import ComitiaError, NotFound, Unavailable
 from comitia.protocol.studies import (
@@ -21,12 +21,15 @@ from comitia.protocol.studies import (
 from comitia_service.jobs.service import JobService
 from comitia_service.runtime.scratch import uninterrupted
 from comitia_service.store import ledger
-from comitia_service.studies import access, records, run_records
+from comitia_service.studies import access, records, run_records, tasks
 from comitia_service.studies.access import Access
 from comitia_service.studies.run_inputs import Stored, changed
 from comitia_service.workers.body import SMALL_BYTES
 from comitia_service.workers.pool import Pool
 from comitia_service.workers.worker import Task
+
+Arguments = TypeVarTuple("Arguments")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,18 @@ class StudyService:
 
     async def contribute(self, owner: Access, upload: Upload, body: Path) -> Contribution:
         settings, size = self.jobs.settings, body.stat().st_size
-        checked = (body, upload, owner.terms, settings.limits)
-        sizes = await self.work(owner, "joining:check", checked, size)
+        sizes = await self.work(
+            owner, size, tasks.check, body, upload, owner.terms, settings.limits
+        )
         digest = await asyncio.to_thread(_digest, owner.token, body)
         sent = Contribution(digest=digest, **sizes, **upload.model_dump())
 
-        async def keep() -> list[str]:
+        async def store_upload() -> list[str]:
             async with self.new_blobs({"contribution": body}) as folder:
                 database = self.jobs.store.database
                 return await database.run(records.contribute, settings, owner, sent, folder, size)
 
-        await self.erase(keep())
+        await self.erase(store_upload())
         return sent
 
     async def revoke(self, coordinator: Access, owner: str, scratch: Path) -> None:
@@ -85,9 +89,7 @@ class StudyService:
             return Overlaps(overlaps=told[-1:])
         if not (stored := await self.stored(party, scratch)):
             return Overlaps(overlaps=[])
-        arguments = (stored, party.terms)
-        found: Overlaps = await self.work(party, "joining:overlaps", arguments, size_of(stored))
-        return found
+        return await self.work(party, size_of(stored), tasks.overlaps, stored, party.terms)
 
     @asynccontextmanager
     async def new_blobs(self, files: Mapping[str, Path]) -> AsyncIterator[str]:
@@ -114,11 +116,16 @@ class StudyService:
             raise changed() from None
 
     async def work(
-        self, party: Access, function: str, arguments: tuple[object, ...], size: int = 0
-    ) -> Any:
-        """`size` is how many bytes it will read."""
-        name = f"{__package__}.{function}"
-        return await self.pool.run(Task(name, arguments, size <= SMALL_BYTES, party.key_id))
+        self,
+        party: Access,
+        size: int,
+        task: Callable[[*Arguments], Value],
+        *arguments: *Arguments,
+    ) -> Value:
+        """Run one of `tasks` in a worker. `size` is how many bytes the task will read."""
+        name = f"{task.__module__}:{task.__name__}"
+        found: Value = await self.pool.run(Task(name, arguments, size <= SMALL_BYTES, party.key_id))
+        return found
 
 
 def size_of(stored: dict[str, Stored]) -> int:

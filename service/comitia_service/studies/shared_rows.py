@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.labelspace.arrays import Positions
 from comitia.labelspace.cells import Hashes, find_cells, mix
 from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import Conflict, InvalidInput
@@ -25,7 +26,7 @@ from comitia.protocol.studies import (
 from comitia_service.studies.agreement import agreeing_groups
 from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, public_rows, sides
 from comitia_service.studies.counted_cells import BySchema, cell_names, different_committees
-from comitia_service.studies.linkage import Linkage, Rows
+from comitia_service.studies.linked_owners import LinkedOwners
 from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
 
 FEW_LINKED = 0.5
@@ -45,20 +46,15 @@ class ByRows(ABC):
     def public_rows(self) -> int:
         return public_rows(self.terms)
 
-    @property
-    def needs_one_key(self) -> bool:
-        """Rows match only if the owners made them under the same linking key."""
-        return True
-
     @abstractmethod
-    def places(self, owners: list[Contributed]) -> list[Rows]:
+    def places(self, owners: list[Contributed]) -> list[Positions]:
         """Where each owner's rows go in the joined matrix, in ascending order."""
 
     @abstractmethod
     def names(self, own: Contributed, sent: Contribution) -> Hashes:
         """For each of an owner's rows, a name that the same object has in every run."""
 
-    def warnings(self, linkage: Linkage) -> list[Notice]:
+    def warnings(self, linked: LinkedOwners) -> list[Notice]:
         """What everyone in the run should know about how it was linked."""
         return []
 
@@ -92,13 +88,13 @@ class ByRows(ABC):
         return {"objects": objects}
 
     def overlaps(self, stored: dict[str, Stored]) -> list[Overlap]:
-        linkage = self._link(stored)
+        linked = self._link(stored)
         return [
             Overlap(
                 owner=owner,
-                shared=rounded(linkage.shared(owner), self.terms),
+                shared=rounded(linked.shared(owner), self.terms),
                 pairs={
-                    other: rounded(linkage.shared(owner, [other]), self.terms)
+                    other: rounded(linked.shared(owner, [other]), self.terms)
                     for other in stored
                     if other != owner
                 },
@@ -108,41 +104,40 @@ class ByRows(ABC):
 
     def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
         """An owner's members share that owner's weight. The smallest committee's count once."""
-        if self.needs_one_key and (differing := sides(stored, lambda sent: sent.fingerprint)):
+        if differing := sides(stored, lambda sent: sent.fingerprint):
             raise Conflict(
                 "secrets_differ",
                 "The owners used different linking secrets, so their rows cannot be matched: "
                 f"{differing}. They must contribute again with the same secret, or all without "
                 "one.",
             )
-        linkage = self._link(stored)
-        weakest = linkage.weakest_link()
+        linked = self._link(stored)
+        weakest = linked.weakest_link()
         weakest.require(asked.least_k)
-        kept = self._agreeing(linkage)
+        kept = self._agreeing(linked)
         if left_out := [name for name in stored if name not in kept]:
-            linkage = self._link({name: stored[name] for name in kept})
-            weakest = linkage.weakest_link()
+            linked = self._link({name: stored[name] for name in kept})
+            weakest = linked.weakest_link()
             weakest.require(asked.least_k)
-        owners = {name: stored[name].contribution for name in linkage.owners}
+        owners = {name: stored[name].contribution for name in linked.owners}
         members = [sent.members for sent in owners.values()]
 
         def labels(block: slice) -> NDArray[np.int16]:
             rows = np.arange(block.start, block.stop)
-            return np.hstack([linkage.labels(name, rows) for name in owners])
+            return np.hstack([linked.labels(name, rows) for name in owners])
 
         return Joined(
             inputs=RunInputs(
-                format=2,
                 parameters=asked,
                 owners=owners,
                 left_out=left_out,
-                objects=len(linkage.holders) - self.public_rows,
+                objects=len(linked.holders) - self.public_rows,
                 link=weakest,
-                shared={name: rounded(linkage.shared(name), self.terms) for name in owners},
-                warnings=self.warnings(linkage),
+                shared={name: rounded(linked.shared(name), self.terms) for name in owners},
+                warnings=self.warnings(linked),
             ),
-            shape=(len(linkage.holders), sum(members)),
-            highest=max(int(own.labels.max()) for own in linkage.owners.values()),
+            shape=(len(linked.holders), sum(members)),
+            highest=max(int(own.labels.max()) for own in linked.owners.values()),
             labels=labels,
             weights=[
                 asked.weights.get(name, 1) * min(members) / sent.members
@@ -150,14 +145,14 @@ class ByRows(ABC):
                 for _ in range(sent.members)
             ],
             rows={
-                name: linkage.rows[name][: None if sent.cells else sent.objects]
+                name: linked.rows[name][: None if sent.cells else sent.objects]
                 for name, sent in owners.items()
             },
-            kept=lambda name: self.named_rows(stored[name], linkage.rows[name]),
-            counts=_counts(linkage, owners),
+            kept=lambda name: self.named_rows(stored[name], linked.rows[name]),
+            counts=_counts(linked, owners),
         )
 
-    def named_rows(self, stored: Stored, rows: Rows) -> NDArray[Any]:
+    def named_rows(self, stored: Stored, rows: Positions) -> NDArray[Any]:
         names = self.names(self._open(stored), stored.contribution)[: len(rows)]
         named = np.empty(len(names), NAMED_ROW)
         named["name"], named["row"] = names, rows[: len(names)]
@@ -166,13 +161,13 @@ class ByRows(ABC):
     def _open(self, stored: Stored) -> Contributed:
         return Contributed.of(stored, self.public_rows)
 
-    def _link(self, stored: dict[str, Stored]) -> Linkage:
+    def _link(self, stored: dict[str, Stored]) -> LinkedOwners:
         owners = {name: self._open(each) for name, each in stored.items()}
-        return Linkage.of(owners, self.places(list(owners.values())))
+        return LinkedOwners.of(owners, self.places(list(owners.values())))
 
-    def _agreeing(self, linkage: Linkage) -> list[str]:
+    def _agreeing(self, linked: LinkedOwners) -> list[str]:
         """Anyone else would learn the others' consensus and give nothing for it, or spoil it."""
-        largest, *others = agreeing_groups(linkage)
+        largest, *others = agreeing_groups(linked)
         if len(largest) >= self.terms.min_owners and not (
             others and len(others[0]) == len(largest)
         ):
@@ -187,18 +182,18 @@ class ByRows(ABC):
         )
 
 
-def _counts(linkage: Linkage, owners: dict[str, Contribution]) -> NDArray[np.int32] | None:
+def _counts(linked: LinkedOwners, owners: dict[str, Contribution]) -> NDArray[np.int32] | None:
     """Only a reference set links counted cells, and there each owner's rows follow the last's."""
     if not any(sent.cells for sent in owners.values()):
         return None
-    heads = [(linkage.owners[name].heads, sent.cells) for name, sent in owners.items()]
+    heads = [(linked.owners[name].heads, sent.cells) for name, sent in owners.items()]
     return np.concatenate([own if cells else np.ones(len(own), np.int32) for own, cells in heads])
 
 
 class ByIds(ByRows):
     doubt = "The ids may not mean the same objects, as when each owner numbers their own."
 
-    def places(self, owners: list[Contributed]) -> list[Rows]:
+    def places(self, owners: list[Contributed]) -> list[Positions]:
         everyone = np.concatenate([own.heads for own in owners])
         everyone.sort(kind="stable")  # It merges the runs that are sorted already.
         objects = everyone[np.append(True, everyone[1:] != everyone[:-1])]
@@ -207,12 +202,12 @@ class ByIds(ByRows):
     def names(self, own: Contributed, sent: Contribution) -> Hashes:
         return own.heads.view(">u8")[::2].astype(np.uint64)
 
-    def warnings(self, linkage: Linkage) -> list[Notice]:
+    def warnings(self, linked: LinkedOwners) -> list[Notice]:
         def could_share(owner: str) -> int:
-            others = linkage.held_by(set(linkage.owners) - {owner})
-            return min(len(linkage.rows[owner]), int(np.count_nonzero(others)))
+            others = linked.held_by(set(linked.owners) - {owner})
+            return min(len(linked.rows[owner]), int(np.count_nonzero(others)))
 
-        few = [n for n in linkage.owners if linkage.shared(n) < FEW_LINKED * could_share(n)]
+        few = [n for n in linked.owners if linked.shared(n) < FEW_LINKED * could_share(n)]
         cause = (
             f"Fewer than half of the objects that could link to another owner's did, for "
             f"{', '.join(few)}. If the owners expected to share more, they write their ids "
@@ -227,10 +222,6 @@ class ByReference(ByRows):
 
     doubt = "The owners' columns may not mean the same as those of the reference set."
 
-    @property
-    def needs_one_key(self) -> bool:
-        return self.terms.version > 1
-
     def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
         check = BySchema(self.terms).check if upload.committee else super().check
         return check(path, upload, limits)
@@ -241,7 +232,7 @@ class ByReference(ByRows):
             return BySchema(self.terms).join(stored, asked)
         return super().join(stored, asked)
 
-    def places(self, owners: list[Contributed]) -> list[Rows]:
+    def places(self, owners: list[Contributed]) -> list[Positions]:
         """One owner after another, and then the reference rows."""
         bounds = np.cumsum([0, *(len(own.heads) for own in owners)])
         reference = bounds[-1] + np.arange(self.public_rows)
@@ -253,5 +244,5 @@ class ByReference(ByRows):
             objects = cell_names(own.labels[: sent.cells])
         else:
             objects = mix(np.arange(sent.objects), int(sent.digest[:16], 16))
-        order = int(sent.fingerprint, 16) if self.needs_one_key else 0
+        order = int(sent.fingerprint, 16)
         return np.append(objects, mix(np.arange(self.public_rows), order))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from comitia.labelspace.arrays import Labels
 from comitia.labelspace.cells import find_cells
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.committee import Committee
 
 
 def bounded(labels: Labels, sweep: dict[int, Labels], most: int) -> dict[int, Labels]:

@@ -11,10 +11,11 @@ from pydantic import Field
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters, Strict
-from comitia.protocol.requests import refusing_invalid
 from comitia.protocol.tables import TableOptions
-from comitia.tables.parts import by_file_name
-from comitia.tables.sources import Source, check_uploaded
+from comitia.protocol.validation import refusing_invalid
+from comitia.tables.formats.opening import check_uploaded
+from comitia.tables.layout.several import by_file_name
+from comitia.tables.source import Source
 from comitia_service.workers.body import Body
 
 

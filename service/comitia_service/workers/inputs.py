@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from comitia.labelspace.arrays import Integers
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
@@ -19,13 +20,14 @@ from comitia.protocol.requests import (
     ScoresRequest,
     from_query,
     part,
-    refusing_invalid,
 )
 from comitia.protocol.tables import Format, TableOptions
-from comitia.tables.align import checked_earlier, split_off_numbers
-from comitia.tables.labels import Codes, LabelTable, Vocabulary, positions
-from comitia.tables.read import read_ids, read_labels, read_new_labels
-from comitia.tables.sources import load_labels
+from comitia.protocol.validation import refusing_invalid
+from comitia.tables.arrangement.steps import load
+from comitia.tables.label_table import LabelTable, Vocabulary, positions
+from comitia.tables.labels.partitions import checked_earlier, split_off_numbers
+from comitia.tables.labels.read import read_ids, read_labels, read_new_labels
+from comitia.tables.source import Purpose
 from comitia_service.consensus.scores.scoring import ScoresInput
 from comitia_service.workers.body import Body, is_document
 
@@ -38,11 +40,11 @@ _read_new = partial(read_new_labels, uploaded=True)
 class ConsensusInput(NamedTuple):
     table: LabelTable
     parameters: ConsensusParameters
-    earlier: Codes | None
+    earlier: Integers | None
 
 
 def consensus_input(body: Body, limits: Limits) -> ConsensusInput:
-    earlier: Codes | None = None
+    earlier: Integers | None = None
     if is_document(body):
         request = _document(body, ConsensusRequest)
         table, asked = _json_table(request, limits), part(request, ConsensusParameters)
@@ -61,7 +63,7 @@ def consensus_input(body: Body, limits: Limits) -> ConsensusInput:
 def npy_outline(body: Body, limits: Limits) -> tuple[tuple[int, ...], ConsensusParameters]:
     """What its header tells. The options may yet leave columns out, so weights are not judged."""
     query = from_query(ConsensusQuery, body.query)
-    matrix = load_labels(body.path, query, limits, "npy")
+    matrix = load(body.path, query, Purpose("labels", limits, "npy", uploaded=True))
     assert isinstance(matrix, np.ndarray)
     return matrix.shape, part(query, ConsensusParameters).model_copy(update={"weights": None})
 
@@ -101,7 +103,7 @@ def _json_scores(body: Body, limits: Limits) -> ScoresInput:
         raise InvalidInput(
             "bad_shape", f"Each partition, and `truth`, needs {len(committee):,} labels: one a row."
         )
-    codes: Codes = committee.codes[:, :0]
+    codes: Integers = committee.codes[:, :0]
     if vectors:
         options = TableOptions(
             missing=request.missing, keep=request.keep, case=request.case, transpose=False

@@ -18,7 +18,6 @@ import time
 from functools import partial
 from typing import Any
 
-from comitia.tables.absent import Absent
 from comitia_service.workers.launch import LENGTH, OUT_OF_MEMORY, frame
 
 _PR_SET_PDEATHSIG = 1
@@ -82,7 +81,7 @@ def _warm_up() -> None:
     # What is imported lives as long as the process, so collecting meanwhile is wasted time.
     gc.disable()
     # Where pandas is installed, Arrow would import it during the first request, for nothing.
-    sys.meta_path.insert(0, Absent("pandas"))
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     from comitia_service.workers.tasks import warm_up
 
     warm_up()

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from comitia.labelspace.placing import LabelModel
-from comitia.protocol.answers import Summary
-from comitia.protocol.encoding import Payload, read_arrow, write_arrow, write_json
+from comitia.protocol.encoding import Payload, read_arrow, read_summary, write_arrow, write_json
 from comitia.protocol.jobs import Progress
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import for_http
@@ -16,9 +15,9 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.requests import ARROW, CSV, part
 from comitia.protocol.tables import TableOptions
 from comitia.report.wording import series
-from comitia.tables.read import read_labels
-from comitia.tables.survey import survey
-from comitia.tables.write import assignment_table, write_table
+from comitia.tables.labels.read import read_labels
+from comitia.tables.labels.survey import survey
+from comitia.tables.output.write import assignment_table, write_table
 from comitia_service.consensus.methods.registry import describe
 from comitia_service.consensus.pipeline import check_request, find_consensus
 from comitia_service.consensus.scores.scoring import score
@@ -71,7 +70,7 @@ def job(body: Body, limits: Limits, out: Path, progress: Progress) -> None:
     table, parameters, earlier = consensus_input(body, limits)
     fuller = parameters.model_copy(update={"include": [*parameters.include, "diagnostics"]})
     given = ConsensusInput(table, fuller, earlier)
-    result, model = _compute(given, limits, out, progress, keep_model=True)
+    result, model = _compute(given, limits, out, progress, with_model=True)
     summary = result.answer.summary
     (out / "summary").write_bytes(summary.model_dump_json().encode())
     if "diagnostics" not in parameters.include:
@@ -97,7 +96,7 @@ def convert(result: Path, media_type: str, out: Path) -> None:
 def report(summary: Path, result: Path, out: Path) -> None:
     from comitia.report.html import render_report  # Not worth delaying every worker's start.
 
-    page = render_report(Summary.model_validate_json(summary.read_bytes()), read_arrow(result).ids)
+    page = render_report(read_summary(summary.read_bytes()), read_arrow(result).ids)
     out.write_bytes(page.encode())
 
 
@@ -148,7 +147,7 @@ def _compute(
     scratch: Path,
     progress: Progress | None = None,
     *,
-    keep_model: bool = False,
+    with_model: bool = False,
 ) -> tuple[Payload, LabelModel | None]:
     table, parameters, earlier = given
     outcome = find_consensus(
@@ -158,7 +157,7 @@ def _compute(
         limits=limits,
         scratch=scratch,
         progress=progress,
-        keep_model=keep_model,
+        with_model=with_model,
         earlier=earlier,
     )
     summary = outcome.answer.summary

@@ -74,7 +74,7 @@ def test_clusters_keep_earlier_numbers_and_a_new_one_takes_an_unused_number():
     labels = members(*[np.repeat([0, 1, 2], [5, 4, 3])] * 3)
     earlier = np.repeat([7, -1, 2], [5, 4, 3])
     asked = ConsensusParameters(k=3, include=["memberships", "runner_up", "diagnostics"], sweep=[3])
-    outcome, file = find_consensus(labels, asked, earlier=earlier, keep_model=True), io.BytesIO()
+    outcome, file = find_consensus(labels, asked, earlier=earlier, with_model=True), io.BytesIO()
     objects, summary = outcome.answer.objects, outcome.answer.summary
     assert objects.labels.tolist() == objects.sweep[3].tolist() == [7] * 5 + [8] * 4 + [2] * 3
     assert [(c.label, c.size) for c in summary.clusters] == [(2, 3), (7, 5), (8, 4)]

@@ -3,7 +3,6 @@ import pytest
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.inputs import kmeans_committee
 from tests.consensus.committees import (
     ask,
     blobs,
@@ -13,6 +12,7 @@ from tests.consensus.committees import (
     noisy,
     same_partition,
 )
+from tests.consensus.simulated import kmeans_committee
 
 
 @pytest.fixture(scope="module")

@@ -208,7 +208,7 @@ def test_pruning_flags_the_sparse_cells_and_still_places_them(method):
 def test_a_saved_model_places_its_own_rows_as_before(method):
     labels, _truth = noisy([20, 15, 10], 5, flip=0.4)
     parameters = ConsensusParameters(k=3, method=method, confidence=method in ("auto", "cells"))
-    outcome, file = find_consensus(labels * 1000, parameters, keep_model=True), io.BytesIO()
+    outcome, file = find_consensus(labels * 1000, parameters, with_model=True), io.BytesIO()
     outcome.model.save(file)
     placed = LabelModel.load(io.BytesIO(file.getvalue())).assign(labels * 1000)
     assert np.array_equal(placed.labels, outcome.answer.objects.labels)

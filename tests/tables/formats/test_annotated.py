@@ -17,8 +17,8 @@ import comitia
 from comitia.cli.main import main
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import read_features
-from comitia.tables.read import read_labels
+from comitia.tables.features.read import read_features
+from comitia.tables.labels.read import read_labels
 from tests.calls import noisy, run_program
 from tests.manual import blocks
 
@@ -127,7 +127,7 @@ def test_the_recipes_of_the_manual(service, tmp_path, monkeypatch, capfd):
 def test_gaps_in_x_are_treated_as_in_any_table():
     gaps = X.copy()
     gaps[5, 1] = np.nan
-    table = read_features(cells(gaps), TableOptions(impute=True, columns=["CD*"]))
+    table = read_features(cells(gaps), TableOptions(columns=["CD*"]))
     assert (table.ids.to_pylist(), table.values[5, 1]) == (CELLS, np.nanmedian(gaps[:, 1]))
     with pytest.raises(InvalidInput, match="NaN"):
         read_features(cells(sparse.csr_matrix(gaps)))

@@ -11,7 +11,7 @@ import pytest
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import read_labels
+from comitia.tables.labels.read import read_labels
 
 
 def npy(array, save=np.save):

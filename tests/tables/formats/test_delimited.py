@@ -14,7 +14,8 @@ from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats import delimited
-from comitia.tables.read import ANY_SIZE, read_labels
+from comitia.tables.labels.read import read_labels
+from comitia.tables.source import ANY_SIZE
 from tests.tables.samples import CLEAN, CODES, IDS, REFUSED, SAVED, encode
 
 

@@ -7,7 +7,7 @@ import pytest
 PROGRAM = """
 import os, sys
 from comitia.protocol.tables import TableOptions
-from comitia.tables.read import ANY_SIZE, read_labels
+from comitia.tables.labels.read import ANY_SIZE, read_labels
 
 def read(text):
     return read_labels(text, TableOptions(), ANY_SIZE)

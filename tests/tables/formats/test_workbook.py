@@ -10,9 +10,10 @@ import pytest
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
-from comitia.tables.features import read_features
-from comitia.tables.read import ANY_SIZE, read_labels
-from comitia.tables.write import save_table
+from comitia.tables.features.read import read_features
+from comitia.tables.labels.read import read_labels
+from comitia.tables.output.write import save_table
+from comitia.tables.source import ANY_SIZE
 from tests.tables.samples import CODES, IDS, ROWS
 
 

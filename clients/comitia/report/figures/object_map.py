@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.labelspace.arrays import Floats
+from comitia.labelspace.tallies import SHOWN_CLUSTERS
 from comitia.protocol.answers import ObjectMap
 from comitia.report.figures.drawing import WIDTH, Drawing, Figure, colour
-from comitia.report.tallies import SHOWN_CLUSTERS
 from comitia.report.verdict import UNSURE
-
-Floats = NDArray[np.float64]
 
 MARGIN, LEGEND = 26, 26
 AREA, LARGEST = 4_500, 18

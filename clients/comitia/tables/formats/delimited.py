@@ -1,190 +1,161 @@
-"""CSV and its relatives. Every line is used, reported as skipped, or refused."""
+"""CSV and its relatives, read as the options `separator`, `skip_rows` and `header` say."""
 
-import csv
-import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from itertools import islice
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
 
-from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
-from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
-from comitia.tables.formats.layout import Layout, decide_header, find_layout, ragged, records
 from comitia.tables.formats.streaming import text_batches
-from comitia.tables.grid import Column, Grid, cells, encoded, joined, matches
-from comitia.tables.labels import positions
-from comitia.tables.shape import SIDEWAYS_RATIO, check_size, check_upright
+from comitia.tables.formats.text import (
+    Text,
+    first_entries,
+    first_lines,
+    open_lines,
+    open_quote,
+    ragged,
+    text_rows,
+    usual_width,
+    with_corner,
+)
+from comitia.tables.grid import Column, Grid, encoded, joined, matches, mostly_distinct, strings
+from comitia.tables.label_table import positions
+from comitia.tables.shape import check_size
+from comitia.tables.source import Purpose
 from comitia.tables.text import unguarded
 
-Opener = Callable[[], pa.NativeFile]
-
-HEAD_LINES = 300
-HEAD_CHARACTERS = 2**19
-LONGEST_LINE = 2**26
 BLOCK_BYTES = 2**21
-WIDE = 5_000
 
 
-def read_delimited(open_bytes: Opener, options: TableOptions, limits: Limits | None) -> Grid:
-    """Labels come with `limits`, and are held as one byte or two a cell; features do not."""
-    with _lines(open_bytes, options) as lines:
-        head = _head(lines)
-        layout = find_layout(head, options)
-        if limits and not options.transpose:
-            check_size(0, layout.width, options, limits)
-            if layout.width > WIDE and not options.columns:
-                # Parsing a million columns, only to say that they should be rows, takes minutes.
-                rest = sum(1 for _ in islice(lines, layout.width // SIDEWAYS_RATIO))
-                check_upright(len(head) + rest, layout.width, options)
+@dataclass(frozen=True)
+class _Body:
+    """The rows of data in a text file."""
+
+    text: Text
+    options: TableOptions
+    separator: str
+    width: int
+    lines_above: int
+
+
+def read_delimited(text: Text, options: TableOptions, purpose: Purpose) -> Grid:
+    """Every line is used, skipped as the options say, or refused. The options must be settled."""
+    assert options.separator is not None
+    with open_lines(text, options) as lines:
+        head = first_lines(lines)
+        first, *others = rows = list(text_rows(head, options.separator, options.skip_rows or 0))
+    width, _ = usual_width(rows)
+    body = _Body(text, options, options.separator, width, first.first_line - 1)
     if options.transpose:
-        header, columns = _read_rows_as_columns(open_bytes, layout, options, limits)
-    else:
-        # Each column of each block costs a call, so wide tables take larger blocks.
-        block = max(BLOCK_BYTES, 8 * max(map(len, head)), min(layout.width * 2**14, 2**25))
-        header, columns = layout.header, _read_columns(open_bytes, layout, options, limits, block)
+        header, columns = _read_rows_as_columns(body, purpose)
+        return _named(header, columns, text)
 
-    # A trailing separator, or a margin, leaves a column with neither a name nor a value.
+    entries = first_entries(first, others, width)
+    header = with_corner(entries, width) if options.header else None
+    if len(header or entries) != width:
+        raise ragged(first, width)
+    if header is not None:
+        body = replace(body, lines_above=first.last_line)
+    # Labels repeat, so a dictionary holds them in a byte or two each. Ids and features do not.
+    first_varies = mostly_distinct([row.entries[0] for row in others])
+    plain_columns = width if purpose.is_features else int(first_varies)
+    # Each column of each block costs a call, so wide tables take larger blocks.
+    block_bytes = max(BLOCK_BYTES, 8 * max(map(len, head)), min(width * 2**14, 2**25))
+    return _named(header, _read_columns(body, plain_columns, block_bytes, purpose.limits), text)
+
+
+def _named(header: list[str] | None, columns: list[Column], text: Text) -> Grid:
+    """The grid, without the empty columns that a trailing separator or a margin leaves."""
     used = list(range(len(columns)))
-    if header is not None:
+    if header is None:
+        while len(used) > 1 and _is_blank(columns[used[-1]]):
+            used.pop()
+        names = [str(position) for position in used]
+    else:
         used = [at for at in used if header[at] or not _is_blank(columns[at])] or used[:1]
-    while len(used) > 1 and header is None and _is_blank(columns[used[-1]]):
-        used.pop()
-    names = [str(at) for at in used]
-    if header is not None:
-        # Only the ids may go without a name, lest they share one with a column headed 0.
+        # A nameless column is named by its position. The first keeps a blank name, because it holds
+        # the ids and must not be confused with a column that is headed 0.
         names = [unguarded(header[at]) or (str(at) if at != used[0] else "") for at in used]
-    grid = Grid(names, [columns[at] for at in used], textual=True, indexed=names[:1] == [""])
-    if layout.titles:
-        grid = grid.noting(
-            "skipped_lines", f"The first {layout.titles} line(s) were skipped as a title."
-        )
-    return grid
-
-
-def _is_blank(column: Column) -> bool:
-    return not any(cells(column[:1])) and bool(matches(column, [""]).all())
-
-
-def _not_text(options: TableOptions) -> InvalidInput:
-    cure = Cure("To name its character set, such as cp1252 or utf-16", "encoding")
-    return InvalidInput("bad_encoding", f"The file is not {options.encoding.upper()} text.", cure)
-
-
-def _open_quote() -> InvalidInput:
-    return InvalidInput(
-        "bad_table", "A cell runs on over many lines. Look for a quote that is never closed."
+    return Grid(
+        names,
+        [columns[position] for position in used],
+        textual=True,
+        indexed=names[:1] == [""],
+        notices=list(text.notices),
     )
 
 
-@contextmanager
-def _lines(open_bytes: Opener, options: TableOptions) -> Iterator[Iterator[str]]:
-    def checked(text: io.TextIOBase) -> Iterator[str]:
-        while line := text.readline(LONGEST_LINE):
-            if "\0" in line:
-                raise _not_text(options)
-            if len(line) == LONGEST_LINE:
-                raise LimitExceeded(
-                    "limit_exceeded",
-                    f"A line is longer than {LONGEST_LINE:,} characters. Save one object a line.",
-                )
-            yield line
-
-    encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-    try:
-        with io.TextIOWrapper(open_bytes(), encoding, newline="") as text:
-            yield islice(checked(text), options.skip_rows, None)
-    except UnicodeError:
-        raise _not_text(options) from None
-    except csv.Error:
-        raise _open_quote() from None
-
-
-def _head(lines: Iterator[str]) -> list[str]:
-    head: list[str] = []
-    size = 0
-    for line in islice(lines, HEAD_LINES):
-        head.append(line)
-        size += len(line)
-        if size > HEAD_CHARACTERS and len(head) >= 5:
-            break
-    return head
+def _is_blank(column: Column) -> bool:
+    return not any(strings(column[:1])) and bool(matches(column, [""]).all())
 
 
 def _read_columns(
-    open_bytes: Opener, layout: Layout, options: TableOptions, limits: Limits | None, block: int
+    body: _Body, plain_columns: int, block_bytes: int, limits: Limits
 ) -> list[Column]:
-    # Ids and features hardly repeat, so a dictionary would save them nothing.
-    plain = layout.width if limits is None else int(layout.first_varies)
+    """The columns by Arrow's parser. All after the first `plain_columns` are dictionary-encoded."""
 
     def compact(batch: pa.RecordBatch) -> list[pa.Array]:
-        return [*batch.columns[:plain], *map(encoded, batch.columns[plain:])]
+        return [*batch.columns[:plain_columns], *map(encoded, batch.columns[plain_columns:])]
 
     blocks: list[Future[list[pa.Array]]] = []
     rows = 0
     try:
-        with ThreadPoolExecutor(1) as pool:  # One block is compacted while the next is parsed.
-            for batch in _batches(open_bytes, layout, options, block):
+        # One block is compacted while the next is parsed.
+        with ThreadPoolExecutor(1) as pool:
+            for batch in _batches(body, block_bytes):
                 rows += len(batch)
-                check_size(rows, layout.width, options, limits)
+                check_size(rows, body.width, body.options, limits)
                 wait(blocks[-2:-1])
                 blocks.append(pool.submit(compact, batch))
     except (pa.ArrowInvalid, UnicodeError):
-        # Arrow's message quotes the row, and does not count lines as an editor does.
-        if sum(1 for _ in _checked_rows(open_bytes, layout, options)):
-            raise _open_quote() from None
+        # Arrow's message quotes the row and miscounts lines, so Python's parser finds the fault.
+        if sum(1 for _ in _checked_rows(body)):
+            raise open_quote() from None
     if not rows:
-        return [pa.nulls(0, pa.string())] * layout.width
+        return [pa.nulls(0, pa.string())] * body.width
 
     columns = list(zip(*(block.result() for block in blocks), strict=True))
     blocks.clear()
     for position, parts in enumerate(columns):
-        columns[position] = pa.chunked_array(parts) if position < plain else joined(parts)
+        columns[position] = pa.chunked_array(parts) if position < plain_columns else joined(parts)
     if {"\n", "\r"} & set(columns[-1][-1].as_py()):
-        raise _open_quote()
+        raise open_quote()
     return list(columns)
 
 
-def _batches(
-    open_bytes: Opener, layout: Layout, options: TableOptions, block: int
-) -> Iterator[pa.RecordBatch]:
-    with open_bytes() as stream:
-        text = pa.transcoding_input_stream(stream, options.encoding, "utf-8")
-        names = positions(layout.width)
-        yield from text_batches(text, layout.separator, names, layout.data_line, block)
+def _batches(body: _Body, block_bytes: int) -> Iterator[pa.RecordBatch]:
+    with body.text.open_bytes() as stream:
+        utf8 = pa.transcoding_input_stream(stream, body.options.encoding, "utf-8")
+        names = positions(body.width)
+        yield from text_batches(utf8, body.separator, names, body.lines_above, block_bytes)
 
 
-def _checked_rows(open_bytes: Opener, layout: Layout, options: TableOptions) -> Iterator[list[str]]:
-    """The rows of data, by Python's parser."""
-    with _lines(open_bytes, options) as lines:
-        rows = records(lines, layout.separator, options.skip_rows or 0)
-        data = (row for row in rows if row.first_line > layout.data_line and any(row.cells))
+def _checked_rows(body: _Body) -> Iterator[list[str]]:
+    """The rows of data by Python's parser. A row of another width is refused by its line."""
+    with open_lines(body.text, body.options) as lines:
+        rows = text_rows(lines, body.separator, body.options.skip_rows or 0)
+        data = (row for row in rows if row.first_line > body.lines_above and any(row.entries))
         for number, row in enumerate(data):
-            if options.transpose and not number and len(row.cells) == layout.width - 1:
-                row.cells.insert(0, "")  # R leaves out the header of its row names.
-            if len(row.cells) != layout.width:
-                raise ragged(row, layout.width)
-            yield row.cells
+            entries = row.entries
+            if body.options.transpose and number == 0:
+                entries = with_corner(entries, body.width)
+            if len(entries) != body.width:
+                raise ragged(row, body.width)
+            yield entries
 
 
-def _read_rows_as_columns(
-    open_bytes: Opener, layout: Layout, options: TableOptions, limits: Limits | None
-) -> tuple[list[str] | None, list[Column]]:
+def _read_rows_as_columns(body: _Body, purpose: Purpose) -> tuple[list[str] | None, list[Column]]:
     """Arrow is slow with a million columns, so a table on its side goes through Python's parser."""
     columns = []
-    for row in _checked_rows(open_bytes, layout, options):
+    for row in _checked_rows(body):
         column = pa.array(row, pa.string())
-        columns.append(encoded(column) if limits else column)
-        check_size(layout.width - 1, len(columns), options, limits)
-    if not columns:
-        return None, []
-    if not any(column[-1].as_py() for column in columns) and layout.width > 1:
-        columns = [column[:-1] for column in columns]  # A trailing separator.
-    head = np.array([cells(column[:HEAD_LINES]) for column in columns], object).T.tolist()
-    if not decide_header(head, options.header):
+        columns.append(column if purpose.is_features else encoded(column))
+        check_size(body.width - 1, len(columns), body.options, purpose.limits)
+    if body.width > 1 and not any(column[-1].as_py() for column in columns):
+        # Every line ended with a separator.
+        columns = [column[:-1] for column in columns]
+    if not body.options.header:
         return None, columns
-    return head[0], [column[1:] for column in columns]
+    return [strings(column[:1])[0] for column in columns], [column[1:] for column in columns]

@@ -11,14 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from comitia.protocol.errors import InvalidInput
-from comitia.tables.grid import MOSTLY, Column, Grid, leave_out, quoted
-from comitia.tables.labels import positions
+from comitia.tables.grid import MOSTLY, Column, Grid, not_a_label, quoted
+from comitia.tables.label_table import LabelTable, positions
 
 _EXACT_IN_FLOAT = 2**53
 
 
 def rows_to_matrix(rows: Sequence[Any]) -> NDArray[Any]:
-    """Numbers become a numeric array, with NaN for None; anything else stays objects."""
+    """Rows of numbers as a numeric array, with NaN for None; other rows as an object array."""
     is_row = {isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1 for row in rows}
     if is_row == {False}:
         rows = [[value] for value in rows]
@@ -51,22 +51,26 @@ def matrix_to_grid(matrix: NDArray[Any]) -> Grid:
 
 
 def mapping_to_grid(labels: Mapping[Any, Any]) -> Grid:
-    """One member's labels by id."""
+    """A mapping from id to label, which is one member."""
     names = ["id", "label"]
     columns = (np.fromiter(items, object, len(labels)) for items in (labels, labels.values()))
     return Grid(names, list(map(to_column, columns, names)), indexed=True)
 
 
 def pandas_to_grid(frame: Any, *, by_index: bool = False) -> Grid:
+    """A data frame. Its index becomes the first column, unless it is an unnamed index of integers.
+
+    With `by_index`, the index always becomes the first column.
+    """
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     stacked = len(levels) > 1 and frame.shape[1] == 1 and not by_index
     if stacked and all(level.nunique() <= MOSTLY * len(frame) for level in levels):
-        # What `stack` leaves is a long table, with the objects and members in its index.
+        # `DataFrame.stack` leaves a long table, with the objects and the members in its index.
         return replace(pandas_to_grid(frame.reset_index()), index=None, bare=False)
     names = [str(name) for name in frame.columns]
     columns = [_series(series, str(name)) for name, series in frame.items()]
     index = frame.index
-    # An unnamed index of integers is only what filtering or joining left behind.
+    # An unnamed index of integers only counts rows, perhaps with the gaps that filtering left.
     if index.name is None and index.dtype.kind in "iu" and not by_index:
         return Grid(names, columns, bare=names == positions(len(names)), index=index)
     name = "index" if index.name is None else str(index.name)
@@ -80,6 +84,17 @@ def arrow_to_grid(source: Any) -> Grid:
     return Grid(table.column_names, [_without_views(column) for column in table.columns])
 
 
+def label_table_to_grid(table: LabelTable) -> Grid:
+    """Labels that were read or made already, so that they can be joined with others by id."""
+    columns = table.columns()
+    if table.ids is None:
+        return Grid(table.members, columns, bare=True, notices=table.notices, index=table.index)
+    names = ["id", *table.members]
+    return Grid(
+        names, [table.ids, *columns], indexed=True, notices=table.notices, index=table.index
+    )
+
+
 def _without_views(column: pa.ChunkedArray) -> Column:
     """polars uses string views, which few of Arrow's kernels take."""
     if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
@@ -88,13 +103,15 @@ def _without_views(column: pa.ChunkedArray) -> Column:
 
 
 def _series(series: Any, name: str) -> Column:
-    if series.dtype in (np.float64, np.int64):  # Much quicker, when there are 20,000 genes.
+    # Going through NumPy is much quicker, which matters when there are 20,000 columns.
+    if series.dtype in (np.float64, np.int64):
         return pa.array(series.to_numpy(), from_pandas=True)
     if series.dtype == object:
         return to_column(series.to_numpy(object, na_value=None), name)
     try:
         return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError):  # Categories of mixed types.
+    except (pa.ArrowException, TypeError):
+        # Arrow refuses a categorical column whose categories are of mixed types.
         return _series(series.astype(object), name)
 
 
@@ -108,7 +125,8 @@ def to_column(values: NDArray[Any], name: str) -> Column:
         if set(map(type, items)) <= {str, type(None)}:
             return pa.array(items, pa.string())
         if set(map(type, items)) <= {bool, type(None)}:
-            return pa.array(items, pa.bool_())  # Refused as labels only if the column is used.
+            # Booleans are refused as labels later, and only if the column is used.
+            return pa.array(items, pa.bool_())
         for row, value in enumerate(items):
             if isinstance(value, bool | np.bool_):
                 raise not_a_label(row + 1, name, "true or false")
@@ -119,8 +137,3 @@ def to_column(values: NDArray[Any], name: str) -> Column:
         raise InvalidInput(
             "bad_encoding", f"Column {quoted(name)} holds text that is not valid Unicode."
         ) from None
-
-
-def not_a_label(row: int, column: str, what: str) -> InvalidInput:
-    cause = f"Row {row} of column {quoted(column)} is {what}. Give integers or text."
-    return InvalidInput("bad_label", cause, leave_out(column), row=row, column=column)

@@ -3,13 +3,13 @@
 import io
 import math
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from comitia.labelspace.process_settings import ignoring_warnings
 from comitia.protocol.errors import InvalidInput
 
 _HEADERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
@@ -20,7 +20,7 @@ def read_npy(data: NDArray[np.uint8]) -> NDArray[Any]:
     """A view of `data`, which is usually a memory map."""
     start = io.BytesIO(data[:_LONGEST_HEADER].tobytes())
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             shape, fortran, dtype = _HEADERS[npy.read_magic(start)](start)
     # The header is a Python literal, so it can fail in every way that Python's parser can.
     except Exception:

@@ -9,11 +9,12 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.tables import TableOptions
 from comitia.tables.grid import Column, Grid, encoded
 from comitia.tables.shape import check_size
+from comitia.tables.source import Purpose
 
 
-def read_parquet(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
+def read_parquet(data: pa.Buffer, options: TableOptions, purpose: Purpose) -> Grid:
     try:
-        return _read(data, options, limits)
+        return _read(data, options, purpose)
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeError):
@@ -24,25 +25,25 @@ def _damaged() -> InvalidInput:
     return InvalidInput("bad_parquet", "The file is not Parquet, or is damaged. Save it again.")
 
 
-def _read(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
+def _read(data: pa.Buffer, options: TableOptions, purpose: Purpose) -> Grid:
     footer = pq.read_metadata(pa.BufferReader(data))
-    if limits:
-        _check_footer(footer, options, limits)
-    # Read as a dictionary, a long string that every row repeats is held once.
-    leaves = range(footer.num_columns) if limits else None
+    _check_footer(footer, options, purpose.limits)
+    # Labels are read as dictionaries, so that a long string which every row repeats is held once.
+    leaves = None if purpose.is_features else range(footer.num_columns)
     file = pq.ParquetFile(pa.BufferReader(data), metadata=footer, read_dictionary=leaves)
     schema = file.schema_arrow
 
     columns: list[Column] = []
     for position, field in enumerate(schema):
         if pa.types.is_nested(field.type):
-            columns.append(pa.nulls(footer.num_rows, pa.list_(pa.null())))  # Refused if used.
+            # A nested column is not unpacked. This stand-in is refused if the column is used.
+            columns.append(pa.nulls(footer.num_rows, pa.list_(pa.null())))
             continue
         column = file.reader.read_column(position)
         column.validate(full=True)
         if len(column) != footer.num_rows:
             raise _damaged()
-        columns.append(encoded(column) if limits else column)
+        columns.append(column if purpose.is_features else encoded(column))
 
     return _with_index(Grid(schema.names, columns), schema)
 

@@ -19,7 +19,7 @@ from comitia.tables.shape import check_size
 _ROW_NAMES = "_row"
 
 
-def read_json(data: bytes, options: TableOptions, limits: Limits | None) -> NDArray[Any] | Grid:
+def read_json(data: bytes, options: TableOptions, limits: Limits) -> NDArray[Any] | Grid:
     try:
         rows = json.loads(data)
     except (ValueError, RecursionError):
@@ -27,9 +27,7 @@ def read_json(data: bytes, options: TableOptions, limits: Limits | None) -> NDAr
     return read_rows(rows, options, limits)
 
 
-def read_rows(
-    rows: Sequence[Any], options: TableOptions, limits: Limits | None
-) -> NDArray[Any] | Grid:
+def read_rows(rows: Sequence[Any], options: TableOptions, limits: Limits) -> NDArray[Any] | Grid:
     """Rows that are all lists, or all records."""
     if not (rows and all(isinstance(row, Mapping) for row in rows)):
         return rows_to_matrix(rows)
@@ -39,9 +37,8 @@ def read_rows(
         options,
         limits,
     )
-    if limits:
-        # Each cell costs a pointer, even where the record leaves it out.
-        limits.check("max_body_bytes", 8 * len(rows) * len(keys), "bytes once unpacked")
+    # Each entry costs a pointer, even where the record leaves it out.
+    limits.check("max_body_bytes", 8 * len(rows) * len(keys), "bytes once unpacked")
     keys.sort(key=lambda key: key != _ROW_NAMES)
     columns = [
         to_column(np.fromiter((row.get(key) for row in rows), object, len(rows)), str(key))
@@ -51,7 +48,10 @@ def read_rows(
 
 
 def _keys(records: Sequence[Mapping[Any, Any]]) -> list[Any]:
-    """In the frame's order, on which weights depend, even if the first record lacks some."""
+    """The keys in the order of the original frame's columns, on which the members' weights depend.
+
+    A record leaves out its missing values, so no single record need show the whole order.
+    """
     orders = dict.fromkeys(map(tuple, records))
     keys = list(dict.fromkeys(chain.from_iterable(orders)))
     sorter: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(keys, ()))

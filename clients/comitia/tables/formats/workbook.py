@@ -3,35 +3,34 @@
 import csv
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
 
+from comitia.labelspace.process_settings import ignoring_warnings
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
-from comitia.protocol.messages import Cure
-from comitia.protocol.tables import TableOptions
-from comitia.tables.formats.delimited import HEAD_LINES, read_delimited
-from comitia.tables.grid import Grid, listed
+from comitia.protocol.messages import Cure, Notice
+from comitia.tables.formats.text import HEAD_LINES, Text
+from comitia.tables.grid import listed
+from comitia.tables.source import ANY_SIZE
 
 MOST_BYTES = 2**30
-"""Unpacked, whatever the other limits allow: about a million rows of thirty labels."""
+"""The largest unpacked workbook, whatever the other limits: about a million rows of 30 labels."""
 MOST_CELLS = 2**26
 MOST_ROWS = 2**20
-MOST_COLUMNS = 2**14
-MOST_CHARACTERS = 2**15 - 1
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
-def read_workbook(data: pa.Buffer, options: TableOptions, limits: Limits | None) -> Grid:
+def read_workbook(data: pa.Buffer, sheet: str | None, limits: Limits) -> Text:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, never of values.
-            text, skipped = _as_text(pa.BufferReader(data), options.sheet, limits)
+        # openpyxl warns about styles and extensions, never about values.
+        with ignoring_warnings():
+            text, skipped = _as_text(pa.BufferReader(data), sheet, limits)
     except (InvalidInput, MemoryError):
         raise
     # openpyxl lets through whatever zipfile, the XML parser and its own descriptors raise.
@@ -41,51 +40,14 @@ def read_workbook(data: pa.Buffer, options: TableOptions, limits: Limits | None)
             "This is a damaged workbook, or an archive (.npz, .zip, .ods), which is not read. Save "
             "the one table as .xlsx, CSV, Parquet or .npy.",
         ) from None
-    settled = options.model_copy(update={"separator": "\t", "encoding": "utf-8"})
-    grid = read_delimited(lambda: pa.BufferReader(text), settled, limits)
+    notices = []
     if skipped:
         cause = f"Sheet {listed(skipped)} has only one column, and was skipped as notes."
-        return grid.noting("skipped_sheets", cause, Cure("To read it instead", "sheet"))
-    return grid
+        notices.append(Notice.of("skipped_sheets", cause, Cure("To read it instead", "sheet")))
+    return Text(lambda: pa.BufferReader(text), {"separator": "\t", "encoding": "utf-8"}, notices)
 
 
-def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
-    """Text is typed as text, so that neither `=1+1` nor `007` is taken for anything else."""
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    if table.num_rows >= MOST_ROWS or table.num_columns > MOST_COLUMNS:
-        raise _unwritable(f"more than {MOST_ROWS - 1:,} rows or {MOST_COLUMNS:,} columns")
-    # By way of text, a float32 of 0.95 stays 0.95.
-    columns = [
-        (c.cast(pa.string()).cast(pa.float64()) if c.type == pa.float32() else c).to_pylist()
-        for c in table.columns
-    ]
-    for text in chain(table.column_names, *columns):
-        if isinstance(text, str) and (
-            len(text) > MOST_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text)
-        ):
-            raise _unwritable(f"control characters, or over {MOST_CHARACTERS:,} in one cell")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Comitia")
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        typed = WriteOnlyCell(sheet, value)
-        typed.data_type, typed.number_format = "s", "@"
-        return typed
-
-    for row in chain([table.column_names], zip(*columns, strict=True)):
-        sheet.append(list(map(cell, row)))
-    book.save(file)
-
-
-def _unwritable(what: str) -> InvalidInput:
-    return InvalidInput("bad_output", f"A sheet cannot hold {what}. Name a .csv or .parquet file.")
-
-
-def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> tuple[bytes, list[str]]:
+def _as_text(file: IO[bytes], name: str | None, limits: Limits) -> tuple[bytes, list[str]]:
     from openpyxl import load_workbook
 
     # zipfile unpacks no more than the sizes that the directory states, but sets aside room for
@@ -107,10 +69,9 @@ def _as_text(file: IO[bytes], name: str | None, limits: Limits | None) -> tuple[
     return text.getvalue().encode(), skipped
 
 
-def _check_unpacked(size: int, cells: int, limits: Limits | None) -> None:
-    if limits:
-        limits.check("max_body_bytes", max(size, cells), "bytes once unpacked")
-    if size > MOST_BYTES or cells > MOST_CELLS:
+def _check_unpacked(size: int, entries: int, limits: Limits) -> None:
+    limits.check("max_body_bytes", max(size, entries), "bytes once unpacked")
+    if size > MOST_BYTES or entries > MOST_CELLS:
         raise LimitExceeded(
             "limit_exceeded",
             f"The workbook unpacks to more than {MOST_BYTES:,} bytes or {MOST_CELLS:,} cells. "
@@ -125,7 +86,8 @@ def _chosen_sheet(book: Any, name: str | None) -> tuple[Any, list[str]]:
         sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
     if name is not None:
         for title, sheet in sheets.items():
-            if title.casefold() == name.casefold():  # As in Excel, where titles differ by more.
+            # Excel allows no two sheets whose titles differ only in case.
+            if title.casefold() == name.casefold():
                 return sheet, []
         cause = f"The workbook has no such sheet. It has {listed(list(sheets))}."
         raise InvalidInput("unknown_sheet", cause, option="sheet")
@@ -139,26 +101,26 @@ def _chosen_sheet(book: Any, name: str | None) -> tuple[Any, list[str]]:
 
 
 def _has_columns(sheet: Any, least: int) -> bool:
-    first_rows = islice(filter(any, _cells(sheet, None)), HEAD_LINES)
+    first_rows = islice(filter(any, _text_rows(sheet, ANY_SIZE)), HEAD_LINES)
     return any(sum(map(bool, row)) >= least for row in first_rows)
 
 
-def _cells(sheet: Any, limits: Limits | None) -> Iterator[list[str]]:
+def _text_rows(sheet: Any, limits: Limits) -> Iterator[list[str]]:
     """Each row as text. Cells share their strings, so the text can far outgrow the file."""
-    size = cells = 0
+    size = entries = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True)):
         if number >= MOST_ROWS:
             raise ValueError("more rows than a sheet has")
         row = ["" if value is None else str(value) for value in values]
-        size, cells = size + sum(map(len, row)), cells + len(row)
-        _check_unpacked(size, cells, limits)
+        size, entries = size + sum(map(len, row)), entries + len(row)
+        _check_unpacked(size, entries, limits)
         yield row
 
 
-def _rows(sheet: Any, limits: Limits | None) -> list[list[str]]:
+def _rows(sheet: Any, limits: Limits) -> list[list[str]]:
     """Without the empty cells and rows that formatting leaves beyond the table."""
     rows = []
-    for row in _cells(sheet, limits):
+    for row in _text_rows(sheet, limits):
         while row and not row[-1]:
             row.pop()
         rows.append(row)
@@ -178,7 +140,10 @@ def _rows(sheet: Any, limits: Limits | None) -> list[list[str]]:
 
 
 def _merged_cells(sheet: Any) -> set[tuple[int, int, int]]:
-    """Each one's column and rows, from 0. openpyxl gives them only if it holds the whole sheet."""
+    """The column, first row and end row of each range that is merged down one column, from 0.
+
+    openpyxl gives merged ranges only if it holds the whole sheet, so the XML is searched instead.
+    """
     from openpyxl.utils import range_boundaries
 
     found: set[bytes] = set()

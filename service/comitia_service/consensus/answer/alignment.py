@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Labels
-from comitia_service.consensus.scores.matching import best_matching
+from comitia.labelspace.arrays import Integers, Labels
+from comitia_service.consensus.graph.matching import best_matching
 
 
 def kept_numbers(labels: Labels, by_size: Integers, earlier: Integers) -> Labels:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from comitia.labelspace import blocks
+from comitia.labelspace.arrays import Floats, Labels, Mask
 from comitia.labelspace.cells import find_cells, group, row_hashes
-from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.placing import Placing
 from comitia_service.consensus.answer.confidence import halves
 from comitia_service.consensus.answer.solution import Solution

@@ -11,14 +11,15 @@ from itertools import combinations
 
 import numpy as np
 from numpy.random import SeedSequence
-from scipy.optimize import linear_sum_assignment
 
 from comitia.labelspace import blocks
+from comitia.labelspace.arrays import Floats, Integers, Labels
 from comitia.labelspace.cells import find_cells, row_hashes
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
+from comitia.labelspace.committee import Committee, scale_rows
 from comitia.labelspace.extension import steps, vote_table
 from comitia.labelspace.kernels import greatest
+from comitia.labelspace.shares import shrink_to_chance
+from comitia_service.consensus.graph.matching import hungarian
 from comitia_service.consensus.methods.call import Cutter
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.population import thin
@@ -148,7 +149,7 @@ def _discounted(sample: Sample, labels: Labels, shares: Floats) -> Floats:
     parts = np.unique(sample.groups.astype(np.int64) * k + labels, return_inverse=True)[1]
     share = np.bincount(parts, sizes)[parts] / np.bincount(labels, sizes)[labels]
     kept = ((share * k - 1) / (k - 1)).clip(0, 1).astype(np.float32)[:, None]
-    return np.asarray(kept * shares + (1 - kept) / k)
+    return shrink_to_chance(shares, kept, k)
 
 
 def _smoothed(sample: Committee, labels: Labels, shares: Floats) -> Floats:
@@ -186,4 +187,4 @@ def _per_place(sample: Sample, weights: Floats) -> Floats:
 def _matched(found: Labels, labels: Labels, sizes: Floats, k: int) -> Labels:
     """`found`, renamed by the Hungarian method to agree with `labels` on the most objects."""
     overlap = np.bincount((found + 1) * k + labels, sizes, (k + 1) * k).reshape(k + 1, k)[1:]
-    return np.asarray(np.append(linear_sum_assignment(overlap, maximize=True)[1], -1)[found])
+    return np.asarray(np.append(hungarian(overlap), -1)[found])

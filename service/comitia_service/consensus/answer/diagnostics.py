@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.arrays import Floats, Integers
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.extension import steps
+from comitia.labelspace.tallies import BANDED_CELLS, shown_clusters, tally
 from comitia.protocol.answers import Diagnostics, Summary, UncertainObject
-from comitia.report.tallies import BANDED_CELLS, shown_clusters, tally
 from comitia_service.consensus.answer.object_map import object_map
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.prepare.population import canonical

@@ -3,7 +3,8 @@
 import numpy as np
 
 from comitia.labelspace import blocks
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Labels
+from comitia.labelspace.committee import Committee
 from comitia.protocol.answers import Tree
 from comitia_service.consensus.answer.solution import Solution
 

@@ -18,8 +18,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Floats, Mask
+from comitia.labelspace.arrays import Floats, Integers, Mask
 from comitia.labelspace.extension import steps
 from comitia.protocol.answers import KChoice, KScore
 from comitia.protocol.errors import LimitExceeded

@@ -77,7 +77,7 @@ def _solve(fit: Fit, k: int, redraws: Redraws | None, *, full: bool) -> Solution
 
     include = prepared.request.parameters.include if full else []
     others = {name: name in include for name in ("runner_up", "memberships")}
-    needs_table = (full and prepared.request.keep_model) or {"diagnostics", *others} & {*include}
+    needs_table = (full and prepared.request.with_model) or {"diagnostics", *others} & {*include}
     extends = bool(needs_table) or len(labels) < population.labelled.sum()
     placing = Placing.fit(sample.given if extends else None, labels, k, shares if full else None)
     objects = placing.place(population.committee, population.positions(sample.cells), **others)

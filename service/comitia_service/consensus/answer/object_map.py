@@ -6,7 +6,7 @@ scikit-learn takes seconds for these few hundred points, and every job would wai
 
 import numpy as np
 
-from comitia.labelspace.committee import Floats
+from comitia.labelspace.arrays import Floats
 from comitia.labelspace.compiled import kernel
 from comitia.protocol.answers import ObjectMap
 from comitia_service.consensus.answer.extras import coassociation

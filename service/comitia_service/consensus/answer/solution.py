@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Labels
+from comitia.labelspace.arrays import Integers, Labels
 from comitia.labelspace.placing import Placing
 from comitia.protocol.answers import Assignment, Candidate, KChoice, SweepStep
 from comitia_service.consensus.answer.alignment import kept_numbers

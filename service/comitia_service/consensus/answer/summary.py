@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comitia.labelspace.cells import row_hashes
-from comitia.labelspace.fingerprint import Fingerprint
+from comitia.labelspace.co_occurrence import CoOccurrence
 from comitia.labelspace.placing import LabelModel
 from comitia.protocol.answers import Answer, Asked, Cluster, Member, Provenance, Summary
 from comitia.version import VERSION
@@ -26,10 +26,10 @@ def conclude(solution: Solution) -> Outcome:
     committee, cells = prepared.committee, prepared.population.cells
     if prepared.request.parameters.prune:
         objects = replace(objects, pruned=prepared.pruned[cells.of_row])
-    if prepared.request.keep_model:
+    if prepared.request.with_model:
         hashes = row_hashes(committee.take(cells.rows[solution.cells]), committee.weights > 0)
-        voting, fingerprint = committee.weights > 0, Fingerprint.of(committee)
-        model = LabelModel(prepared.values, voting, hashes, solution.placing, fingerprint)
+        voting, co_occurrence = committee.weights > 0, CoOccurrence.of(committee)
+        model = LabelModel(prepared.values, voting, hashes, solution.placing, co_occurrence)
     summary, include = _summary(solution), prepared.request.parameters.include
     if "tree" in include:
         summary.tree, leaves = tree_and_leaves(solution)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace import blocks
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.partitions import seed_clusters
 from comitia_service.consensus.graph.spectrum import bipartite_cut
 

@@ -5,8 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
 from comitia.labelspace.compiled import kernel
 
 Linkage = Literal["single", "average", "complete"]

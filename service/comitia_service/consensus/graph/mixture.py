@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.compiled import kernel
 
 PRIOR = 1.0

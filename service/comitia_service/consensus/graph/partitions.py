@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import linear_sum_assignment
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.dendrogram import link
+from comitia_service.consensus.graph.matching import relabelling
 from comitia_service.consensus.graph.similarity import shared_between
 
 
@@ -52,14 +52,14 @@ def _nearest_seeds(committee: Committee, k: int, rng: Generator) -> Labels:
     return labels
 
 
-def dense(labels: Integers) -> Labels:
+def consecutive(labels: Integers) -> Labels:
     """The same partition, numbered without gaps."""
     return np.asarray(np.cumsum(np.bincount(labels) > 0, dtype=np.int32)[labels] - 1)
 
 
 def with_k_clusters(committee: Committee, labels: Integers, k: int) -> Labels:
     """Merge by average link, or halve the loosest cluster, until there are exactly k."""
-    labels = dense(labels)
+    labels = consecutive(labels)
     found = int(labels.max()) + 1
     if found > k:
         sizes = committee.totals(labels)
@@ -108,9 +108,7 @@ def chained_vote(committee: Committee, k: int) -> Labels:
         shares = (cast + 1e-9) / (cast.sum(axis=1, keepdims=True) + 1e-3) * sizes[rows, None]
         shared = np.zeros((committee.widths[member], k))
         np.add.at(shared, codes, shares)
-        names, (own, matched) = shared.argmax(axis=1), linear_sum_assignment(shared, maximize=True)
-        names[own] = matched
-        votes[rows, names[codes]] += committee.weights[member]
+        votes[rows, relabelling(shared)[codes]] += committee.weights[member]
         new = rows[~reached[rows]]
         overlap += sizes[new] @ labelled[new]
         reached[new], overlap[member] = True, -np.inf

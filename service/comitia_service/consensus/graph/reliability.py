@@ -3,8 +3,9 @@
 import numpy as np
 
 from comitia.labelspace import blocks
-from comitia.labelspace.coding import Codes, Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.arrays import Floats, Integers
+from comitia.labelspace.coding import Codes
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.compiled import kernel
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels, scale_rows
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee, scale_rows
 from comitia.labelspace.compiled import kernel
 from comitia_service.consensus.graph.reliability import panel, uncertainty
 

@@ -1,6 +1,5 @@
 """Spectra and spectral cuts of the bipartite graph between objects and base clusters."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,17 +8,16 @@ from numpy.random import Generator
 from scipy.linalg import eigh
 from scipy.sparse.linalg import lobpcg
 
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Labels
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.lazy import lazy
-from comitia.labelspace.rounding import spectral_labels
-from comitia_service.consensus.graph.partitions import dense
+from comitia.labelspace.process_settings import ignoring_warnings
+from comitia.labelspace.spectral import spectral_labels
+from comitia_service.consensus.graph.partitions import consecutive
 from comitia_service.consensus.graph.similarity import shared_between
 
 DENSE_CELLS = 300
 ROUNDS = 40
-
-# The cut settles long before the vectors do, so LOBPCG may stop short of its tolerance.
-warnings.filterwarnings("ignore", "Exited |Failed at ", UserWarning, __name__)
 
 
 def bipartite_cut(committee: Committee, strengths: Floats, k: int, rng: Generator) -> Labels:
@@ -55,7 +53,7 @@ class Spectrum:
 
         With only k vectors, a small group that is weakly separated gets none, and a large one two.
         """
-        parts = dense(spectral_labels(self._vectors[:, -2 * k :], self.sizes))
+        parts = consecutive(spectral_labels(self._vectors[:, -2 * k :], self.sizes))
         roots = np.eye(parts.max() + 1)[parts] * np.sqrt(self.degrees)[:, None]
         links, names = roots.T @ self.graph @ roots, np.arange(parts.max() + 1)
         while len(links) > k:
@@ -89,5 +87,8 @@ def _leading_vectors(committee: Committee, strengths: Floats, k: int, rng: Gener
         return scale * committee.look_up(spread[:, None] * committee.soft_counts(scale * vectors))
 
     # A block method, since separate groups repeat an eigenvalue and Lanczos would miss the copies.
-    values, vectors = lobpcg(walk, walk(rng.normal(size=(n, k + 4))), tol=2e-3, maxiter=ROUNDS)
+    start = walk(rng.normal(size=(n, k + 4)))
+    # The cut settles long before the vectors do, so LOBPCG may stop short of its tolerance.
+    with ignoring_warnings("Exited |Failed at ", __name__):
+        values, vectors = lobpcg(walk, start, tol=2e-3, maxiter=ROUNDS)
     return np.asarray(vectors[:, np.argsort(-values)[:k]])

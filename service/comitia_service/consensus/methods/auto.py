@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.lazy import lazy
 from comitia_service.consensus.graph.connectivity import NEIGHBOURS, coarsen
 from comitia_service.consensus.graph.dendrogram import Dendrogram, link

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import SeedSequence
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.lazy import lazy
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.parameters import ConsensusParameters
+from comitia.protocol.validation import refusing_invalid
 from comitia_service.consensus.graph.dendrogram import Dendrogram
 from comitia_service.consensus.graph.partitions import with_k_clusters
 from comitia_service.consensus.methods.options import Options
@@ -35,17 +37,8 @@ class MethodCall:
                 "unknown_method", f"There is no such method. Choose from: {', '.join(METHODS)}."
             )
         model = METHODS[name].options
-        try:
+        with refusing_invalid(model, "invalid_options", f"In the options of {name}: "):
             return cls(METHODS[name], model.model_validate(options))
-        except ValidationError as invalid:
-            known = [field.alias or key for key, field in model.model_fields.items()]
-            error = invalid.errors()[0]
-            detail = (
-                f"Option {error['loc'][0]} of {name}: {error['msg']}."
-                if error["loc"][0] in known
-                else f"An option is unknown. {name} takes: {', '.join(known) or 'none'}."
-            )
-            raise InvalidInput("invalid_options", detail) from None
 
     def conflict(self, parameters: ConsensusParameters, members: int) -> str | None:
         """Why the method cannot give what is asked, if it cannot."""

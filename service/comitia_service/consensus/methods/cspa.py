@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia.labelspace.compiled import kernel
 from comitia_service.consensus.graph.partitions import reference_partition
 from comitia_service.consensus.methods.options import Options

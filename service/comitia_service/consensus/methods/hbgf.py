@@ -2,7 +2,8 @@
 
 from numpy.random import Generator
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.spectrum import bipartite_cut
 from comitia_service.consensus.methods.options import Options
 

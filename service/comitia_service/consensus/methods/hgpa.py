@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from comitia.labelspace.committee import Committee, Labels, scale_rows
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee, scale_rows
 from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 

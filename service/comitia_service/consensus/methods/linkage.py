@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from comitia.labelspace import blocks
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.arrays import Floats
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.dendrogram import Dendrogram, Linkage, link
 from comitia_service.consensus.methods.options import Options
 

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from pydantic import Field
 
 from comitia.labelspace import blocks
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels
+from comitia.labelspace.arrays import Floats, Integers, Labels
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.balanced_cuts import balanced_cut, free_cut
 from comitia_service.consensus.methods.options import Balance
 

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
-from scipy.optimize import linear_sum_assignment
 
-from comitia.labelspace.committee import Committee, Labels
+from comitia.labelspace.arrays import Labels
+from comitia.labelspace.committee import Committee
+from comitia_service.consensus.graph.matching import relabelling
 from comitia_service.consensus.graph.partitions import reference_partition
 from comitia_service.consensus.methods.options import Options
 
@@ -29,11 +30,8 @@ def voting(committee: Committee, k: int, rng: Generator, options: Voting) -> Lab
     labels = reference_partition(committee, k, options.reference)
     for _ in range(options.max_rounds):
         counts = committee.counts(labels, k)
-        matches = counts.argmax(axis=1)
-        for start, stop in zip(committee.bounds[:-1], committee.bounds[1:], strict=True):
-            own, matched = linear_sum_assignment(counts[start:stop], maximize=True)
-            overlapping = counts[start + own, matched] > 0
-            matches[start + own[overlapping]] = matched[overlapping]
+        by_member = np.split(counts, committee.bounds[1:-1])
+        matches = np.concatenate([relabelling(overlap) for overlap in by_member])
         # The overlap, scaled far down, settles tied votes.
         ballots = 1e-4 * counts / np.maximum(committee.cluster_sizes, 1e-30)[:, None]
         ballots[np.arange(len(matches)), matches] += 1

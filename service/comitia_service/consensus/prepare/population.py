@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from comitia.labelspace.arrays import Floats, Integers, Labels, Mask
 from comitia.labelspace.cells import Cells, Hashes, group, mix, row_hashes
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.similarity import weighted_median
 
 PER_CLUSTER = 8
@@ -62,7 +62,7 @@ class Population:
         fixed = (values * scale * shares[self.committee.member_of]).astype(np.uint64)
         return np.asarray(self.committee.add_up(fixed)[self.cells.rows] / scale)
 
-    def sparsest(self, share: float, keep: int) -> Mask:
+    def sparsest(self, share: float, leaving: int) -> Mask:
         """The smallest cells, up to this share of the objects (Montalvão and Canuto, section 4).
 
         Among cells of one size, those in the smallest base clusters go first.
@@ -74,7 +74,7 @@ class Population:
             order = order[self.labelled[order]]
             objects = np.cumsum(self.cells.sizes[order])
             count = int(np.searchsorted(objects, share * objects[-1], side="right"))
-            pruned[order[: min(count, max(0, len(order) - keep))]] = True
+            pruned[order[: min(count, max(0, len(order) - leaving))]] = True
         return pruned
 
     def draw(self, eligible: Mask, size: int) -> tuple[Integers, Floats]:

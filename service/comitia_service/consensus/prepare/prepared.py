@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Mask, code_labels
+from comitia.labelspace.arrays import Floats, Integers, Mask
+from comitia.labelspace.committee import Committee, code_labels
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.prepare.chance import members_at_chance
@@ -24,7 +24,7 @@ class Request:
     names: Sequence[str]
     limits: Limits
     scratch: Path | None
-    keep_model: bool
+    with_model: bool
     earlier: Integers | None
     """Each object's cluster in an earlier result, whose numbers are to be kept."""
 
@@ -62,7 +62,7 @@ class Prepared:
     def pruned(self) -> Mask:
         """The cells set aside."""
         asked = self.request.parameters
-        return self.population.sparsest(asked.prune, keep=asked.k or asked.k_min or 2)
+        return self.population.sparsest(asked.prune, leaving=asked.k or asked.k_min or 2)
 
     @cached_property
     def eligible(self) -> Mask:

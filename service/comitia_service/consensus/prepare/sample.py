@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Labels, Mask
+from comitia.labelspace.arrays import Integers, Labels, Mask
+from comitia.labelspace.committee import Committee
 from comitia_service.consensus.graph.connectivity import components
 from comitia_service.consensus.prepare.completion import complete
 from comitia_service.consensus.prepare.population import Population, canonical

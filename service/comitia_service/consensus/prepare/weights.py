@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Mask
+from comitia.labelspace.arrays import Floats, Integers, Mask
+from comitia.labelspace.committee import Committee
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from comitia.labelspace import blocks
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats
+from comitia.labelspace.arrays import Floats, Integers
+from comitia.labelspace.committee import Committee
 
 Term = Callable[[Floats], Floats]
 

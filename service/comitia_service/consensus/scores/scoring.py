@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comitia.labelspace.blocks import single_threaded
-from comitia.labelspace.coding import Integers
-from comitia.labelspace.committee import Committee, Floats, Labels, Mask
+from comitia.labelspace.arrays import Floats, Integers, Labels, Mask
+from comitia.labelspace.committee import Committee
+from comitia.labelspace.process_settings import single_threaded
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.protocol.scores import (
@@ -18,20 +18,20 @@ from comitia.protocol.scores import (
     PartitionScores,
     Scores,
 )
-from comitia.tables.labels import Codes, LabelTable
+from comitia.tables.label_table import LabelTable
+from comitia_service.consensus.graph.matching import best_matching
 from comitia_service.consensus.prepare.chance import COMPARED_CELLS, compare_members
 from comitia_service.consensus.prepare.checks import check_sizes
 from comitia_service.consensus.prepare.population import Population
 from comitia_service.consensus.prepare.weights import about_members, voting_weights
 from comitia_service.consensus.scores.information import Information, entropy, plogp, summed_tables
-from comitia_service.consensus.scores.matching import best_matching
 
 
 class ScoresInput(NamedTuple):
     committee: LabelTable
-    partitions: Codes
+    partitions: Integers
     partition_names: list[str]
-    truth: Codes | None
+    truth: Integers | None
     weights: list[float] | None
 
 

@@ -1,0 +1,1 @@
+"""From a table of features to the numbers that a committee clusters."""

@@ -1,0 +1,1 @@
+"""What all kinds of contribution share: the draft, its receipt, and microaggregation."""

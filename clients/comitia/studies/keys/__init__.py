@@ -1,0 +1,1 @@
+"""The cryptography of a study: the owners' keys, the sealed secret and the pseudonyms."""

@@ -1,0 +1,54 @@
+"""The audit of a contribution, for an owner who is in no study yet."""
+
+from typing import Unpack
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.keywords import CommitteeKeywords, TableChoices, committee_keywords
+from comitia.protocol.studies import MIN_CELL
+from comitia.protocol.tables import table_options
+from comitia.studies.agreed.reference_set import ReferenceSet
+from comitia.studies.agreed.schema_file import SchemaSource, read_schema
+from comitia.studies.contributions.audit import Audit
+from comitia.studies.contributions.draft import Offer
+from comitia.studies.parties.links import link_of
+from comitia.tables.features.read import read_features
+from comitia.tables.source import Source
+
+
+def audit(
+    *,
+    features: Source | None = None,
+    labels: Source | None = None,
+    min_cell: int = MIN_CELL,
+    table: TableChoices = None,
+    committee: CommitteeKeywords | None = None,
+    reference: Source | None = None,
+    reference_labels: Source | None = None,
+    schema: SchemaSource | None = None,
+    **options: Unpack[CommitteeKeywords],
+) -> Audit:
+    """Show what a contribution to a study would disclose. Nothing is sent.
+
+    Args:
+        features, labels, table, committee, reference_labels, options: As for `Owner.prepare`.
+        min_cell: The fewest objects that may share a row of labels.
+        reference: The study's reference set, if it has one.
+        schema: The study's schema, if it has one.
+
+    Returns:
+        A `Disclosure`, or a `CellDisclosure` where the owners share one committee. Print it.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> disclosure = comitia.audit(features=load_wine().data, committee={"members": 10})
+        >>> disclosure.members, disclosure.after.smallest >= 5
+        (10, True)
+    """
+    if schema is not None and reference is not None:
+        raise InvalidInput("bad_options", "A study has a schema or a reference set, not both.")
+    reading = table_options(table)
+    keywords = committee_keywords(committee, **options)
+    offer = Offer(features, labels, reference_labels, reading, keywords, min_cell)
+    agreed = None if schema is None else read_schema(schema)
+    public = None if reference is None else ReferenceSet.of(read_features(reference, reading))
+    return link_of(offer, agreed, public).audit(offer)

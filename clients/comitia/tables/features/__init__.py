@@ -1,0 +1,1 @@
+"""From an arranged table to a matrix of numbers."""

@@ -1,0 +1,60 @@
+"""An AnnData's features. Its matrix is not copied into a grid, so a sparse one stays sparse."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from comitia.protocol.errors import InvalidInput
+from comitia.protocol.tables import TableOptions
+from comitia.tables.arrangement.ids import checked_ids
+from comitia.tables.arrangement.selection import filtered
+from comitia.tables.feature_table import FeatureTable
+from comitia.tables.formats.annotated import AnnotatedMatrix
+from comitia.tables.formats.memory import pandas_to_grid, to_column
+from comitia.tables.grid import Grid
+from comitia.tables.label_table import positions
+from comitia.tables.names import chosen, find
+from comitia.tables.shape import check_not_empty
+
+
+def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | FeatureTable:
+    """`where` and `id_column` name columns of `obs`; `columns` and `exclude` name features."""
+    matrix, obs, var = data
+    if options.transpose:
+        cause = "Turn an AnnData with its own `.T`, which turns its names too."
+        raise InvalidInput("bad_options", cause, option="transpose")
+    names = positions(matrix.shape[1]) if options.obsm else list(map(str, var.index))
+    about = pandas_to_grid(obs)
+    if hasattr(matrix, "iloc"):
+        names, matrix = list(map(str, matrix.columns)), matrix.to_numpy()
+    sparse = hasattr(matrix, "tocsr")
+    values = matrix.tocsr() if sparse else np.asarray(matrix)
+    if values.ndim != 2:
+        raise InvalidInput("bad_shape", "Give a matrix of two dimensions, one row an object.")
+
+    # A matrix with gaps or text becomes a grid, and is then read like any other table.
+    as_it_is = values.dtype.kind in "biuf" and np.isfinite(values.sum()) and not options.missing
+    if not as_it_is:
+        if sparse:
+            cause = "A sparse matrix can have no gaps: no NaN, infinity or `missing`. Replace them."
+            raise InvalidInput("feature_gap", cause)
+        asked = {options.id_column, *(condition.partition("=")[0] for condition in options.where)}
+        about = about.with_columns([p for p, n in enumerate(about.names) if not p or n in asked])
+        columns = [*about.columns, *map(to_column, values.T, names)]
+        return replace(about, names=[*about.names, *names], columns=columns)
+
+    if options.where:
+        about = filtered(about, options.where)
+        values = values[about.rows]
+    if options.columns or options.exclude:
+        used = chosen(names, options.columns, options.exclude)
+        values, names = values[:, used], [names[position] for position in used]
+    check_not_empty(*values.shape)
+    if values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    index = about.index if about.rows is None else about.index.take(about.rows)
+    if options.no_ids:
+        return FeatureTable(values, names, index=index)
+    at = 0 if options.id_column is None else find(about.names, [options.id_column], "id_column")[0]
+    ids = checked_ids(about.with_columns([at]), options.keep)
+    return FeatureTable(values, names, ids=ids, id_column=about.names[at], index=index)

@@ -1,0 +1,1 @@
+"""From an arranged table to integer label codes."""

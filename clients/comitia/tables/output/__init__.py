@@ -1,0 +1,1 @@
+"""Results and committees as tables, and tables as files."""
