@@ -74,7 +74,7 @@ def test_data_goes_to_stdout_and_the_summary_to_stderr(comitia):
     assert done.code == 0
     assert done.out.startswith("id,label,confidence")
     assert [row["label"] for row in done.rows] == list("0001122")
-    for part in ("7 rows", "'a', 'b', 'c', 'd'", "3 clusters", "ANMI 0.7178"):
+    for part in ("7 rows", "'a', 'b', 'c', 'd'", "3 clusters", "(ANMI): 0.72"):
         assert part in done.err
 
 
@@ -176,7 +176,7 @@ def test_methods_are_listed_and_described(comitia, service):
     assert "--option lambda=" in comitia("methods greedy").out
 
 
-def test_with_no_url_a_piped_table_gets_a_private_service():
+def test_with_no_url_the_command_computes_by_itself():
     command = [sys.executable, "-m", "comitia", "consensus", "-", "-k", "3", "--json"]
     done = subprocess.run(command, input=STREHL, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["labels"] == [0, 0, 0, 1, 1, 2, 2]

@@ -20,14 +20,15 @@ AS_ON_WINDOWS = f"""
 import importlib, os, pkgutil, platform, subprocess, sys
 import comitia, numba, sklearn.cluster
 
-sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "uvloop", "comitia_service"]))
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "uvloop"]))
 del os.fork, os.getuid, os.register_at_fork, os.sched_getaffinity
 platform.system = lambda: "Windows"
 for module in pkgutil.walk_packages(comitia.__path__, "comitia."):
     if module.name != "comitia.__main__":
         importlib.import_module(module.name)
 print(comitia.Client(sys.argv[1], "unneeded").consensus({ROWS}).k)
-comitia.Client().methods()
+print(comitia.consensus({ROWS}).k)
+comitia.Client().submit({ROWS})
 """
 
 
@@ -98,9 +99,9 @@ def test_what_may_have_been_done_is_sent_again_only_if_that_is_safe(relay):
     connection.close()
 
 
-def test_on_windows_the_client_needs_a_url_and_says_so(service):
+def test_on_windows_only_jobs_need_a_url_and_the_client_says_so(service):
     done = subprocess.run([sys.executable, "-c", AS_ON_WINDOWS, service.url], capture_output=True)
-    assert done.stdout == b"2\n", done.stderr
+    assert done.stdout == b"2\n2\n", done.stderr
     assert re.search(rb"Unavailable: .*WSL.*pass url=", done.stderr)
 
 
@@ -110,7 +111,7 @@ def test_a_private_service_that_cannot_start_tells_its_client_why(tmp_path, monk
     for name, value in faults.env.items():
         monkeypatch.setenv(name, value)
     with comitia.Client() as client, pytest.raises(comitia.Unavailable, match=r"No worker.*numba"):
-        client.consensus(ROWS)
+        client.submit(ROWS).result()
 
 
 def test_retrying_ends(relay):

@@ -188,10 +188,11 @@ def test_new_rows_are_matched_by_feature_name():
     [
         ({"generator": "kmean"}, "kmeans, hyperplanes"),
         ({"bins": 3}, "no option 'bins'"),
-        ({"k": 0}, "'k'"),
+        ({"k": 0}, "`k`"),
         ({"k": (5, 2)}, "low to high"),
-        ({"fraction": 2}, "'fraction'"),
-        ({"members": 0}, "at least one member"),
+        ({"fraction": 2}, "`fraction`"),
+        ({"members": 0}, "`members`"),
+        ({"generator": ["kmeans", "grid"], "members": 1}, "at least one member"),
         ({"generator": "grid", "bins": 5000}, "fewer bins"),
     ],
 )

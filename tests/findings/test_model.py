@@ -64,7 +64,7 @@ def test_a_missing_column_is_named(found):
 def test_the_default_model_holds_no_row(client):
     X = np.r_[blobs([20, 20])[0], [[60.0, 0, 0, 0]]]
     model = client.cluster(X, k=2, test=False).model
-    points = [member.rule.points.columns.T for member in model.labeller.members]
+    points = [member.rule.points.coordinates for member in model.labeller.members]
     held = np.vstack([*points, model.novelty.landmarks])
     assert np.abs(held[:, None] - model.labeller.scaling.apply(X)).max(axis=2).min() > 1e-3
     assert not model.holds_rows

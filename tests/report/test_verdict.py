@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from comitia.protocol.answers import KChoice, KScore, Summary
+from comitia.protocol.answers import KChoice, KScore
+from comitia.protocol.encoding import read_summary
 from comitia.report.context import FromFeatures, StructureTest
 from comitia.report.method import method_paragraph
 from comitia.report.verdict import Verdict
@@ -76,8 +77,11 @@ def test_the_method_gives_what_it_takes_to_repeat_the_run():
 
 
 def test_the_evidence_of_release_0_1_is_not_read_as_a_share():
-    added = {"provenance": {"asked", "description", "paper"}, "k_choice": {"favoured"}}
-    stored = ask(FOUR).summary.model_dump(exclude=added | {"members": {"__all__": {"k"}}})
-    text = said(Summary.model_validate(stored))
+    added = {
+        "provenance": {"asked", "description", "paper"},
+        "k_choice": {"favoured", "normalised"},
+    }
+    stored = ask(FOUR).summary.model_dump_json(exclude=added | {"members": {"__all__": {"k"}}})
+    text = said(read_summary(stored.encode()))
     assert "It was chosen from the clusterings" in text
     assert "Of the evidence" not in text

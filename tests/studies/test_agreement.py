@@ -24,7 +24,7 @@ def linked(*labels, rows=None):
 
 def as_sent(features, seed, members=5):
     options = {"members": members, "seed": seed}
-    own = Holdings.read(Offer(features, None, None, TableOptions(), 5, None, None, options))
+    own = Holdings.read(Offer(features, None, None, TableOptions(), options, min_cell=5))
     return by_first_appearance(fuse_and_audit(Holdings(own.committee, None), 5).codes)
 
 

@@ -8,9 +8,10 @@ from threading import Barrier
 import pytest
 
 import comitia
+from comitia.studies.keys.pseudonyms import fingerprint, linking_key
 from comitia.studies.keys.sealing import OwnKeys, new_private_key
 from tests.servers import Service
-from tests.studies.cast import IDS, Cast, alter_store, refusal
+from tests.studies.cast import IDS, Cast, alter_store, noisy, refusal
 
 ORDERS = [
     steps
@@ -151,7 +152,22 @@ def test_the_service_keeps_the_first_secret_and_the_first_public_key(new_study):
     assert study.raw(token, "PUT", "/token", json=new).json()["code"] == "public_key_fixed"
 
 
-@pytest.mark.parametrize("change", [{"secret": "0" * 64}, {"format": 1}, {"format": 3}], ids=str)
-def test_a_new_invitation_cannot_carry_a_secret_or_an_unknown_format(study, change):
+@pytest.mark.parametrize("change", [{"format": 1}, {"format": 3}, {"terms": []}], ids=str)
+def test_an_invitation_whose_format_does_not_fit_its_terms_is_refused(study, change):
     (study.folder / "a.json").write_text(json.dumps(study.file("a") | change))
     assert refusal(comitia.Owner, study.folder / "a.json").code == "invalid_invitation"
+
+
+def test_a_secret_that_is_slipped_into_an_invitation_is_not_used(study):
+    slipped = "0" * 64
+    (study.folder / "a.json").write_text(json.dumps(study.file("a") | {"secret": slipped}))
+    owner = study.owner(study.folder / "a.json")
+    sent = owner.contribute(owner.prepare(labels=noisy(), ids=IDS))
+    assert sent.fingerprint == fingerprint(linking_key(study.secret("a"), study.id))
+    assert study.secret("a") != slipped.encode()
+
+
+def test_an_agreed_secret_may_be_text_or_bytes(study):
+    text = "a secret that the owners agreed on"
+    parcels = [study["a"].pack(study.draft("a", secret=each)) for each in (text, text.encode())]
+    assert parcels[0].upload == parcels[1].upload

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from comitia import InvalidInput
-from comitia.protocol.studies import FixedTerms, Sealed
+from comitia.protocol.studies import Sealed
 from comitia.studies.by_rows.ids import spell
 from comitia.studies.keys.pseudonyms import fingerprint, linking_key, pseudonymise
 from comitia.studies.keys.sealing import OwnKeys, short_code
@@ -24,9 +24,8 @@ KEY = linking_key(SECRET, STUDY)
 MANUAL = (Path(__file__).parents[2] / "docs/privacy.md").read_text()
 
 
-def spelt(*ids, version=2, **terms):
-    fixed = FixedTerms(name="x", owners=["a", "b"], version=version, **terms)
-    return spell(pa.array(ids), fixed)[0].to_pylist()
+def spelt(*ids, fold_case=True):
+    return spell(pa.array(ids), fold_case=fold_case)[0].to_pylist()
 
 
 def mac(key, message):
@@ -105,11 +104,10 @@ def test_case_padding_and_unicode_form_do_not_matter():
     assert len(set(spelt(*spellings, fold_case=False))) == 3
 
 
-def test_what_a_spreadsheet_does_to_a_whole_number_matters_only_under_the_first_terms():
+def test_what_a_spreadsheet_does_to_a_whole_number_does_not_matter():
     spellings = ["00123", "123", "123.0", "123.00"]
     assert {spelt(text)[0] for text in spellings} == {"id:123"}
     assert spelt("000") == spelt("0.0") == ["id:0"]
-    assert spelt(*spellings, "1.2E+11", version=1) == [f"id:{s}" for s in [*spellings, "1.2e+11"]]
 
 
 def test_other_ids_stay_as_they_are():

@@ -61,7 +61,7 @@ def test_each_route_admits_its_roles_and_no_other(service, new_study):
     bodies = {
         ("PUT", "/{study_id}/contribution"): {
             "content": b"".join(parcel.body),
-            "params": parcel.upload.model_dump(),
+            "params": parcel.upload.model_dump(exclude_none=True),
         },
         ("PUT", "/{study_id}/coordinator"): {
             "json": {"digest": token_digest(tokens["coordinator"])}
@@ -103,8 +103,9 @@ def test_an_owner_is_told_of_their_own_objects_only(study):
     assert len(told["labels"]) == len(told["confidence"]) == 75
     assert set(told) - {"labels", "confidence"} == {
         *("run", "digest", "k", "clusters", "owners", "agreement", "sweep", "warnings"),
-        *("members", "method", "seed"),
+        *("members", "method", "seed", "outlines"),
     }
+    assert told["outlines"] == []
     assert len(told["members"]) == study.coordinator.status().owners[0].contribution.members
     assert set(told["confidence"]) <= {step / 20 for step in range(21)}
     (overlap,) = study["a"].overlaps()

@@ -91,7 +91,7 @@ def test_a_batch_effect_is_told_and_no_outline_is_of_one_group(new_study):
     told = {each.code for each in study["a"].result().warnings}
     assert {"clusters_follow_owners", "clusters_absent"} <= told
     answers = {n: study.raw(study.file(n)["token"], "GET", "/result").json() for n in "ab"}
-    assert "outlines" not in answers["a"]
+    assert answers["a"]["outlines"] == []
     assert len(answers["b"]["outlines"]) == 1
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from typer import BadParameter, Option
 
-from comitia.cli.imports import spare_pandas
+from comitia.tables.without_pandas import spare_pandas
 
 if TYPE_CHECKING:
     from comitia.client.label_client import LabelClient

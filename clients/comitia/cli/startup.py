@@ -2,8 +2,7 @@
 
 import gc
 import os
-
-from comitia.cli.imports import spare_httpx_commands
+import sys
 
 
 def start() -> None:
@@ -11,7 +10,8 @@ def start() -> None:
     gc.set_threshold(200_000)
     # Results are computed with BLAS on one thread, and its other threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    spare_httpx_commands()
+    # httpx loads its own command line, with click and pygments, unless that import fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from comitia.cli.main import main
 
     try:

@@ -23,7 +23,12 @@ def checked(
 
 @contextmanager
 def refusing_invalid(
-    model: type[BaseModel], code: str | None = None, where: str = "", row: int | None = None
+    model: type[BaseModel],
+    code: str | None = None,
+    where: str = "",
+    row: int | None = None,
+    *,
+    repeat_names: bool = True,
 ) -> Iterator[None]:
     """Turn a failure to validate `model` into an `InvalidInput` about its first fault.
 
@@ -32,6 +37,7 @@ def refusing_invalid(
         code: The refusal's code. Without one, the code says which kind of fault it is.
         where: Words that go before the cause, such as "In row 3 of the schema: ".
         row: The row that the refusal points to.
+        repeat_names: Whether an unknown field's name may be repeated.
     """
     try:
         yield
@@ -40,7 +46,7 @@ def refusing_invalid(
         if fault["type"] == "json_invalid":
             refusal = InvalidInput("invalid_json", f"{fault['msg']}. Check the body.")
         elif fault["type"] == "extra_forbidden":
-            refusal = _unknown_field(str(fault["loc"][0]), model)
+            refusal = _unknown_field(str(fault["loc"][0]) if repeat_names else "", model)
         else:
             refusal = invalid_request(fault["loc"], fault["msg"])
         cause = where + refusal.message.cause

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,60})?|\.\d{1,60})([eE][+-]?\d{1,3
 # `1,000` and `1E2` may be names. Programs write an exponent with a sign or after a point.
 _NAME_LIKE = re.compile(r".*,.*|[+-]?\d+[eE]\d+")
 _ID_NAME = re.compile(
-    r"(entry|contig|customer|item|object|obs|patient|row|sample|spot|subject|user)?"
+    r"(cell|contig|customer|item|object|obs|patient|row|sample|spot|subject|user)?"
     r"[ _.-]?(ids?|names?)?|key|index|barcodes?|unnamed: 0",
     re.IGNORECASE,
 )

@@ -80,10 +80,10 @@ def _end_with(parent: int) -> None:
 def _warm_up() -> None:
     # What is imported lives as long as the process, so collecting meanwhile is wasted time.
     gc.disable()
-    # Where pandas is installed, Arrow would import it during the first request, for nothing.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    from comitia.tables.without_pandas import spare_pandas
     from comitia_service.workers.tasks import warm_up
 
+    spare_pandas()
     warm_up()
     gc.freeze()
     gc.enable()

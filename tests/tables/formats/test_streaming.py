@@ -7,7 +7,8 @@ import pytest
 PROGRAM = """
 import os, sys
 from comitia.protocol.tables import TableOptions
-from comitia.tables.labels.read import ANY_SIZE, read_labels
+from comitia.tables.labels.read import read_labels
+from comitia.tables.source import ANY_SIZE
 
 def read(text):
     return read_labels(text, TableOptions(), ANY_SIZE)

@@ -37,7 +37,9 @@ class MethodCall:
                 "unknown_method", f"There is no such method. Choose from: {', '.join(METHODS)}."
             )
         model = METHODS[name].options
-        with refusing_invalid(model, "invalid_options", f"In the options of {name}: "):
+        # The caller chooses the keys of `options` freely, so they count as submitted values.
+        where = f"In the options of {name}: "
+        with refusing_invalid(model, "invalid_options", where, repeat_names=False):
             return cls(METHODS[name], model.model_validate(options))
 
     def conflict(self, parameters: ConsensusParameters, members: int) -> str | None:
