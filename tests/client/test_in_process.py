@@ -25,9 +25,9 @@ def remote(service):
 
 @pytest.mark.parametrize("method", comitia.Client().methods().methods, ids=lambda each: each.name)
 def test_every_method_gives_the_same_answer_as_over_http(remote, method):
-    asked = {"method": method.name, "seed": 4, "include": ["memberships"]}
+    asked = {"method": method.name, "seed": 4}
     if method.takes_k:
-        asked["k"] = 3
+        asked |= {"k": 3, "include": ["memberships"]}
     for labels in COMMITTEES.values():
         here, there = comitia.consensus(labels, **asked), remote.consensus(labels, **asked)
         assert here.to_arrow().equals(there.to_arrow())
@@ -51,11 +51,11 @@ def test_refusals_are_the_same_as_over_http(remote, asked):
     assert refusals[0] == refusals[1]
 
 
-def test_the_functions_follow_the_url_in_the_environment(service, monkeypatch):
-    monkeypatch.setenv("COMITIA_URL", service.url)
-    monkeypatch.setenv("COMITIA_API_KEY", "a key that the service does not know")
-    with pytest.raises(comitia.Unauthorized):
-        comitia.consensus(STREHL_GHOSH)
+@pytest.mark.parametrize("call", [comitia.consensus, comitia.cluster, comitia.scores])
+def test_the_functions_follow_the_url_in_the_environment(call, monkeypatch):
+    monkeypatch.setenv("COMITIA_URL", "not an address")
+    with pytest.raises(comitia.InvalidInput, match="service's URL"):
+        call(STREHL_GHOSH)
 
 
 def test_the_callers_labels_are_not_changed():
@@ -67,7 +67,7 @@ def test_the_callers_labels_are_not_changed():
 # Some libraries add warning filters of their own when they are imported, so they are loaded first.
 GUEST = """
 import multiprocessing, os, signal, sys, warnings
-import httpx, numba, numpy, pandas, pyarrow, scipy.sparse.linalg, scipy.stats, sklearn.cluster
+import httpx, joblib, numba, numpy, pandas, pyarrow, scipy.stats, sklearn.cluster
 from threadpoolctl import threadpool_info
 
 def settings():
@@ -81,6 +81,8 @@ def settings():
         [name for name, module in sys.modules.items() if module is None],
     )
 
+# scikit-learn counts the physical cores once, for which joblib runs `lscpu`.
+joblib.cpu_count(only_physical_cores=True)
 before, events = settings(), []
 WATCHED = ("socket.__new__", "subprocess.Popen", "os.fork", "os.posix_spawn", "os.exec")
 sys.addaudithook(lambda event, arguments: event in WATCHED and events.append((event, arguments)))

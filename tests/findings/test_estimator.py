@@ -42,6 +42,8 @@ def test_sparse_input_and_options_are_passed_on():
     model.fit(scipy.sparse.csc_array(X))
     assert (model.committee_.shape, model.committee_.codes.max()) == ((150, 7), 2)
     assert model.result_.summary.method == "average"
+    for sparse in (scipy.sparse.coo_array, scipy.sparse.csr_matrix, scipy.sparse.lil_array):
+        assert np.array_equal(model.predict(sparse(X)), model.labels_)
 
 
 def test_members_are_never_coarser_than_the_consensus():
@@ -67,7 +69,10 @@ def test_predict_needs_a_fit_with_the_same_features():
         ConsensusClustering(3, members=3).fit(X).predict(X[:, :1])
 
 
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = dict.fromkeys(
+    ["check_estimator_sparse_array", "check_estimator_sparse_matrix"],
+    "The check takes whatever has predict_proba for a classifier, and reads its classifier tags.",
+)
 
 
 @estimator_checks.parametrize_with_checks(

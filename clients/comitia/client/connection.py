@@ -180,6 +180,7 @@ class Connected:
         return self.connection.url
 
     def close(self) -> None:
+        """Close the connection, and stop any private service."""
         self.connection.close()
 
     def __enter__(self) -> Self:

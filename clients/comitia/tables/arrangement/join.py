@@ -75,6 +75,11 @@ def joined_by_id(
 ) -> tuple[Grid, TableOptions]:
     """One grid of all the tables, and the options that remain to be applied to it."""
     read = partial(_read, purpose=replace(purpose, joining=True, known_columns=None), trace=trace)
+    # In a dict of columns, `id_column` names one of the columns, and not a column inside each.
+    named = sources.get(options.id_column or "")
+    own_ids = options.id_column if isinstance(named, list | tuple | np.ndarray) else None
+    if own_ids is not None:
+        options = options.model_copy(update={"id_column": None, "no_ids": True})
     join = _Join(options.keep, purpose.limits)
     for batch in _batches(sources, partial(read, options=options)):
         join.add(batch)
@@ -101,8 +106,8 @@ def joined_by_id(
         for member in _members(part)
     ]
     remaining = {
-        "id_column": grid.names[0] if by_id else None,
-        "no_ids": (options.no_ids or bool(judged)) and not by_id,
+        "id_column": grid.names[0] if by_id else own_ids,
+        "no_ids": (options.no_ids or bool(judged)) and not (by_id or own_ids),
         "columns": _as_members(options.columns, parts),
         "exclude": _as_members(options.exclude, parts),
         "keep": options.keep + _as_members(options.keep, parts) + judged,
