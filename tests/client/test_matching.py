@@ -97,3 +97,63 @@ def test_a_long_table_of_features_is_read_as_the_wide_one():
     read = comitia.read_features(long, long=["id", "gene", "level"])
     assert (read.names, read.ids.to_pylist()) == (["a", "b", "c"], TABLE.index.tolist())
     assert np.array_equal(read.values, X)
+
+
+NUMBERED = pd.DataFrame({"a": TRUTH, "b": (TRUTH + 1) % 3, "c": (TRUTH + 2) % 3})
+SHUFFLED = NUMBERED.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: comitia.consensus([NUMBERED[:80], NUMBERED[40:]]),
+        lambda: comitia.consensus([NUMBERED, SHUFFLED]),
+        lambda: comitia.scores(SHUFFLED, comitia.consensus(NUMBERED)),
+        lambda: comitia.scores(SHUFFLED, truth=pd.Series(TRUTH)),
+        lambda: comitia.consensus(SHUFFLED, align=comitia.consensus(NUMBERED)),
+        lambda: comitia.audit(labels=SHUFFLED, features=pd.DataFrame(X)),
+    ],
+)
+def test_integer_indexes_that_differ_are_never_matched_by_position(call):
+    with pytest.raises(comitia.InvalidInput, match="rename_axis"):
+        call()
+
+
+def test_a_saved_result_names_its_rows_by_the_frames_index(tmp_path):
+    result = comitia.consensus(SHUFFLED, k=3)
+    result.save(tmp_path / "result.csv")
+    saved = pd.read_csv(tmp_path / "result.csv", index_col="id").sort_index()
+    assert adjusted_rand_score(TRUTH, saved["label"]) == 1
+    again = comitia.consensus(SHUFFLED[::-1], k=3, align=tmp_path / "result.csv")
+    assert np.array_equal(again.labels[::-1], result.labels)
+
+
+def test_the_estimators_result_is_matched_by_the_frames_ids():
+    result = comitia.ConsensusClustering(3, members=10).fit(TABLE[::-1]).result_
+    scores = comitia.scores(NUMBERED.set_axis(TABLE.index), result, truth=TRUTH)
+    assert scores.partitions[0].error_rate == 0
+
+
+def test_a_list_of_arrow_tables_is_joined_by_id():
+    named = NUMBERED.assign(id=TABLE.index)
+    parts = [
+        pa.table(named[["id", "a"]]),
+        pa.table(named[["id", "b"]][::-1].reset_index(drop=True)),
+    ]
+    assert comitia.consensus(parts, k=3).anmi == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: comitia.consensus(NUMBERED, weights=pd.Series({"b": 0, "a": 1})), "by position"),
+        (lambda: comitia.cluster(comitia.read_features(TABLE), table={"exclude": "a"}), "already"),
+        (lambda: comitia.cluster(TABLE, committee={"table": {"exclude": "a"}}), "beside"),
+        (lambda: comitia.ConsensusClustering(members=5, committee={"members": 7}).fit(X), "once"),
+        (lambda: comitia.make_committee(TABLE, id_column="a"), "option of the table"),
+        (lambda: comitia.audit(features=TABLE, min_cell="5"), "an integer"),
+    ],
+)
+def test_no_option_is_ignored_or_misread_in_silence(call, cause):
+    with pytest.raises(comitia.InvalidInput, match=cause):
+        call()

@@ -11,17 +11,21 @@ from comitia.labelspace.arrays import Integers, code_type
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.label_table import LabelTable
 from comitia.tables.labels.partitions import checked_earlier, read_partition, read_vector
+from comitia.tables.pandas_index import check_same_index
 from comitia.tables.source import Source
 
 Partition: TypeAlias = Labelled | Source
-"""A result, a vector of labels, or the name of a column of the committee."""
+"""A result, a vector of labels, or a string: a column's name to score, or a file to align to."""
 
 
 def earlier_numbers(earlier: Partition | None, table: LabelTable) -> Integers | None:
     """Each object's cluster number in an earlier result, or -1 where it had none."""
     if earlier is None:
         return None
-    if isinstance(earlier, Labelled):
+    numbers: Integers
+    if isinstance(earlier, Labelled) and _is_by_position(earlier, table):
+        numbers = earlier.labels
+    elif isinstance(earlier, Labelled):
         numbers = read_partition(earlier.to_arrow(), table, numbered=True)
     elif isinstance(earlier, str | os.PathLike) or hasattr(earlier, "columns"):
         numbers = read_partition(earlier, table, numbered=True)
@@ -31,7 +35,10 @@ def earlier_numbers(earlier: Partition | None, table: LabelTable) -> Integers | 
 
 
 def named_partitions(given: Any, objects: int) -> dict[str, Partition]:
-    """One partition, a list of them or a dict of them, as a dict."""
+    """One partition, a list of them or a dict of them, as a dict.
+
+    A list with one entry for each object is one partition, and any other list is several.
+    """
     if given is None:
         return {}
     if isinstance(given, Mapping):
@@ -54,6 +61,7 @@ def partition_codes(partition: Partition, table: LabelTable) -> Integers:
     elif partition.id_array is not None and table.ids is not None:
         codes = read_partition(partition.to_arrow(), table)
     else:
+        check_same_index(partition.index, table.index)
         codes = partition.labels
     if len(codes) != len(table):
         cause = f"A partition needs one label for each of the {len(table):,} objects."
@@ -62,5 +70,13 @@ def partition_codes(partition: Partition, table: LabelTable) -> Integers:
 
 
 def _narrowed(codes: Integers) -> Integers:
-    """A wide column would widen the whole matrix when it is sent with the committee."""
+    """The codes in the smallest integer type, which the committee must share when they are sent."""
     return np.maximum(codes.astype(np.int64), -1).astype(code_type(int(codes.max()) + 1))
+
+
+def _is_by_position(earlier: Labelled, table: LabelTable) -> bool:
+    """Whether an earlier result has the table's rows in order. Different indexes are refused."""
+    if earlier.id_array is not None or table.ids is not None or len(earlier.labels) != len(table):
+        return False
+    check_same_index(earlier.index, table.index)
+    return True

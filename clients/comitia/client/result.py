@@ -14,6 +14,7 @@ from comitia.protocol.answers import Assignment, Summary
 from comitia.protocol.messages import Notice
 from comitia.report.context import FromFeatures
 from comitia.tables.output.write import assignment_table, save_table
+from comitia.tables.pandas_index import index_as_ids
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,8 @@ class Labelled:
 
     def to_arrow(self) -> pa.Table:
         """An Arrow table of `id`, `label`, `confidence` and any extras, which polars also takes."""
-        return assignment_table(self.objects, self.id_array)
+        ids = index_as_ids(self.index) if self.id_array is None else self.id_array
+        return assignment_table(self.objects, ids)
 
     def to_frame(self) -> Any:
         """The same table as a pandas data frame, with the input's index if it had one."""

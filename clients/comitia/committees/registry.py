@@ -10,6 +10,7 @@ from comitia.committees.hyperplanes import Hyperplanes
 from comitia.committees.kmeans import KMeans
 from comitia.committees.valley import ValleyHyperplanes
 from comitia.protocol.errors import InvalidInput
+from comitia.protocol.keywords import TableKeywords, refuse_misplaced
 from comitia.protocol.validation import refusing_invalid
 
 GENERATORS: dict[str, type[Generator]] = {
@@ -32,6 +33,7 @@ def resolve(generator: Any, options: dict[str, Any]) -> list[Generator]:
     }
     known = {option for kind, _ in parts for option in kind.model_fields}
     if unknown := sorted(options.keys() - known):
+        refuse_misplaced(unknown, "table", TableKeywords)
         names = " or ".join(kind.name for kind, _ in parts)
         cause = f"The {names} generator has no option {unknown[0]!r}."
         raise InvalidInput("bad_options", cause, option=unknown[0])

@@ -13,8 +13,10 @@ from comitia.client.label_client import LabelClient
 from comitia.client.result import Result
 from comitia.findings.findings import FEWEST_ROWS, find_groups
 from comitia.findings.model import Assigned
+from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords, committee_keywords
 from comitia.tables.features.read import read_features
+from comitia.tables.pandas_index import index_as_ids
 
 _FLOATS = [np.float64, np.float32]
 
@@ -95,11 +97,15 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             "standardize": self.standardize,
             "progress": False,
         }
+        more = committee_keywords(self.committee)
+        if twice := [name for name in more if name != "progress" and own.get(name) is not None]:
+            cause = f"`{twice[0]}` is given both as a parameter and in `committee`. Give it once."
+            raise InvalidInput("bad_options", cause, option=twice[0])
         with LabelClient(self.url) as client:
             found = find_groups(
                 client,
                 rows,
-                committee=own | committee_keywords(self.committee),
+                committee=own | more,
                 k=self.n_clusters,
                 method=self.method,
                 options=self.method_options or {},
@@ -108,11 +114,13 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.model_, self.committee_, self.p_value_ = found.model, found.committee, found.p_value
         self.labels_, self.confidence_, self.n_clusters_ = found.labels, found.confidence, found.k
         # `Findings` hold the features, which a pickled estimator must not carry along.
+        index = X.index if hasattr(X, "iloc") else None
+        has_names = index is not None and index.dtype.kind not in "iu"
         self.result_ = Result(
             found.objects,
-            found.id_array,
+            index_as_ids(index) if has_names else None,
             found.summary,
-            index=X.index if hasattr(X, "iloc") else None,
+            index=index,
             from_features=found.from_features,
         )
         return self

@@ -9,13 +9,17 @@ from comitia.labelspace.committee import Committee, Table, scale_rows
 ROUNDS = 20
 
 
-def steps(committee: Committee) -> Floats:
-    """`w / size` for each of the M base clusters: sharing a small one says more."""
+def inverse_sizes(committee: Committee) -> Floats:
+    """Each base cluster's weight divided by its size. Sharing a small base cluster says more."""
     return committee.cluster_weights / np.maximum(committee.cluster_sizes, 1)
 
 
 def vote_table(sample: Committee, labels: Integers, k: int) -> Table:
-    """M x k: `w p (sum_c p_c^2)^2`, where p is a base cluster's share in each cluster."""
+    """Base clusters x k: the vote that each base cluster gives to each cluster of `labels`.
+
+    With p the shares of the base cluster's objects in the clusters, and w its member's weight, the
+    vote is `w p (sum p^2)^2`. So a base cluster that straddles clusters has little say.
+    """
     counts = sample.counts(labels, k, or_sparse=True)
     totals = np.maximum(counts.sum(axis=1), 1e-30)
     purity = (counts**2).sum(axis=1) / totals**2
@@ -26,13 +30,16 @@ def regression_table(sample: Committee, targets: Floats) -> Table:
     """The table whose look-up best predicts each cell's `targets`: logistic regression on H.
 
     Unlike a plain vote it can follow a boundary of any shape, and a confidence that dips near it.
-    Stopping early is its only penalty. For very large k it is a plain vote after all, and sparse.
+    Stopping early is its only penalty. If k is so large that a dense table would not fit, a sparse
+    table of votes is returned instead.
     """
     if not sample.fits_densely(2 * targets.shape[1]):
         table = sample.one_hot().T @ csr_array(targets * sample.sizes[:, None])
-        return scale_rows(table, steps(sample))
+        return scale_rows(table, inverse_sizes(sample))
 
-    # Dividing by size lets small base clusters learn as fast as large ones.
+    # Each base cluster's learning rate is inversely proportional to its size, so that small ones
+    # learn as fast as large ones. The rates are then scaled so that one step changes a typical
+    # cell's log odds by about twice its error.
     counts = np.sqrt(sample.sizes, dtype=np.float32)[:, None]
     rates = sample.cluster_weights[:, None] / np.maximum(sample.soft_counts(counts), 1e-9)
     coverage = sample.look_up(sample.cluster_weights[:, None])

@@ -30,17 +30,20 @@ class Placing:
     k: int
     labels: Labels
     shares: Floats | None
-    """Cells x k memberships. Without a table of k columns, one column: the confidence."""
+    """Cells x k memberships. If there is no `table`, only one column is kept: the confidence."""
     table: Table | None
     """Base clusters x (k scores for the label, then k for the shares if there are any)."""
     numbers: Labels | None = None
-    """What callers are told that each cluster is called, where that is not 0, 1, 2..."""
+    """The number that each cluster has in the answer, if those are not 0, 1, 2 and so on."""
 
     @classmethod
     def fit(
         cls, cells: Committee | None, labels: Labels, k: int, shares: Floats | None
     ) -> "Placing":
-        """Without the labels of the fitted `cells`, it can place no other rows."""
+        """Learn to predict the cells' labels and shares from their rows, by logistic regression.
+
+        If `cells` is None, nothing is learnt, and only the fitted cells themselves can be placed.
+        """
         if cells is None:
             own = None if shares is None else np.take_along_axis(shares, labels[:, None], axis=1)
             return cls(k, labels, own, None)
@@ -123,6 +126,8 @@ def _coverage(committee: Committee) -> Integers:
 
 @dataclass(frozen=True)
 class LabelModel:
+    """A consensus together with its members' codes, so that it can place new rows of labels."""
+
     values: list[Integers]
     """For each member, the label that each code stands for."""
     voting: Mask

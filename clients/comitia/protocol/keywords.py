@@ -1,6 +1,6 @@
 """The keywords of the client's calls, for editors and type checkers. Models validate them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, cast
 
 from comitia.protocol.errors import InvalidInput
@@ -102,15 +102,30 @@ def committee_keywords(given: object, **more: Any) -> CommitteeKeywords:
             "have made already, give it to `consensus`.",
             option="committee",
         )
-    return cast("CommitteeKeywords", {**(given or {}), **more})
+    options = {**(given or {}), **more}
+    if "table" in options:
+        cause = "`table` is not an option of the committee. Give it beside `committee`."
+        raise InvalidInput("bad_options", cause, option="table")
+    return cast("CommitteeKeywords", options)
 
 
 def consensus_parameters(given: Mapping[str, Any]) -> ConsensusParameters:
     """The parameters of a consensus. An option that belongs elsewhere is pointed to its place."""
-    for place, keywords in (("table", TableKeywords), ("committee", CommitteeKeywords)):
-        for name in given:
-            if name in keywords.__annotations__ and name not in ConsensusParameters.model_fields:
-                cause = f"`{name}` is an option of the {place}, so give it as "
-                cause += f"{place}={{{name!r}: ...}}."
-                raise InvalidInput("unknown_field", cause, option=name)
+    others = given.keys() - ConsensusParameters.model_fields.keys()
+    refuse_misplaced(others, "table", TableKeywords)
+    refuse_misplaced(others, "committee", CommitteeKeywords)
+    weights: Any = given.get("weights")
+    if hasattr(weights, "keys") and any(isinstance(key, str) for key in dict(weights)):
+        cause = "`weights` are matched to the members by position, not by name. Give a list."
+        raise InvalidInput("invalid_request", cause, option="weights")
     return checked(ConsensusParameters, given)
+
+
+def refuse_misplaced(names: Iterable[str], place: str, keywords: type) -> None:
+    """Refuse the first of `names` that belongs in the dict `place`, which has these `keywords`."""
+    for name in sorted(names):
+        if name in keywords.__annotations__:
+            cause = (
+                f"`{name}` is an option of the {place}, so give it as {place}={{{name!r}: ...}}."
+            )
+            raise InvalidInput("unknown_field", cause, option=name)

@@ -40,7 +40,8 @@ def why_k(summary: Summary, found: Basis) -> str:
 def without_evidence(
     k: int, found: Basis, codes: Collection[str], asked: Asked | None = None
 ) -> str:
-    """Where k was not weighed against others, or a study keeps the evidence to itself."""
+    """Why k is what it is, where there is no evidence to show: k was given, or a study withholds
+    it."""
     if found is Basis.CELLS:
         return "It was not chosen: this method makes a cluster of each distinct row of labels."
     if found is Basis.UNDIVIDED:
@@ -88,7 +89,7 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
     if best.evidence > choice.evidence(k):
         held += f", which is a compromise: {best.k:,} has the most, {share(best.evidence)}"
     edge = f"No number above {k:,} was compared." if k == tried[-1] else None
-    # Even all of the evidence shows only the cleanest cut, which may not be the finest real one.
+    # The evidence favours the best separated division, even if each part has groups of its own.
     finer = None if rivals or _doubt(codes) else "The clusters may still hold finer groups."
     return sentences(chosen, _doubt(codes), f"{held}.", rivals, edge, _inherited(summary) or finer)
 

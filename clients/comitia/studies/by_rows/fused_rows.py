@@ -22,6 +22,7 @@ from comitia.studies.contributions.origin import Origin
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.label_table import LabelTable
 from comitia.tables.labels.read import read_labels
+from comitia.tables.pandas_index import check_same_index
 from comitia.tables.source import ANY_SIZE
 
 _GRID = "Note: `grid` members are binned features. Their labels are the features, rounded."
@@ -151,6 +152,7 @@ def fuse_and_audit(
 
 def _same_rows(committee: LabelTable, features: FeatureTable) -> bool:
     if committee.ids is None or features.ids is None:
+        check_same_index(committee.index, features.index)
         return len(committee) == len(features)
     return bool(committee.ids.to_pylist() == features.ids.to_pylist())
 

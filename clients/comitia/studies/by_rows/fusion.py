@@ -49,9 +49,10 @@ def fuse(committee: Committee, min_cell: int) -> Committee:
 def _group_rows(cells: Committee, groups: Labels, min_cell: int) -> Codes:
     """The row of labels that each group shares. Each member's label comes from one of its objects.
 
-    The objects take turns, in a golden-ratio sequence. A majority vote would change fewer labels,
-    but all members would then drop the same minority, and with it the evidence of which groups are
-    neighbours. A group around a large cell keeps that cell's row.
+    A different object supplies the label of each member, in a golden-ratio sequence that uses the
+    objects about equally often. A majority vote would change fewer labels, but all members would
+    then drop the same minority, and with it the evidence of which groups are neighbours. A group
+    around a large cell keeps that cell's row.
     """
     order = np.argsort(groups, kind="stable")
     totals = np.bincount(groups, cells.sizes)[:, None]

@@ -1,4 +1,10 @@
-"""From the consensus of an owner's cells to a cluster for each of their objects."""
+"""From the consensus of an owner's groups to a cluster for each of their objects.
+
+The owner sent one row of labels for each group of objects. Groups with the same row form a cell,
+and the run gives each cell a cluster. The run also gives an outline of each cluster, which is a row
+of labels from which the other owners' part of the cluster can be roughly located. Cells and
+outlines are the landmarks by which single objects are placed.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -22,7 +28,8 @@ VOTERS = 4
 TEMPER = 1.25
 """The power to which confidence is raised, which lowers it.
 
-The service resamples the members but not the groups, which could also have formed otherwise.
+The service's confidence allows only for another draw of the members. Another sample of objects
+would also have been gathered into other groups.
 """
 PUBLIC = 3_000
 """More reference rows than this would only slow the vote."""

@@ -144,9 +144,15 @@ def tighten(distances: Array, sizes: Array, min_cell: int, groups: Array) -> Non
             break
 
 
+def check_min_cell(min_cell: int) -> None:
+    if not isinstance(min_cell, int | np.integer) or not 1 <= min_cell <= MOST_MIN_CELL:
+        raise InvalidInput(
+            "bad_options", f"min_cell must be an integer from 1 to {MOST_MIN_CELL:,}."
+        )
+
+
 def check_enough(objects: int, min_cell: int) -> None:
-    if not 1 <= min_cell <= MOST_MIN_CELL:
-        raise InvalidInput("bad_options", f"min_cell must be from 1 to {MOST_MIN_CELL:,}.")
+    check_min_cell(min_cell)
     if objects < min_cell:
         raise InvalidInput(
             "too_few_objects",

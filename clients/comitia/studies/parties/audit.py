@@ -10,6 +10,7 @@ from comitia.studies.agreed.reference_set import ReferenceSet
 from comitia.studies.agreed.schema_file import SchemaSource, read_schema
 from comitia.studies.contributions.audit import Audit
 from comitia.studies.contributions.draft import Offer
+from comitia.studies.contributions.grouping import check_min_cell
 from comitia.studies.parties.links import link_of
 from comitia.tables.features.read import read_features
 from comitia.tables.source import Source
@@ -46,6 +47,7 @@ def audit(
     """
     if schema is not None and reference is not None:
         raise InvalidInput("bad_options", "A study has a schema or a reference set, not both.")
+    check_min_cell(min_cell)
     reading = table_options(table)
     keywords = committee_keywords(committee, **options)
     offer = Offer(features, labels, reference_labels, reading, keywords, min_cell)

@@ -20,8 +20,9 @@ from comitia.tables.arrangement.ids import checked_ids
 from comitia.tables.arrangement.steps import Trace, arrange, as_grid, load
 from comitia.tables.grid import Column, Grid, encoded, is_plain, listed, quoted
 from comitia.tables.label_table import LabelTable
-from comitia.tables.layout.several import check_same_order, first_id_is_header, headers_among_ids
+from comitia.tables.layout.several import first_id_is_header, headers_among_ids
 from comitia.tables.names import matching, terms
+from comitia.tables.pandas_index import check_same_index
 from comitia.tables.source import Purpose, Source
 
 _BATCH = 5
@@ -96,7 +97,7 @@ def joined_by_id(
         cause = f"No column of ids was found in {listed([n for n in parts if n not in by_id])}."
         raise InvalidInput("no_ids", cause, Cure("To name the column to join by", "id_column"))
     if not (by_id or options.no_ids):
-        check_same_order([part.index for part in parts.values()])
+        check_same_index(*(part.index for part in parts.values()))
     grid = _by_id(parts, by_id, join.ids) if by_id else _side_by_side(list(parts.values()))
     # The members of a committee that was read or made already have been judged to be labels.
     judged = [

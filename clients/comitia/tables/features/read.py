@@ -92,6 +92,10 @@ def _read(source: Source, options: TableOptions, known: KnownFeatures | None) ->
 def _load(source: Any, options: TableOptions) -> FeatureTable | Grid | NDArray[Any]:
     """Sparse matrices and AnnData stay matrices here, since a grid would make them dense."""
     if isinstance(source, FeatureTable):
+        for option in ("columns", "exclude", "where", "missing", "long", "transpose"):
+            if getattr(options, option):
+                cause = f"These features have been read already. Give `{option}` when reading them."
+                raise InvalidInput("bad_options", cause, option=option)
         return source
     if hasattr(source, "tocsr"):
         return _sparse(source, options)

@@ -11,6 +11,7 @@ from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.label_table import LabelTable
 from comitia.tables.labels.read import read_labels
+from comitia.tables.pandas_index import check_same_index, index_as_ids, indexes_differ
 from comitia.tables.source import ANY_SIZE, Source
 
 _RESULT = TableOptions(id_column="id", columns=["label"], keep=["label"], missing=[])
@@ -38,11 +39,22 @@ def read_vector(vector: Source, table: LabelTable, *, numbered: bool = False) ->
     if len(given.members) != 1:
         raise InvalidInput("bad_shape", "A partition is one vector, with one label an object.")
     codes = _numbers(given, 0) if numbered else given.codes[:, 0]
-    return codes if given.ids is None or table.ids is None else _by_id(codes, given, table)
+    if given.ids is not None and table.ids is not None:
+        return _by_id(codes, given, table)
+    if given.ids is None and table.ids is None:
+        check_same_index(given.index, table.index)
+    return codes
 
 
 def _by_id(codes: Integers, given: LabelTable, table: LabelTable) -> Integers:
-    ids = pa.array(np.arange(len(table))).cast(pa.string()) if table.ids is None else table.ids
+    ids = table.ids
+    if ids is None:
+        # These are the ids that a result of this table would be saved with.
+        counted = pa.array(np.arange(len(table))).cast(pa.string())
+        indexed = index_as_ids(table.index)
+        if indexed is not None and counted.equals(given.ids):
+            raise indexes_differ()
+        ids = counted if indexed is None else indexed.cast(pa.string())
     rows = pc.index_in(ids, given.ids).fill_null(-1).to_numpy()
     if (rows < 0).all():
         cure = Cure("To match them by another column", "id_column")

@@ -59,6 +59,7 @@ def _is_table(part: Any) -> bool:
         isinstance(part, os.PathLike | Mapping | LabelTable)
         or hasattr(part, "iloc")
         or hasattr(part, "to_frame")
+        or (hasattr(part, "__arrow_c_stream__") and hasattr(part, "columns"))
     )
 
 
@@ -126,20 +127,3 @@ def first_id_is_header(ids: pa.Array | None, textual: bool, options: TableOption
 def headers_among_ids(headers: list[str | None], ids: pa.Array) -> set[str]:
     """The id columns' headers that are ids in some table. Such a header is really a row of data."""
     return set(ids.filter(pc.is_in(ids, pa.array(headers, pa.string()))).to_pylist())
-
-
-def check_same_order(indexes: list[Any]) -> None:
-    """Refuse to put pandas tables side by side if they list the same rows in different orders.
-
-    An unnamed index of integers is not taken for ids. But pandas would match such rows by their
-    index, so matching them by position could pair the wrong objects without any sign of it.
-    """
-    known = [index for index in indexes if hasattr(index, "sort_values")]
-    for other in known[1:]:
-        if not other.equals(known[0]) and other.sort_values().equals(known[0].sort_values()):
-            raise InvalidInput(
-                "no_ids",
-                "The tables have no ids, and their pandas indexes list the same rows in different "
-                "orders. To join them by index, name it in each, as in `frame.rename_axis('id')`.",
-                Cure("To join them by position", "no_ids", True),
-            )

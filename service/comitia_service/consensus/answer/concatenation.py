@@ -61,7 +61,10 @@ def _completed(rows: Committee, pruned: Mask, sample: Sample) -> Committee:
 def _kept_share(
     prepared: Prepared, rows: Committee, filled: Committee, labels: Labels, sample: Sample
 ) -> Floats:
-    """With half of the members, cells merge; each keeps its share of the cell that they form."""
+    """Each cell's confidence: its mean share of the larger cell that half of the members make.
+
+    Half of the members tell fewer rows apart, so some cells merge.
+    """
     own, objects = np.bincount(labels, rows.sizes)[labels], rows.sizes.sum()
 
     def share(weights: Floats) -> Floats:

@@ -16,7 +16,7 @@ from comitia.labelspace import blocks
 from comitia.labelspace.arrays import Floats, Integers, Labels
 from comitia.labelspace.cells import find_cells, row_hashes
 from comitia.labelspace.committee import Committee, scale_rows
-from comitia.labelspace.extension import steps, vote_table
+from comitia.labelspace.extension import inverse_sizes, vote_table
 from comitia.labelspace.kernels import greatest
 from comitia.labelspace.shares import shrink_to_chance
 from comitia_service.consensus.graph.matching import hungarian
@@ -155,7 +155,7 @@ def _discounted(sample: Sample, labels: Labels, shares: Floats) -> Floats:
 def _smoothed(sample: Committee, labels: Labels, shares: Floats) -> Floats:
     """`0.75 shares + 0.25 neighbours' labels`, n x k, since 20 draws are noisy for one cell."""
     table = sample.counts(labels, shares.shape[1], or_sparse=True)
-    nearby = sample.look_up(scale_rows(table, steps(sample)))
+    nearby = sample.look_up(scale_rows(table, inverse_sizes(sample)))
     # Sharpened, since even a sure cell has some neighbours elsewhere when members are noisy.
     nearby = (nearby / np.maximum(nearby.max(axis=1, keepdims=True), 1e-30)) ** 1.5
     nearby /= np.maximum(nearby.sum(axis=1, keepdims=True), 1e-30)

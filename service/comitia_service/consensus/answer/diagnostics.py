@@ -4,7 +4,7 @@ import numpy as np
 
 from comitia.labelspace.arrays import Floats, Integers
 from comitia.labelspace.committee import Committee
-from comitia.labelspace.extension import steps
+from comitia.labelspace.extension import inverse_sizes
 from comitia.labelspace.tallies import BANDED_CELLS, shown_clusters, tally
 from comitia.protocol.answers import Diagnostics, Summary, UncertainObject
 from comitia_service.consensus.answer.object_map import object_map
@@ -39,7 +39,7 @@ def diagnose(solution: Solution, summary: Summary) -> Diagnostics:
 def _bands(sample: Committee, labels: Integers) -> Integers:
     """Runs of about equal size within each cluster, along the direction in which it varies most."""
     sizes, totals = sample.sizes, np.maximum(np.bincount(labels, sample.sizes), 1e-30)
-    axis, strengths = np.cos(np.arange(len(sample))), steps(sample)[:, None]
+    axis, strengths = np.cos(np.arange(len(sample))), inverse_sizes(sample)[:, None]
     for _ in range(8):
         axis = axis - (np.bincount(labels, sizes * axis) / totals)[labels]
         axis /= np.sqrt(np.bincount(labels, sizes * axis**2) / totals)[labels] + 1e-9

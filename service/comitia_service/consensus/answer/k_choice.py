@@ -19,7 +19,7 @@ from dataclasses import replace
 import numpy as np
 
 from comitia.labelspace.arrays import Floats, Integers, Mask
-from comitia.labelspace.extension import steps
+from comitia.labelspace.extension import inverse_sizes
 from comitia.protocol.answers import KChoice, KScore
 from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.messages import Cure
@@ -109,7 +109,7 @@ def _belief(default: AutoFit, ks: Integers, together: Floats, members: Mask) -> 
     if costs[1] < NOTHING and committee.codes.all():
         # Groups that no member joins are the answer as far as none of them is cheap to split. Here
         # broken base clusters count in full, as they are what holds a group together.
-        plain = np.append(default.spectrum(most, steps(committee) * heard).costs, 1)
+        plain = np.append(default.spectrum(most, inverse_sizes(committee) * heard).costs, 1)
         if (groups := np.count_nonzero(plain < NOTHING)) in ks and groups > 1:
             whole = 1 / (1 + (CHEAP / plain[groups]) ** 4)
             belief = (1 - whole) * belief + whole * (ks == groups)

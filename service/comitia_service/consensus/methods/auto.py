@@ -28,11 +28,11 @@ COARSE = 1.4
 CLEARLY = 0.05
 """The spectral cut wins if its normalised cut is this much lower: the tree split a large group."""
 DENSE_ROWS, LEAVES = 5_000, 2_000
-"""Past so many rows in small base clusters, the tree's leaves are groups of them."""
+"""Above `DENSE_ROWS` rows in small base clusters, the tree is built on `LEAVES` groups of rows."""
 MOST_DENSE = 12_000
 BRANCHES = 100
 MANY_ROWS, MOST_BRANCHES = 1_000, 500
-"""Among many rows, a small group needs finer branches than that to have one of its own."""
+"""Above `MANY_ROWS` rows the spectral cut has up to `MOST_BRANCHES`, to see small groups."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,9 @@ class AutoFit:
         committee, refine = self.committee, self._mixture.refine
         labels, likelihood = refine(self.tree.without(self.splits(k)), k)
         few = 1 < k <= min(len(self.tree.pairs), BRANCHES / 2)
-        # The likelihood can judge between starts only where it is the right model. It would have
-        # finer members' consensus be even in size, whatever the shape of the groups.
+        # The mixture model suits members that have about k clusters, and its likelihood can then
+        # choose among several starts. With finer members the likelihood favours clusters of equal
+        # size, whatever the groups' shapes, so the normalised cut chooses instead.
         if self._fineness < COARSE * k:
             starts = [self._to_cut.cut(k)] if few else []
             if not few or not committee.codes.all():
@@ -59,7 +60,7 @@ class AutoFit:
             spectral = self._to_cut.cut(k)
             if self._cost(spectral, k) < to_beat:
                 labels = refine(spectral, k)[0]
-        # Rows that share nothing with any cluster disturb the smallest least.
+        # A row with no label in common with any cluster goes to the smallest cluster.
         smallest = self.committee.totals(labels + 1)[1:].argmin()
         return np.where(labels < 0, smallest, labels).astype(np.int32)
 

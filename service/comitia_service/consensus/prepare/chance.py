@@ -25,15 +25,20 @@ NEGLIGIBLE = 0.03
 TESTABLE = SIGNIFICANT / 0.3
 """No member is judged unless a mean correlation of 0.3 would be significant."""
 VOUCHED = 2.5
-"""A member with this many times the usual weight, or as many copies, needs no support."""
+"""A member is never dropped if its weight, summed over its copies, is this many times the median.
+"""
 
 
 @dataclass(frozen=True)
 class PairCounts:
-    """Between each member of a sample and its partners, on the objects that both label."""
+    """The contingency tables between each of B members and each of P partners, as sums.
+
+    A partner is a member that the others are compared with. Only objects that both label count.
+    """
 
     sums: Floats
-    """4 x 3 x B x P: count, count^2, count^3, count log count; over one side, the other, both."""
+    """4 x 3 x B x P: sums of n, n^2, n^3 and n log n over the member's margin, the partner's margin
+    and the entries of the table."""
     partners: Integers
     """Every member, unless there are very many."""
     weights: Floats
@@ -118,7 +123,7 @@ def members_at_chance(population: Population) -> NDArray[np.bool_]:
 def _tabulate(
     own: Codes, order: Integers, others: Codes, sizes: Floats, entropies: int, out: Floats
 ) -> None:
-    """Against each of the others, one line of the contingency table at a time: none is held."""
+    """Add up the sums against each of `others`, a row of the table at a time, to save memory."""
     # A sample's codes are numbered as they appear, so there are no more of them than rows.
     line, margin = np.zeros(len(own) + 1), np.zeros(len(own) + 1)
     touched = np.empty(len(own) + 1, np.uint16)
