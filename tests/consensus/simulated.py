@@ -39,3 +39,28 @@ def kmeans_committee(
         if missing:
             block[rng.random(block.shape, np.float32) < missing] = -1
     return labels, truth
+
+
+def separated_groups(seed, *, unequal=False):
+    """30 k-means members with k to 3k clusters, on k Gaussians at least 10 deviations apart.
+
+    There are 3 to 25 groups of 20 to 60 objects. With `unequal`, one group of several hundred
+    objects stands beside up to six small ones.
+    """
+    rng = np.random.default_rng(seed)
+    groups, width = rng.integers(*(2, 8) if unequal else (3, 26)), rng.choice([2, 3, 5, 10])
+    centres = []
+    while len(centres) < groups:
+        centre = rng.uniform(0, 16 * groups ** (1 / width), width)
+        if all(np.linalg.norm(centre - other) >= 10 for other in centres):
+            centres.append(centre)
+    sizes = rng.integers(20, 61, groups)
+    if unequal:
+        sizes[0] = rng.integers(300, 700)
+    truth = np.repeat(np.arange(groups), sizes)
+    points = np.array(centres)[truth] + rng.normal(size=(len(truth), width))
+    members = [
+        KMeans(k, n_init=1, random_state=rng.integers(2**31)).fit_predict(points)
+        for k in rng.integers(groups, 3 * groups, 30, endpoint=True)
+    ]
+    return np.transpose(members), truth

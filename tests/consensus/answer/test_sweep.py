@@ -43,7 +43,16 @@ def test_pac_is_the_share_of_ambiguous_pairs():
     every = redrawn.repeat(sizes, axis=0)
     together = (every[:, None] == every).sum(axis=2)[np.triu_indices(len(every), 1)]
     expected = ((together > 2) & (together < 18)).mean()
-    assert 0 < expected == pytest.approx(ambiguous_pairs(redrawn, sizes.astype(float)))
+    assert 0 < expected == pytest.approx(ambiguous_pairs(redrawn, sizes.astype(float), 0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pac_gives_large_cells_their_weight_wherever_they_come(seed):
+    # Thousands of small cells are placed at random. Two large ones come last, and are stable.
+    small = np.random.default_rng(seed).integers(2, size=(6_000, 20))
+    redrawn = np.vstack([small, np.full((2, 20), [[2], [3]])])
+    sizes = np.append(np.ones(6_000), [20_000, 14_000])
+    assert ambiguous_pairs(redrawn, sizes, seed) == pytest.approx((6 / 40) ** 2, rel=0.1)
 
 
 def test_a_sweep_names_its_arbitrary_merges():

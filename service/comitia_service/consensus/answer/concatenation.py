@@ -9,7 +9,7 @@ from comitia.labelspace.arrays import Floats, Labels, Mask
 from comitia.labelspace.cells import find_cells, group, row_hashes
 from comitia.labelspace.committee import Committee
 from comitia.labelspace.placing import Placing
-from comitia_service.consensus.answer.confidence import halves
+from comitia_service.consensus.answer.redraws import halves
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.fitting import Fit
 from comitia_service.consensus.prepare.completion import complete

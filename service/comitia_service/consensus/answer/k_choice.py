@@ -1,40 +1,45 @@
-"""Choosing the number of clusters, from the default method's tree and one spectrum.
+"""Choosing the number of clusters, from the default method's tree and the spectrum of its graph.
 
-The Laplacian's eigenvalue `cost[k]` is about what it costs to cut off a cluster beyond the k-th.
-If splits are worth making up to some price, the right k has `cost[k - 1] < price < cost[k]`. That
-price is unknown, even in its order of magnitude, so each k is as likely as its interval is wide on
-a logarithmic scale:
+The evidence for k is a probability from a conditional logit model:
 
-    gap(k) = log((cost[k] + floor) / (cost[k - 1] + floor)) ^ SHARPNESS
-    belief(k) ~ gap(k) / sum(gap) + VOTES * share(k) * sum(share^2)
+    P(k) ~ exp(GAP * evenness(k)^2 * gap(k) + FINE_GAP * fine_gap(k) - COST * l(k) + VOTE * vote(k))
 
-`floor = FREE + cost[1] / 3` is noise, which even the cleanest cut pays. `share(k)` is the share of
-members that have k clusters, and counts as far as they agree on one number. The k chosen is the
-one whose cut has the highest expected adjusted Rand index with the right cut. Where the finer half
-of the members clearly shows more groups than all of them do, its belief counts instead.
+- `l(k)` is the k-th smallest eigenvalue of the normalised Laplacian of the similarity graph. It is
+  near 0 if the graph can be cut cleanly into k parts.
+- `gap(k) = log((l(k + 1) + FLOOR) / (l(k) + FLOOR))` is the eigengap (von Luxburg 2007, "A Tutorial
+  on Spectral Clustering") on a logarithmic scale.
+- `evenness(k)` is the share of pairs of objects that the cut into k clusters separates, relative to
+  k clusters of equal size. Cutting off one small group says little about the rest of the data.
+- `fine_gap(k)` is the eigengap for the members with at least the median number of clusters. The
+  other members may have had to merge small groups, which is no evidence that those are one group.
+- `vote(k)` is the share of members that have exactly k clusters.
+
+The k that is chosen is not the likeliest one, but the one with the highest expected adjusted Rand
+index: `score(k) = sum_j P(j) ARI(cut k, cut j)`. If several are likely, a middle value wins.
+
+The constants were fitted to public and simulated committees. docs/benchmarks.md gives the cost of
+leaving out each.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from comitia.labelspace.arrays import Floats, Integers, Mask
-from comitia.labelspace.extension import inverse_sizes
+from comitia.labelspace.arrays import Floats, Integers
 from comitia.protocol.answers import KChoice, KScore
 from comitia.protocol.errors import LimitExceeded
 from comitia.protocol.messages import Cure
+from comitia.protocol.parameters import KRange
 from comitia_service.consensus.methods.auto import AutoFit
 from comitia_service.consensus.methods.fitting import Fit
 
-FREE = 0.002
-"""Costs below this are all as good as nothing."""
-SHARPNESS = 1.25
-VOTES = 2
-CLEAR = 0.3
-NOTHING, CHEAP = 1e-6, 0.03
-ALWAYS_TRIED = 40
-MOST_TRIED = 3_000
+GAP, FINE_GAP, COST, VOTE = 1.6, 1.0, 4.0, 8.0
+FLOOR = 0.003
+"""Eigenvalues below this are all as good as 0, so their ratios must not count as gaps."""
+
+ALWAYS_TRIED, MOST_TRIED = 40, 3_000
 NEAR_TIES = 5
+"""The most other values of k that an answer lists as nearly as likely."""
 
 
 def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
@@ -44,40 +49,30 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
         return min(asked.k, fit.prepared.n_cells), None
     sample, cutter = (fit if asked.method == "auto" else _default(fit)).at(1)
     default: AutoFit = cutter.fitted
-    groups, leaves = int(sample.groups.max()) + 1, len(default.tree.pairs) + 1
-    # The evidence sets the range: there are seldom many more groups than most members have.
-    widths = sample.observed.widths
-    reach = max(
-        ALWAYS_TRIED, groups, int(1.5 * np.median(widths)), asked.k_max or 0, asked.k_min or 0
-    )
-    least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
-    ks = np.arange(least, min(reach, leaves, MOST_TRIED) + 1)
+    components = int(sample.groups.max()) + 1
+    ks = _candidates(default, components, asked)
     together = _together(default, ks)
-    agreement, belief = _expected_agreement(together), _belief(default, ks, together, widths > 0)
-    # A member with few clusters has to merge groups, which is no evidence that they are one. So the
-    # finer half of the members decides, where it clearly shows more groups.
-    if not (finer := widths >= np.median(widths)).all():
-        second = _belief(default, ks, together, finer)
-        best = int((agreement @ second).argmax())
-        belief = second if second[best] > CLEAR and best > (agreement @ belief).argmax() else belief
-    scores = agreement @ belief
+    evidence = _evidence(default, ks, together)
+    scores = _rand_indices(together) @ evidence
 
     favoured = int(ks[scores.argmax()])
     if favoured > limit and not asked.k_max:
         raise LimitExceeded(
             "limit_exceeded",
-            f"The labels show {max(favoured, groups):,} clusters or more, and the limit on k is "
-            f"{limit:,} (max_k). Ask the operator to raise COMITIA_MAX_K.",
+            f"The labels show {max(favoured, components):,} clusters or more, and the limit on k "
+            f"is {limit:,} (max_k). Ask the operator to raise COMITIA_MAX_K.",
             Cure("To have them merged into fewer all the same", "k"),
         )
     allowed = (ks >= min(asked.k_min or 1, ks[-1])) & (ks <= (asked.k_max or limit))
-    ks, scores, belief = ks[allowed], scores[allowed], belief[allowed]
+    ks, scores, evidence = ks[allowed], scores[allowed], evidence[allowed]
     chosen = int(scores.argmax())
-    rivals = [i for i in np.argsort(-belief) if i != chosen and belief[i] > belief[chosen] / 3]
+    rivals = [
+        i for i in np.argsort(-evidence) if i != chosen and evidence[i] > evidence[chosen] / 3
+    ]
     return int(ks[chosen]), KChoice(
         scores=[
-            KScore(k=k, score=score, evidence=evidence)
-            for k, score, evidence in zip(ks, scores.round(5), belief.round(4), strict=True)
+            KScore(k=k, score=score, evidence=share)
+            for k, score, share in zip(ks, scores.round(5), evidence.round(4), strict=True)
         ],
         near_ties=sorted(ks[rivals[:NEAR_TIES]].tolist()),
         favoured=favoured,
@@ -85,35 +80,46 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
 
 
 def _default(fit: Fit) -> Fit:
-    """`auto` beside another method, on a sample even where that one must be exact."""
+    """A fit of `auto`, whose tree chooses k for the other methods too.
+
+    A sample is enough for that, even if the other method was asked to be exact.
+    """
     request = fit.prepared.request
     request = replace(request, parameters=request.parameters.model_copy(update={"exact": None}))
     return Fit.of(replace(fit.prepared, request=request), "auto", {})
 
 
-def _belief(default: AutoFit, ks: Integers, together: Floats, members: Mask) -> Floats:
+def _candidates(default: AutoFit, components: int, asked: KRange) -> Integers:
+    """The values of k to weigh. There are seldom many more groups than most members have."""
+    leaves = len(default.tree.pairs) + 1
+    usual = int(1.5 * np.median(default.committee.widths))
+    most = max(ALWAYS_TRIED, components, usual, asked.k_max or 0, asked.k_min or 0)
+    least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
+    return np.arange(least, min(most, leaves, MOST_TRIED) + 1)
+
+
+def _evidence(default: AutoFit, ks: Integers, together: Floats) -> Floats:
+    """P(k) for each of `ks`, as the module's docstring defines it."""
     committee, most = default.committee, int(ks[-1])
-    heard = members[committee.member_of]
-    spectrum = default.spectrum(most, None if members.all() else default.strengths * heard)
-    # Past the last eigenvalue the cost is 1, since a leaf cannot be cut.
-    costs = np.append(spectrum.costs, 1)
-    floor = FREE + costs[1] / 3
-    gaps = np.log((costs[ks] + floor) / (costs[ks - 1] + floor)).clip(min=1e-9) ** SHARPNESS
-    # A lopsided cut shows one distinct group. Unless it is clean, it says little about the rest.
-    evenness = ((1 - together + 1e-9) / (1 - 1 / ks + 1e-9)).clip(1e-6, 1)
-    gaps *= evenness ** (2 * min(costs[1] / CHEAP, 1) ** 2)
-    labels = committee.weights * committee.per_member(committee.cluster_sizes)
-    shares = np.bincount(committee.widths, labels * members / labels.sum(), most + 1)
-    belief = gaps / gaps.sum() + VOTES * shares[ks] * (shares @ shares)
-    belief /= belief.sum()
-    if costs[1] < NOTHING and committee.codes.all():
-        # Groups that no member joins are the answer as far as none of them is cheap to split. Here
-        # broken base clusters count in full, as they are what holds a group together.
-        plain = np.append(default.spectrum(most, inverse_sizes(committee) * heard).costs, 1)
-        if (groups := np.count_nonzero(plain < NOTHING)) in ks and groups > 1:
-            whole = 1 / (1 + (CHEAP / plain[groups]) ** 4)
-            belief = (1 - whole) * belief + whole * (ks == groups)
-    return np.asarray(belief)
+
+    def eigenvalues(strengths: Floats | None) -> Floats:
+        # A leaf of the tree cannot be cut, so the eigenvalue after the last one is taken to be 1.
+        return np.append(default.spectrum(most, strengths).eigenvalues, 1)
+
+    def gap(values: Floats) -> Floats:
+        return np.asarray(np.log((values[ks] + FLOOR) / (values[ks - 1] + FLOOR)))
+
+    is_fine = committee.widths >= np.median(committee.widths)
+    of_all = eigenvalues(None)
+    of_fine = eigenvalues(default.strengths * is_fine[committee.member_of])
+    evenness = ((1 - together + 1e-9) / (1 - 1 / ks + 1e-9)).clip(0, 1)
+    # A member that labels only some of the objects has that share of a vote.
+    voices = committee.weights * committee.per_member(committee.cluster_sizes)
+    votes = np.bincount(committee.widths, voices / voices.sum(), most + 1)
+    logits = GAP * evenness**2 * gap(of_all) + FINE_GAP * gap(of_fine)
+    logits += VOTE * votes[ks] - COST * of_all[ks - 1]
+    odds = np.exp(logits - logits.max())
+    return np.asarray(odds / odds.sum())
 
 
 def _together(default: AutoFit, ks: Integers) -> Floats:
@@ -122,8 +128,8 @@ def _together(default: AutoFit, ks: Integers) -> Floats:
     return np.array([1 - parted[default.splits(k)].sum() for k in ks.tolist()])
 
 
-def _expected_agreement(together: Floats) -> Floats:
-    """ks x ks: the adjusted Rand index between two nested cuts of the tree."""
+def _rand_indices(together: Floats) -> Floats:
+    """ks x ks: the adjusted Rand index between two cuts of the tree, taking them to be nested."""
     both, chance = np.minimum.outer(together, together), np.outer(together, together)
     most = np.add.outer(together, together) / 2
     return np.asarray((both - chance + 1e-12) / (most - chance + 1e-12))

@@ -8,8 +8,9 @@ from comitia.labelspace import blocks
 from comitia.labelspace.placing import Placing
 from comitia.protocol.answers import Candidate, SweepStep
 from comitia_service.consensus.answer.concatenation import concatenate
-from comitia_service.consensus.answer.confidence import Redraws, ambiguous_pairs, memberships
+from comitia_service.consensus.answer.confidence import ambiguous_pairs, memberships
 from comitia_service.consensus.answer.k_choice import choose_k
+from comitia_service.consensus.answer.redraws import Redraws
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.methods.fitting import Fit, cells_to_fit
 from comitia_service.consensus.prepare.checks import check_memberships
@@ -73,7 +74,7 @@ def _solve(fit: Fit, k: int, redraws: Redraws | None, *, full: bool) -> Solution
         stability = round(
             float(np.average(shares[np.arange(len(labels)), labels], weights=sizes)), 4
         )
-        pac = round(ambiguous_pairs(redrawn, sizes), 4)
+        pac = round(ambiguous_pairs(redrawn, sizes, prepared.seed(3)), 4)
 
     include = prepared.request.parameters.include if full else []
     others = {name: name in include for name in ("runner_up", "memberships")}

@@ -9,7 +9,8 @@ from comitia.protocol.messages import Cure, Notice
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.prepare.weights import about_members
 
-STANDS_OUT = 0.5
+STANDS_OUT = 0.75
+"""A chosen k with less evidence than this comes with the warning `k_uncertain`."""
 
 
 def warnings(solution: Solution) -> Iterator[Notice]:
@@ -52,4 +53,5 @@ def _about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
         others = ", ".join(map(str, choice.near_ties))
         cause = f"No number of clusters stands out. {k} is the safest choice"
         cause += f"; others with support are {others}." if others else "."
-        yield Notice.of("k_uncertain", cause, *[Cure("To compare several", "sweep")] * (not swept))
+        cures = [] if swept else [Cure("To compare several", "sweep")]
+        yield Notice.of("k_uncertain", cause, *cures)

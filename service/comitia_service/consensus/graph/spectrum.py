@@ -44,8 +44,9 @@ class Spectrum:
         )
 
     @lazy
-    def costs(self) -> Floats:
-        """The eigenvalues, rising from 0. The i-th is about the cost of an i-th cluster."""
+    def eigenvalues(self) -> Floats:
+        """The eigenvalues, rising from 0. The i-th is about the cost of cutting off an i-th
+        cluster."""
         return np.asarray(1 - np.linalg.eigvalsh(self.graph)[::-1]).clip(0, 1)
 
     def cut(self, k: int) -> Labels:

@@ -56,7 +56,10 @@ class AutoFit:
             rivals = [(labels, likelihood), *(refine(start, k) for start in starts)]
             labels = max(rivals, key=lambda rival: rival[1])[0]
         # No cut costs less than the mean of the k least eigenvalues.
-        elif few and (to_beat := self._cost(labels, k) - CLEARLY) > self._to_cut.costs[:k].mean():
+        elif (
+            few
+            and (to_beat := self._cost(labels, k) - CLEARLY) > self._to_cut.eigenvalues[:k].mean()
+        ):
             spectral = self._to_cut.cut(k)
             if self._cost(spectral, k) < to_beat:
                 labels = refine(spectral, k)[0]

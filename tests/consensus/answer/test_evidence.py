@@ -1,0 +1,56 @@
+"""The choice of k and the confidence are right where the right answer is plain."""
+
+import numpy as np
+import pytest
+
+from comitia_service.consensus.answer import k_choice
+from tests.consensus.committees import ask, codes, noisy
+from tests.consensus.simulated import separated_groups
+
+
+@pytest.mark.parametrize("unequal", [False, True])
+def test_well_separated_groups_are_counted_or_the_count_is_doubted(unequal):
+    wrong = unwarned = 0
+    for seed in range(12):
+        labels, truth = separated_groups(seed, unequal=unequal)
+        answer = ask(labels, confidence=False)
+        if answer.summary.k != truth.max() + 1:
+            wrong += 1
+            unwarned += "k_uncertain" not in codes(answer)
+    assert (wrong <= 1, unwarned) == (True, 0)
+
+
+def test_groups_that_a_few_coarse_members_merge_are_still_counted():
+    truth = np.arange(300) % 10
+    rng = np.random.default_rng(0)
+    fine = [2 * truth + rng.integers(2, size=300) * (truth % 3 != m % 3) for m in range(24)]
+    coarse = [np.where(truth == 2 * m, truth + 1, truth) for m in range(3)]
+    assert ask(np.transpose(fine + coarse), confidence=False).summary.k == 10
+
+
+def test_the_evidence_is_the_documented_formula():
+    # Six identical members: each group is a component, and no group can be cut.
+    labels = np.repeat(np.repeat([0, 1, 2], [6, 3, 3])[:, None], 6, axis=1)
+    gap = np.log((1 + k_choice.FLOOR) / k_choice.FLOOR)
+    evenness = (1 - (6**2 + 3**2 + 3**2) / 12**2) / (1 - 1 / 3)
+    odds = np.exp((k_choice.GAP * evenness**2 + k_choice.FINE_GAP) * gap + k_choice.VOTE)
+    choice = ask(labels).summary.k_choice
+    assert [each.k for each in choice.scores] == [2, 3]
+    assert choice.evidence(3) == pytest.approx(odds / (1 + odds), abs=1e-4)
+
+
+@pytest.mark.parametrize(("members", "noise"), [(20, 0.3), (100, 0.6)])
+def test_where_every_object_stays_the_confidence_says_so(members, noise):
+    answers = [ask(noisy([100] * 5, members, noise, seed)[0], k=5) for seed in range(2)]
+    first, second = (answer.objects.labels for answer in answers)
+    assert len(set(zip(first, second, strict=True))) == 5
+    assert answers[0].objects.confidence.mean() >= 0.95
+
+
+def test_the_same_dissent_costs_more_confidence_among_few_members():
+    def confidence(copies):
+        agreeing, dissenting = [0] * 10 + [1] * 10, [0] * 9 + [1] * 11
+        labels = np.transpose([agreeing, agreeing, agreeing, dissenting] * copies)
+        return ask(labels, k=2).objects.confidence[9]
+
+    assert confidence(1) < confidence(5) < confidence(25) < 1
