@@ -21,6 +21,8 @@ from comitia.protocol.scores import Scores
 from comitia.tables.source import Source
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from comitia.findings.findings import Findings
     from comitia.protocol.studies import Study
     from comitia.studies.agreed.schema_file import SchemaSource
@@ -72,6 +74,8 @@ def cluster(
     features: Source,
     *,
     table: TableChoices = None,
+    categories: Sequence[str] | None = None,
+    batch: "str | ArrayLike | None" = None,
     committee: CommitteeKeywords | None = None,
     test: bool = True,
     align: Partition | None = None,
@@ -86,6 +90,9 @@ def cluster(
         features: One row for each object, with numbers, categories and gaps: an array, a sparse
             matrix, a data frame, an AnnData or a path.
         table: How to read `features`, such as `{"exclude": ["diagnosis"]}`. See `TableOptions`.
+        categories: Columns to read as unordered categories, such as numeric codes.
+        batch: The column that names each row's batch, or one label for each row. Each batch's shift
+            is removed, and the column is not a feature.
         committee: Options for `make_committee`, such as `{"standardize": False}`.
         test: Test whether there are groups at all. A table with no evidence of groups gets one
             cluster, unless `k` or `k_min` asks for more.
@@ -103,7 +110,14 @@ def cluster(
     """
     with Client() as client:
         return client.cluster(
-            features, table=table, committee=committee, test=test, align=align, **parameters
+            features,
+            table=table,
+            categories=categories,
+            batch=batch,
+            committee=committee,
+            test=test,
+            align=align,
+            **parameters,
         )
 
 
@@ -166,6 +180,8 @@ class Client(LabelClient):
         features: Source,
         *,
         table: TableChoices = None,
+        categories: Sequence[str] | None = None,
+        batch: "str | ArrayLike | None" = None,
         committee: CommitteeKeywords | None = None,
         test: bool = True,
         align: Partition | None = None,
@@ -185,7 +201,15 @@ class Client(LabelClient):
         from comitia.findings.findings import find_groups
 
         return find_groups(
-            self, features, table=table, committee=committee, test=test, align=align, **parameters
+            self,
+            features,
+            table=table,
+            categories=categories,
+            batch=batch,
+            committee=committee,
+            test=test,
+            align=align,
+            **parameters,
         )
 
     def create_study(

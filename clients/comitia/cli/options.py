@@ -88,6 +88,12 @@ class LabelTableFlags(TableFlags):
 class FeatureTableFlags(TableFlags):
     decimal: Annotated[str | None, _flag("MARK", "The decimal mark. Default: found.")] = None
     obsm: Annotated[str | None, _flag("KEY", "Use this entry of an .h5ad, and not X.")] = None
+    categories: Annotated[
+        Names, _flag("COLUMN", "Read as categories, such as numeric codes; join by commas.")
+    ] = None
+    batch: Annotated[
+        str | None, _flag("COLUMN", "The column of batches, whose shifts are removed.")
+    ] = None
 
     def features(self, path: str) -> "FeatureTable":
         from comitia.cli.display import described
@@ -165,9 +171,7 @@ class CommitteeFlags:
             "kmeans, hyperplanes, grid, valley-hyperplanes or fukunaga. Default: a mixture.",
         ),
     ] = None
-    members: Annotated[
-        int | None, _flag("B", "How many clusterings. Default: 50, or 100 planes.")
-    ] = None
+    members: Annotated[int | None, _flag("B", "How many clusterings. Default: 50 or 100.")] = None
     member_k: Annotated[
         str | None, _flag("K|LOW-HIGH", "Clusters in each member. Default: up to 25-50.")
     ] = None
@@ -186,10 +190,24 @@ class CommitteeFlags:
     projection: Annotated[int | None, _flag("D", "Project at random to D dimensions.")] = None
     bins: Annotated[int | None, _flag("N", "grid: the intervals of each feature.")] = None
     neighbours: Annotated[int | None, _flag("N", "fukunaga: how many neighbours vote.")] = None
+    find_wild: Annotated[
+        bool | None, Option(help="Set wild cells and rows aside. Default: yes.")
+    ] = None
+    impute: Annotated[
+        Literal["regression", "mean"] | None, Option(help="How to fill gaps. Default: regression.")
+    ] = None
+    normalize: Annotated[
+        bool | None, Option(help="Divide each row by its total. Default: decided.")
+    ] = None
+    max_features: Annotated[
+        int | None, _flag("N", "Keep the most variable features; 0 for all. Default: 5,000.")
+    ] = None
     standardize: Annotated[
         bool | None, Option(help="Divide each feature by its standard deviation. Default: decided.")
     ] = None
-    log: Annotated[bool | None, Option(help="Take log(1 + x) first. Default: decided.")] = None
+    log: Annotated[
+        bool | None, Option(help="Take log(1 + x), or arcsinh if negative. Default: decided.")
+    ] = None
     components: Annotated[
         int | None, _flag("N", "Principal components to keep; 0 for none. Default: decided.")
     ] = None

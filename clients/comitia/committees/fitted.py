@@ -8,9 +8,11 @@ import numpy as np
 from comitia.committees.member import FittedMember
 from comitia.committees.progress import in_parallel
 from comitia.committees.rules import Nearest
-from comitia.labelspace.arrays import Integers, Rows, code_type
-from comitia.preparation.scaling import Scaling, feature_blocks
+from comitia.labelspace.arrays import Integers, Positions, Rows, code_type
+from comitia.preparation.notices import batch_notices, reading_notices, wild_notices
+from comitia.preparation.prepared import Preparation, Wild
 from comitia.protocol.keywords import TableChoices
+from comitia.protocol.messages import Notice
 from comitia.protocol.tables import table_options
 from comitia.tables.feature_table import FeatureColumn, FeatureTable, KnownFeatures
 from comitia.tables.features.read import read_new_features
@@ -24,24 +26,29 @@ class Labeller:
 
     columns: list[FeatureColumn]
     id_column: str | None
-    scaling: Scaling
+    preparation: Preparation
     members: list[FittedMember]
+    batch_column: str | None = None
 
     def read(self, X: Source, table: TableChoices) -> FeatureTable:
         """New rows with the same features, which are matched by name if they have names."""
-        return read_new_features(
-            X, KnownFeatures(self.columns, self.id_column), table_options(table)
-        )
+        known = KnownFeatures(self.columns, self.id_column, batch_column=self.batch_column)
+        return read_new_features(X, known, table_options(table))
 
-    def blocks(self, rows: Rows) -> list[slice]:
-        return feature_blocks(rows, stays_sparse=self.scaling.sparse)
+    def notices(self, new: FeatureTable, wild: Wild) -> list[Notice]:
+        """The warnings about new rows that have been read and prepared."""
+        return [
+            *reading_notices(new, self.preparation),
+            *wild_notices(new, wild, are_new=True),
+            *batch_notices(new, self.preparation),
+        ]
 
     def label_scaled(self, scaled: Rows) -> Integers:
         """Rows x members: the labels of one block of scaled rows.
 
         Members that share their points also share one search for the nearest point.
         """
-        reduced, searched = self.scaling.reduce(scaled), {}
+        reduced, searched = self.preparation.scaling.reduce(scaled), {}
         columns = []
         for member in self.members:
             if isinstance(rule := member.rule, Nearest):
@@ -53,12 +60,24 @@ class Labeller:
         codes = np.stack(columns).clip(min=-1)
         return codes.T.astype(code_type(int(codes.max()) + 1), order="C")
 
-    def label(self, rows: Rows, *, progress: bool = False) -> Integers:
-        def label_block(block: slice) -> Integers:
-            return self.label_scaled(self.scaling.rescale(rows[block]))
+    def label(
+        self, table: FeatureTable, rows: Positions | None = None, *, progress: bool = False
+    ) -> tuple[Integers, Wild]:
+        """The labels of these rows, or of all, and the wild values among them.
 
-        return np.concatenate(
-            in_parallel(label_block, self.blocks(rows), "Labelling", progress=progress)
+        A wild row is labelled as if all of its values were gaps.
+        """
+
+        def label_block(block: slice) -> tuple[Integers, Wild]:
+            scaled, wild = self.preparation.rescale(table, block if rows is None else rows[block])
+            return self.label_scaled(scaled), wild
+
+        blocks = self.preparation.blocks(table)
+        if rows is not None:
+            blocks = [block for block in blocks if block.start < len(rows)]
+        parts = in_parallel(label_block, blocks, "Labelling", progress=progress)
+        return np.concatenate([codes for codes, _ in parts]), Wild.joined(
+            [wild for _, wild in parts]
         )
 
 
@@ -78,6 +97,8 @@ class FittedCommittee(LabelTable):
     labeller: Labeller
     decisions: list[str]
     """How the features were prepared, in words."""
+    wild: Wild
+    """Where the fitted table has wild values. No member labels a wild row."""
 
     @property
     def features(self) -> list[str]:
@@ -100,9 +121,11 @@ class FittedCommittee(LabelTable):
             (5, 10)
         """
         new = self.labeller.read(X, table)
-        codes = self.labeller.label(new.values)
+        codes, wild = self.labeller.label(new)
+        codes[wild.rows] = -1
+        notices = self.labeller.notices(new, wild)
         return LabelTable(
-            codes, self.members, new.ids, None, new.notices, new.id_column, index=new.index
+            codes, self.members, new.ids, None, notices, new.id_column, index=new.index
         )
 
     def select(self, members: list[int]) -> Self:

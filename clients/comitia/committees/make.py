@@ -1,27 +1,31 @@
 """From features to a committee, on this machine."""
 
-from collections.abc import Iterator
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
 from comitia.committees.clusterer import Clusterer
 from comitia.committees.fitted import FittedCommittee, Labeller
-from comitia.committees.generator import Generator, GeneratorWithK, Random, fine_k
-from comitia.committees.member import FittedMember, View
+from comitia.committees.generator import Generator, GeneratorWithK, Random
+from comitia.committees.member import FittedMember
 from comitia.committees.mixed import mixed_members
 from comitia.committees.names import member_name
 from comitia.committees.progress import in_parallel
 from comitia.committees.registry import resolve
-from comitia.labelspace.arrays import Positions, Rows
+from comitia.labelspace.arrays import Positions
 from comitia.labelspace.process_settings import single_threaded
-from comitia.preparation.decisions import decide, only_standardized
-from comitia.preparation.scaling import Scaling
+from comitia.preparation.decisions import Decided, decide, only_standardized
+from comitia.preparation.default import PreparationOptions, Prepared, prepare
+from comitia.preparation.notices import reading_notices, wild_notices
+from comitia.preparation.prepared import Preparation, PreparedSample
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import GeneratorKeywords, TableChoices
 from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.validation import checked
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.read import read_features
 from comitia.tables.source import Source
 
@@ -30,14 +34,12 @@ PLAN_ROWS = 20_000
 
 
 class _Choices(BaseModel, extra="forbid"):
-    """The options of `make_committee` that do not belong to a generator."""
+    """The options of `make_committee` that belong neither to a generator nor to the preparation."""
 
-    members: PositiveInt | None
-    seed: NonNegativeInt
-    standardize: bool | None
-    log: bool | None
-    components: NonNegativeInt | None
-    finest: PositiveInt | None
+    members: PositiveInt | None = None
+    seed: NonNegativeInt = 0
+    finest: PositiveInt | None = None
+    progress: bool = True
 
 
 def make_committee(
@@ -46,8 +48,12 @@ def make_committee(
     *,
     members: int | None = None,
     seed: int = 0,
-    standardize: bool | None = None,
+    find_wild: bool | None = None,
+    impute: Literal["regression", "mean"] | None = None,
+    normalize: bool | None = None,
     log: bool | None = None,
+    standardize: bool | None = None,
+    max_features: int | None = None,
     components: int | None = None,
     finest: int | None = None,
     table: TableChoices = None,
@@ -56,23 +62,31 @@ def make_committee(
 ) -> FittedCommittee:
     """Cluster a table of features many times. Nothing leaves this process.
 
-    Every other call that makes a committee takes these options as `committee={...}`.
+    Every other call that makes a committee takes these options as `committee={...}`. Each step of
+    the preparation is decided from the data, unless its option overrules that. A named generator
+    only standardises, unless another step is asked for.
 
     Args:
         X: One row for each object: an array, a sparse matrix, a data frame or a path.
         generator: A generator's name, a `Generator` or a scikit-learn clusterer. The items of a
             list share the members evenly. The default is a mixture that suits the table, or
             "kmeans" if any of a generator's `options` is given.
-        members: The number of clusterings. The default is 50, or 100 for hyperplanes.
+        members: The number of clusterings. The default is 50, or 100 for hyperplanes and for a wide
+            assay such as gene expression.
         seed: The same seed gives the same committee, on any number of cores.
-        standardize: Divide each feature by its standard deviation. By default this is decided from
-            the data, except that a named generator always standardises.
-        log: Take log(1 + x) first. By default this is decided from the data, except that a named
-            generator takes no logarithm.
-        components: The number of principal components to keep, or 0 for no PCA. The default is
-            as for `log`.
-        finest: Fine members have from this many clusters to twice as many. The default is the
-            square root of the number of rows, and at most 25.
+        find_wild: Treat cells that are far from the rest of their column as gaps, and leave rows
+            that are far from all others without labels.
+        impute: Fill gaps by "regression" on the other features, or with the column's "mean".
+        normalize: Divide each row by its total, as is done for counts and intensities.
+        log: Take log(1 + x) of every number, or its arcsinh if any is negative. False transforms
+            nothing.
+        standardize: Divide each feature by its standard deviation.
+        max_features: Keep this many of the most variable features, or all for 0. The default is
+            5,000.
+        components: The number of principal components to keep, or 0 for no PCA.
+        finest: The finest members have from this many clusters to twice as many. The default is the
+            square root of the number of rows, and at most 25. For a wide assay or a table of
+            categories, the default is 8.
         table: How to read `X`. See `TableOptions`.
         progress: Show a progress bar when standard error is a terminal.
         options: The generator's own options, such as `k=(10, 20)`, `resample="subsample"`,
@@ -89,90 +103,138 @@ def make_committee(
         >>> comitia.consensus(committee, k=3).k
         3
     """
-    given = {"members": members, "seed": seed, "finest": finest}
-    given |= {"standardize": standardize, "log": log, "components": components}
-    choices = checked(_Choices, given, "bad_options")
-    generators = []
-    if generator is not None or options:
-        generators = resolve("kmeans" if generator is None else generator, dict(options))
-    defaults = [Generator.default_members, *(each.default_members for each in generators)]
-    members = choices.members or max(defaults)
-    if members < len(generators):
-        raise InvalidInput("bad_options", "Ask for at least one member for each generator.")
-
-    data = read_features(X, table)
-    rng = np.random.default_rng(choices.seed)
-    with single_threaded():
-        if generators and choices.log is None and choices.components is None:
-            prepared = only_standardized(data, standardize=choices.standardize is not False)
-        else:
-            prepared = decide(data, rng, choices.standardize, choices.log, choices.components)
-        if generators:
-            generators = [_at_least(each, choices.finest) for each in generators]
-            fitted = _named_members(
-                data.values, prepared.scaling, generators, members, rng, progress
-            )
-        else:
-            finest = choices.finest or fine_k(len(data))[0]
-            fitted = _default_members(data.values, prepared.scaling, finest, members, rng, progress)
-
-    labeller = Labeller(data.columns, data.id_column, prepared.scaling, [m for _, m in fitted])
-    codes = labeller.label(data.values, progress=progress)
-    for labels, member in zip(codes.T, labeller.members, strict=True):
-        if member.sample is not None:
-            labels[~np.isin(np.arange(len(data)), member.sample, kind="table")] = -1
-    return FittedCommittee(
-        codes=codes,
-        members=[member_name(kind, number) for number, (kind, _) in enumerate(fitted)],
-        ids=data.ids,
-        notices=[*data.notices, *prepared.notices, *_thinning_notices(generators, len(data))],
-        id_column=data.id_column,
-        index=data.index,
-        labeller=labeller,
-        decisions=prepared.decisions,
-    )
+    keywords: dict[str, Any] = {
+        "generator": generator,
+        "members": members,
+        "seed": seed,
+        "finest": finest,
+        "progress": progress,
+        "find_wild": find_wild,
+        "impute": impute,
+        "normalize": normalize,
+        "log": log,
+        "standardize": standardize,
+        "max_features": max_features,
+        "components": components,
+    }
+    recipe = Recipe.of(keywords | dict(options))
+    return recipe.fit(read_features(X, table))[0]
 
 
-def _named_members(
-    rows: Rows,
-    scaling: Scaling,
-    generators: list[Generator],
-    count: int,
-    rng: Random,
-    progress: bool,
-) -> list[tuple[str, FittedMember]]:
-    """`count` members, shared evenly among the generators, each with its generator's name."""
-    sample = scaling.apply(rows[_planning_rows(rows, rng)])
-    shares = np.array_split(np.arange(count), len(generators))
-    plan = [
-        planned
-        for generator, share in zip(generators, shares, strict=True)
-        for planned in generator.plan(sample, len(share))
-    ]
+@dataclass(frozen=True)
+class Recipe:
+    """The options of `make_committee`, checked and sorted by what they apply to."""
 
-    def fit(task: tuple[Generator, Random]) -> tuple[str, FittedMember]:
-        generator, own_rng = task
-        return generator.name, FittedMember.fit(generator, rows, scaling, own_rng)
+    choices: _Choices
+    steps: PreparationOptions
+    generators: list[Generator]
+    """The named generators, or none for the default mixture."""
 
-    tasks = list(zip(plan, rng.spawn(len(plan)), strict=True))
-    return in_parallel(fit, tasks, "Clustering", progress=progress)
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        rest = dict(keywords)
+
+        def taken(model: type[BaseModel]) -> dict[str, Any]:
+            return {name: rest.pop(name) for name in model.model_fields if name in rest}
+
+        choices = checked(_Choices, taken(_Choices), "bad_options")
+        steps = checked(PreparationOptions, taken(PreparationOptions), "bad_options")
+        generator = rest.pop("generator", None)
+        if generator is None and not rest:
+            return cls(choices, steps, [])
+        generators = resolve("kmeans" if generator is None else generator, rest)
+        members = choices.members or max(each.default_members for each in generators)
+        if members < len(generators):
+            raise InvalidInput("bad_options", "Ask for at least one member for each generator.")
+        generators = [_at_least(each, choices.finest) for each in generators]
+        return cls(choices.model_copy(update={"members": members}), steps, generators)
+
+    def fit(self, data: FeatureTable) -> tuple[FittedCommittee, PreparedSample | None]:
+        """The committee, and the sample of the default preparation if that was used.
+
+        The sample is returned beside the committee, because a committee must hold no rows.
+        """
+        choices, rng = self.choices, np.random.default_rng(self.choices.seed)
+        with single_threaded():
+            if self.generators and data.batches is None and not self.steps.needs_default_steps:
+                decided, sample = self._by_fixed_rules(data, rng), None
+                preparation = Preparation(decided.scaling)
+                decisions, notices = decided.decisions, decided.notices
+                fitted = self._named_members(data, preparation, rng)
+            else:
+                prepared = prepare(data, self.steps, rng, several_views=not self.generators)
+                preparation, sample = prepared.preparation, prepared.sample
+                decisions, notices = prepared.decisions, prepared.notices
+                if self.generators:
+                    fitted = self._named_members(data, preparation, rng)
+                else:
+                    fitted = self._default_members(data, prepared, rng)
+
+        members = [member for _, member in fitted]
+        batch_column = None if data.batches is None else data.batches.column
+        labeller = Labeller(data.columns, data.id_column, preparation, members, batch_column)
+        codes, wild = labeller.label(data, progress=choices.progress)
+        codes[wild.rows] = -1
+        for labels, member in zip(codes.T, members, strict=True):
+            if member.sample is not None:
+                labels[~np.isin(np.arange(len(data)), member.sample, kind="table")] = -1
+        committee = FittedCommittee(
+            codes=codes,
+            members=[member_name(kind, number) for number, (kind, _) in enumerate(fitted)],
+            ids=data.ids,
+            notices=[
+                *reading_notices(data, preparation),
+                *notices,
+                *wild_notices(data, wild),
+                *_thinning_notices(self.generators, len(data)),
+            ],
+            id_column=data.id_column,
+            index=data.index,
+            labeller=labeller,
+            decisions=decisions,
+            wild=wild,
+        )
+        return committee, sample
+
+    def _by_fixed_rules(self, data: FeatureTable, rng: Random) -> Decided:
+        steps = self.steps
+        if steps.log is None and steps.components is None:
+            return only_standardized(data, standardize=steps.standardize is not False)
+        return decide(data, rng, steps.standardize, steps.log, steps.components)
+
+    def _named_members(
+        self, data: FeatureTable, preparation: Preparation, rng: Random
+    ) -> list[tuple[str, FittedMember]]:
+        """The members, shared evenly among the generators, each with its generator's name."""
+        assert self.choices.members is not None
+        sample = preparation.apply(data, _planning_rows(data, rng))
+        shares = np.array_split(np.arange(self.choices.members), len(self.generators))
+        plan = [
+            planned
+            for generator, share in zip(self.generators, shares, strict=True)
+            for planned in generator.plan(sample, len(share))
+        ]
+
+        def fit(task: tuple[Generator, Random]) -> tuple[str, FittedMember]:
+            generator, own_rng = task
+            return generator.name, FittedMember.fit(generator, data, preparation, own_rng)
+
+        tasks = list(zip(plan, rng.spawn(len(plan)), strict=True))
+        return in_parallel(fit, tasks, "Clustering", progress=self.choices.progress)
+
+    def _default_members(
+        self, data: FeatureTable, prepared: Prepared, rng: Random
+    ) -> list[tuple[str, FittedMember]]:
+        """The members of the default mixture, each with the name of its kind."""
+        choices = self.choices
+        rows = prepared.preparation.apply(data, _planning_rows(data, rng), without_wild=True)
+        return mixed_members(
+            rows, prepared, choices.members, choices.finest, rng, progress=choices.progress
+        )
 
 
-def _default_members(
-    rows: Rows, scaling: Scaling, finest: int, count: int, rng: Random, progress: bool
-) -> list[tuple[str, FittedMember]]:
-    """`count` members of the default mixture, each with the name of its kind."""
-    drawn = _planning_rows(rows, rng)
-    # A few hundred rows at a time, since wide sparse rows are made dense before they are reduced.
-    parts = np.array_split(drawn, len(drawn) // 500 + 1)
-    sample = np.vstack([scaling.apply(rows[part]) for part in parts])
-    rules = mixed_members(sample, count, finest, rng, progress=progress)
-    return [(kind, FittedMember(View(), rule)) for kind, rule in rules]
-
-
-def _planning_rows(rows: Rows, rng: Random) -> Positions:
-    count = rows.shape[0]
-    return np.sort(rng.choice(count, min(count, PLAN_ROWS), replace=False))
+def _planning_rows(data: FeatureTable, rng: Random) -> Positions:
+    return np.sort(rng.choice(len(data), min(len(data), PLAN_ROWS), replace=False))
 
 
 def _at_least(generator: Generator, finest: int | None) -> Generator:

@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 from comitia.committees.generator import Generator, Random
 from comitia.committees.rules import Rule
 from comitia.labelspace.arrays import Rows
-from comitia.preparation.scaling import Scaling
+from comitia.preparation.prepared import Preparation
+from comitia.tables.feature_table import FeatureTable
 
 
 @dataclass(frozen=True)
 class View:
-    """What one member sees: some of the features, a random projection, or both."""
+    """What one member sees: some of the features, perhaps projected or scaled to unit length."""
 
     features: NDArray[np.intp] | None = None
     projection: NDArray[np.float32] | None = None
+    unit_length: bool = False
 
     @classmethod
     def draw(cls, generator: Generator, width: int, rng: Random) -> Self:
@@ -32,7 +34,11 @@ class View:
     def of(self, rows: Rows) -> Rows:
         if self.features is not None:
             rows = rows[:, self.features]
-        return rows if self.projection is None else rows @ self.projection
+        if self.projection is not None:
+            rows = rows @ self.projection
+        if self.unit_length:
+            rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+        return rows
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,12 @@ class FittedMember:
     """The only rows of the fitted data that the member labels, or None if it labels all of them."""
 
     @classmethod
-    def fit(cls, generator: Generator, rows: Rows, scaling: Scaling, rng: Random) -> Self:
-        sample = generator.draw_rows(rows.shape[0], rng)
+    def fit(
+        cls, generator: Generator, table: FeatureTable, preparation: Preparation, rng: Random
+    ) -> Self:
+        sample = generator.draw_rows(len(table), rng)
+        rows = preparation.apply(table, sample)
         view = View.draw(generator, rows.shape[1], rng)
-        rule = generator.fit(view.of(scaling.apply(rows[sample])), rng)
-        return cls(view, rule, sample if generator.sampled_only else None)
+        return cls(
+            view, generator.fit(view.of(rows), rng), sample if generator.sampled_only else None
+        )

@@ -1,97 +1,132 @@
-"""The default committee, which has three kinds of member.
+"""The default committee, which mixes three kinds of member over the views of a preparation.
 
 Fine k-means members follow clusters of any shape. They never span two distant groups, so they
 cannot say which groups to merge; coarse k-means members can. Spectral cuts of a neighbour graph
 find the narrow places between groups.
+
+A shape can be traced only through a few continuous measurements. In one wide assay, or among
+categories, the small clusters of a fine member are noise, so those tables get no fine members.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.distance import pdist, squareform
 
-from comitia.committees.generator import Random
-from comitia.committees.kmeans import k_means
+from comitia.committees.centres import k_means_member
+from comitia.committees.generator import Random, fine_k
+from comitia.committees.graph_cuts import anchor_cuts, shared_neighbour_cuts
+from comitia.committees.member import FittedMember, View
 from comitia.committees.progress import in_parallel
-from comitia.committees.rules import Nearest, Points
-from comitia.labelspace.arrays import Rows
-from comitia.labelspace.spectral import anchor_graph, nearest_anchors, spectral_labels
+from comitia.committees.rules import Nearest
+from comitia.labelspace.arrays import Floats
+from comitia.preparation.default import Prepared
 
-SHARES = {"coarse": 0.12, "graph": 0.2}
-FITTED_ROWS = 6_000
-ROUNDS = 10
+MEMBERS, ASSAY_MEMBERS = 50, 100
+COARSE_SHARE, GRAPH_SHARE = 0.12, 0.2
+"""The shares of the members where there are shapes to trace. All the others are fine."""
 GRAPHS = 3
-ROWS_AN_ANCHOR, MOST_ANCHORS = 3, 200
-FAINT = 1e-4
-"""The weight of the links that join all pairs of anchors, as a share of the graph's weight."""
 LINKS = (3, 4)
 """How many anchors each row is linked to. The graphs take these values in turn."""
+BROAD_GRAPH_SHARE = 1 / 3
+"""The share of spectral cuts where there are no fine members. All the others are coarse."""
+BROAD_K = 16
+"""Without fine members, k is spread evenly on a logarithmic scale from 2 to this."""
 
-Task = Callable[[Random], list[Nearest]]
+
+class _Task(NamedTuple):
+    """The fitting of one or more members that share a view."""
+
+    kind: str
+    view: View
+    fit: Callable[..., list[Nearest]]
+    """Called with the view's rows and the keyword `rng`."""
 
 
 def mixed_members(
-    rows: Rows, members: int, finest: int, rng: Random, *, progress: bool
-) -> list[tuple[str, Nearest]]:
-    """Each member's kind and rule. Fine members have `finest` to twice that many clusters."""
-    coarse, graph = (int(share * members) for share in SHARES.values())
-    fine = members - coarse - graph
-    cuts = _ladder(max(finest, 5), 10, graph)
-    tasks: list[Task] = [
-        *(partial(_centres, rows, k) for k in rng.integers(finest, 2 * finest + 1, size=fine)),
-        *(partial(_centres, rows, k) for k in _ladder(max(finest / 2, 4), 5, coarse)),
-        *(
-            partial(_graph_cuts, rows, LINKS[first % len(LINKS)], cuts[first::GRAPHS])
-            for first in range(min(GRAPHS, graph))
-        ),
-    ]
+    rows: Floats,
+    prepared: Prepared,
+    members: int | None,
+    finest: int | None,
+    rng: Random,
+    *,
+    progress: bool,
+) -> list[tuple[str, FittedMember]]:
+    """The members, each with the name of its kind, fitted on rows that have been prepared."""
+    views = [View(each) for each in prepared.views] if len(prepared.views) > 1 else [View()]
+    is_discrete = _is_mostly_discrete(prepared)
+    if not is_discrete:
+        # Equal measurements are copies of one object, and each would seem to be a dense group.
+        rows = rows[np.sort(np.unique(rows @ rng.random(rows.shape[1]), return_index=True)[1])]
+    if prepared.is_one_assay or is_discrete:
+        members = members or (ASSAY_MEMBERS if prepared.is_one_assay else MEMBERS)
+        top = 2 * finest if finest else min(BROAD_K, len(rows) // 3)
+        tasks = _broad_tasks(views, members, max(top, 2), rng, by_angle=prepared.is_one_assay)
+    else:
+        tasks = _shape_tasks(views, members or MEMBERS, finest or fine_k(len(rows))[0], rng)
+
+    def fit(seeded: tuple[_Task, Random]) -> list[tuple[str, FittedMember]]:
+        task, own_rng = seeded
+        rules = task.fit(task.view.of(rows), rng=own_rng)
+        return [(task.kind, FittedMember(task.view, rule)) for rule in rules]
+
     seeded = list(zip(tasks, rng.spawn(len(tasks)), strict=True))
-    found = in_parallel(lambda task: task[0](task[1]), seeded, "Clustering", progress=progress)
-    kinds = ["fine"] * fine + ["coarse"] * coarse + ["graph"] * graph
-    return list(zip(kinds, (rule for rules in found for rule in rules), strict=True))
+    fitted = in_parallel(fit, seeded, "Clustering", progress=progress)
+    return [member for part in fitted for member in part]
+
+
+def _is_mostly_discrete(prepared: Prepared) -> bool:
+    """Whether most of the caller's columns are categories, ratings or other few-valued numbers."""
+    sample = prepared.sample
+    discrete = np.unique(sample.source_columns[sample.discrete])
+    return 2 * len(discrete) > len(np.unique(sample.source_columns))
+
+
+def _shape_tasks(views: list[View], members: int, finest: int, rng: Random) -> list[_Task]:
+    """Fine members with `finest` to twice that many clusters, some coarse ones and some cuts."""
+    coarse, graph = int(COARSE_SHARE * members), int(GRAPH_SHARE * members)
+    fine_ks = rng.integers(finest, 2 * finest + 1, size=members - coarse - graph).tolist()
+    tasks = _k_means_tasks("fine", views, fine_ks)
+    tasks += _k_means_tasks("coarse", views, _ladder(max(finest / 2, 4), 5, coarse))
+    cuts = _ladder(max(finest, 5), 10, graph)
+    for number in range(min(GRAPHS, graph)):
+        fit = partial(anchor_cuts, links=LINKS[number % len(LINKS)], ks=cuts[number::GRAPHS])
+        tasks.append(_Task("graph", views[number % len(views)], fit))
+    return tasks
+
+
+def _broad_tasks(
+    views: list[View], members: int, top: int, rng: Random, *, by_angle: bool
+) -> list[_Task]:
+    """Coarse members and cuts with up to `top` clusters.
+
+    With `by_angle`, the cuts see rows of unit length. That compares the patterns of two samples and
+    not their strengths, as a correlation would.
+    """
+    graph = int(BROAD_GRAPH_SHARE * members)
+    least = max(2 * top / BROAD_K, 2)
+    coarse_ks, cuts = (
+        rng.permutation(np.geomspace(least, top, count).round().astype(int)).tolist()
+        for count in (members - graph, graph)
+    )
+    tasks = _k_means_tasks("coarse", views, coarse_ks)
+    graphs = max(len(views), GRAPHS)
+    for number in range(min(graphs, graph)):
+        view = replace(views[number % len(views)], unit_length=by_angle)
+        tasks.append(_Task("graph", view, partial(shared_neighbour_cuts, ks=cuts[number::graphs])))
+    return tasks
+
+
+def _k_means_tasks(kind: str, views: list[View], ks: list[int]) -> list[_Task]:
+    return [
+        _Task(kind, views[number % len(views)], partial(k_means_member, k=k))
+        for number, k in enumerate(ks)
+    ]
 
 
 def _ladder(top: float, rungs: int, count: int) -> list[int]:
-    """`count` values of k, cycling through `rungs` geometric steps from 2 to `top`."""
+    """`count` values of k, cycling through `rungs` geometrically spaced ones from 2 to `top`."""
     ladder: list[int] = np.resize(np.rint(np.geomspace(2, top, rungs)), count).astype(int).tolist()
     return ladder
-
-
-def _points(rows: Rows, drawn: NDArray[np.intp], k: int, rounds: int, rng: Random) -> Points:
-    """k-means centres, without those that stand for a single row.
-
-    Such a centre is an outlier's own values, which a saved model must not hold.
-    """
-    centres, alone = k_means(rows[drawn], min(int(k), len(drawn)), rounds, rng)
-    kept = ~alone
-    if alone.any():
-        # Where rows repeat, as in a table of categories, many objects can equal a centre, which
-        # then singles nobody out.
-        nearest = Points(centres).nearest(rows)
-        same = (np.abs(rows - centres[nearest]) < 1e-4).all(axis=1)
-        kept |= np.bincount(nearest[same], minlength=len(centres)) > 5
-    return Points(centres[kept]) if kept.sum() > 1 else Points(centres, are_rows=True)
-
-
-def _centres(rows: Rows, k: int, rng: Random) -> list[Nearest]:
-    size = min(len(rows), max(FITTED_ROWS, 20 * k))
-    return [Nearest(_points(rows, rng.integers(len(rows), size=size), k, ROUNDS, rng))]
-
-
-def _graph_cuts(rows: Rows, links: int, ks: list[int], rng: Random) -> list[Nearest]:
-    """Spectral cuts of a graph in which each row joins its nearest anchors (Chen and Cai 2011)."""
-    rows = rows[rng.permutation(len(rows))[:FITTED_ROWS]]
-    count = max(min(len(rows) // ROWS_AN_ANCHOR, max(MOST_ANCHORS, 4 * max(ks))), 2)
-    anchors = _points(rows, np.arange(len(rows)), count, 3, rng)
-    nearest, further = nearest_anchors(rows, anchors.coordinates, links)
-    strengths = np.exp(-further / (further[:, -1].mean() + 1e-300))
-    graph = anchor_graph(nearest, len(anchors), strengths / strengths.sum(axis=1, keepdims=True))
-    # If the graph is disconnected, faint links that fall with distance say which parts to merge.
-    apart = squareform(pdist(anchors.coordinates, "sqeuclidean"))
-    faint = 1 / (apart + np.quantile(apart, 0.1) + 1e-30)
-    graph += FAINT * graph.sum() * faint / faint.sum()
-    degrees = graph.sum(axis=1)
-    vectors = np.linalg.eigh(graph / np.sqrt(np.outer(degrees, degrees)))[1]
-    return [Nearest(anchors, spectral_labels(vectors[:, -k:], degrees)) for k in ks]

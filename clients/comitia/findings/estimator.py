@@ -1,5 +1,6 @@
 """Consensus clustering as a scikit-learn estimator."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         method_options: The method's own options.
         generator, members, standardize: As for `make_committee`. They are parameters of their own
             so that a grid search can vary them.
+        categories: Columns to read as unordered categories, such as numeric codes.
+        batch: The column that names each row's batch. Each batch's shift is removed.
         committee: Any other options for `make_committee`, such as `{"components": 10}`.
         random_state: The seed of the committee and of the consensus.
         url: A service to send the labels to. The default is `COMITIA_URL`, and without either the
@@ -59,6 +62,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         generator: Any = None,
         members: int | None = None,
         standardize: bool | None = None,
+        categories: Sequence[str] | None = None,
+        batch: str | None = None,
         committee: CommitteeKeywords | None = None,
         random_state: int | np.random.RandomState | None = 0,
         url: str | None = None,
@@ -69,6 +74,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.generator = generator
         self.members = members
         self.standardize = standardize
+        self.categories = categories
+        self.batch = batch
         self.committee = committee
         self.random_state = random_state
         self.url = url
@@ -78,7 +85,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         Args:
             X: At least ten rows: an array, a sparse matrix, or a pandas, polars or Arrow table.
-                Every column is a feature.
+                Every column but `batch` is a feature.
             y: Ignored.
 
         Returns:
@@ -154,7 +161,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, *, reset: bool, **checks: Any) -> Any:
         """scikit-learn checks numbers, and Comitia's reader checks a table with categories."""
-        if not _has_categories(X):
+        if not (self.categories or self.batch or _has_categories(X)):
             return validate_data(
                 self,
                 X,
@@ -166,7 +173,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             )
         validate_data(self, X, skip_check_array=True, reset=reset)
         if reset:
-            return read_features(X, no_ids=True)
+            return read_features(X, no_ids=True, categories=self.categories or [], batch=self.batch)
         return self.model_.labeller.read(X, {"no_ids": True})
 
 

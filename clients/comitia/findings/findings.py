@@ -1,20 +1,28 @@
 """From a table of features to findings: are there groups, how many, and what are they?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from comitia.client.label_client import LabelClient
 from comitia.client.partitions import Partition
 from comitia.client.result import Result
 from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
-from comitia.committees.make import make_committee
+from comitia.committees.make import Recipe
 from comitia.findings import structure
 from comitia.findings.model import Model
 from comitia.findings.profiles import Profile, profiles
+from comitia.labelspace.process_settings import single_threaded
 from comitia.labelspace.shares import doubt_imputed_rows
 from comitia.labelspace.tallies import clusters_of, tally
+from comitia.preparation.default import prepare
+from comitia.preparation.prepared import PreparedSample
+from comitia.preparation.scaling import Scaling
 from comitia.protocol.answers import Asked, Assignment, Summary
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import (
@@ -28,7 +36,7 @@ from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.report.context import FromFeatures, StructureTest
 from comitia.tables.feature_table import FeatureTable
-from comitia.tables.features.read import read_features
+from comitia.tables.features.read import read_with_roles
 from comitia.tables.source import Source
 
 FEWEST_ROWS = 10
@@ -58,7 +66,7 @@ class Findings(Result):
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        return profiles(self.table, self.committee.labeller, self)
+        return profiles(self.table, self.committee, self)
 
     @cached_property
     def model(self) -> Model:
@@ -79,6 +87,8 @@ def find_groups(
     features: Source,
     *,
     table: TableChoices = None,
+    categories: Sequence[str] | None = None,
+    batch: str | ArrayLike | None = None,
     committee: CommitteeKeywords | None = None,
     test: bool = True,
     align: Partition | None = None,
@@ -86,18 +96,18 @@ def find_groups(
 ) -> Findings:
     """What `comitia.cluster` does, with `client` to combine the committee's labels."""
     asked, options = consensus_parameters(parameters), committee_keywords(committee)
-    data = read_features(features, table)
+    data = read_with_roles(features, table, categories, batch)
     if len(data) < FEWEST_ROWS:
         cause = f"Finding groups takes at least {FEWEST_ROWS} rows, and the table has {len(data)}."
         raise InvalidInput("too_few_objects", cause)
-    made = make_committee(data, **_suited_to(asked, len(data)) | options)
+    recipe = Recipe.of(_suited_to(asked, len(data)) | options)
+    made, sample = recipe.fit(data)
 
     tested = None
     if test:
-        progress = options.get("progress", True)
-        p_value = structure.p_value(
-            data.values, made.labeller.scaling, asked.seed, progress=progress
-        )
+        sample = sample or _default_sample(data, recipe)
+        progress = recipe.choices.progress
+        p_value = structure.p_value(sample.values, Scaling(False), asked.seed, progress=progress)
         tested = StructureTest(p_value, has_groups=p_value <= structure.SIGNIFICANCE_LEVEL)
     request: dict[str, Any] = asked.model_dump() | {"include": [*asked.include, "diagnostics"]}
     notices = []
@@ -113,7 +123,7 @@ def find_groups(
     result = client.consensus(made, align=align, **request)
     result.summary.warnings[:0] = notices
     result.summary.provenance.asked = Asked.of(asked)
-    objects = doubt_imputed_rows(result.objects, data.observed, result.k)
+    objects = doubt_imputed_rows(result.objects, made.wild.observed_shares(data), result.k)
     if objects is not result.objects:
         _recount(result.summary, objects)
     shown = {
@@ -133,6 +143,13 @@ def find_groups(
             tested, made.decisions, n_features=len(data.columns), committee_options=shown
         ),
     )
+
+
+def _default_sample(data: FeatureTable, recipe: Recipe) -> PreparedSample:
+    """The sample to test when a named generator made the committee, and so prepared none."""
+    with single_threaded():
+        rng = np.random.default_rng(recipe.choices.seed)
+        return prepare(data, recipe.steps, rng, several_views=False).sample
 
 
 def _suited_to(asked: ConsensusParameters, objects: int) -> CommitteeKeywords:

@@ -23,6 +23,7 @@ from comitia.labelspace.extension import regression_table, to_shares
 from comitia.labelspace.placing import LabelModel, Placing
 from comitia.labelspace.process_settings import single_threaded
 from comitia.labelspace.shares import doubt_imputed_rows
+from comitia.preparation.prepared import Wild
 from comitia.protocol.keywords import TableChoices
 from comitia.protocol.messages import Notice
 from comitia.tables.feature_table import FeatureTable
@@ -80,7 +81,7 @@ class Model:
         """
         rows, labeller = fitted_rows(found.labels), committee.labeller
         # The rows are labelled again, because a member may have labelled only its own sample.
-        coded, values = code_labels(labeller.label(table.values[rows]))
+        coded, values = code_labels(labeller.label(table, rows)[0])
         cells = find_cells(coded)
         numbers, of_row = np.unique(found.labels[rows], return_inverse=True)
         labels = csr_array((np.ones(len(rows)), (cells.of_row, of_row))).argmax(axis=1).ravel()
@@ -98,8 +99,8 @@ class Model:
             placing = replace(
                 Placing.fit(coded, labels.astype(np.int32), k, shares), numbers=numbers
             )
-            seen = rows[: max(NOVELTY_VALUES // len(table.names), 500)]
-            novelty = Novelty.fit(labeller.scaling.rescale(table.values[seen]))
+            seen = rows[: max(NOVELTY_VALUES // labeller.preparation.width(table), 500)]
+            novelty = Novelty.fit(labeller.preparation.rescale(table, seen)[0])
         voting = np.ones(coded.n_members, np.bool_)
         return cls(labeller, LabelModel(values, voting, row_hashes(coded), placing), novelty)
 
@@ -145,18 +146,20 @@ class Model:
         """
         new, labeller = self.labeller.read(X, table), self.labeller
 
-        def place(block: slice) -> tuple[Integers, NDArray[np.bool_]]:
-            scaled = labeller.scaling.rescale(new.values[block])
-            return labeller.label_scaled(scaled), self.novelty.flags(scaled)
+        def place(block: slice) -> tuple[Integers, Mask, Wild]:
+            scaled, wild = labeller.preparation.rescale(new, block)
+            return labeller.label_scaled(scaled), self.novelty.flags(scaled), wild
 
-        parts = in_parallel(place, labeller.blocks(new.values), "Placing", progress=progress)
-        codes, novel = (np.concatenate(part) for part in zip(*parts, strict=True))
-        objects = self.placer.assign(codes, memberships=memberships)
+        parts = in_parallel(place, labeller.preparation.blocks(new), "Placing", progress=progress)
+        codes, flags, wilds = zip(*parts, strict=True)
+        novel, wild = np.concatenate(flags), Wild.joined(wilds)
+        novel[wild.rows] = novel[wild.cells[:, 0]] = True
+        objects = self.placer.assign(np.concatenate(codes), memberships=memberships)
         return Assigned(
-            doubt_imputed_rows(objects, new.observed, self.k),
+            doubt_imputed_rows(objects, wild.observed_shares(new), self.k),
             new.ids,
             novel if new.unseen is None else novel | new.unseen,
-            new.notices,
+            labeller.notices(new, wild),
             index=new.index,
         )
 

@@ -5,7 +5,6 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +18,33 @@ from comitia.committees.member import FittedMember, View
 from comitia.committees.rules import Line, Nearest, Plane, Points, Rule
 from comitia.findings.novelty import Novelty
 from comitia.labelspace.placing import LabelModel
+from comitia.preparation.batches import BatchShifts
+from comitia.preparation.block import Step
+from comitia.preparation.depth_bias import DepthBias
+from comitia.preparation.imputation import Imputer
+from comitia.preparation.ordinal import OrdinalScores
+from comitia.preparation.prepared import Preparation
+from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scaling import Scaling
+from comitia.preparation.skew import Arcsinh, Log1p
+from comitia.preparation.wild import WildValues
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.feature_table import FeatureColumn
 from comitia.version import VERSION
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no steps before the scaling, and is read as a model with none."""
+STEPS: dict[str, type[Step]] = {
+    "ordinal_scores": OrdinalScores,
+    "wild_values": WildValues,
+    "row_totals": RowTotals,
+    "arcsinh": Arcsinh,
+    "log1p": Log1p,
+    "depth_bias": DepthBias,
+    "batch_shifts": BatchShifts,
+    "imputer": Imputer,
+}
+"""The steps of a preparation, by the names that a file gives them."""
 
 
 Arrays = dict[str, NDArray[Any]]
@@ -39,7 +59,11 @@ class ModelParts(NamedTuple):
 
 def write_model(model: ModelParts, path: str | os.PathLike[str]) -> None:
     labeller, arrays = model.labeller, _prefixed("placer", model.placer.arrays())
-    arrays |= _prefixed("scaling", vars(labeller.scaling))
+    preparation, step_names = labeller.preparation, {kind: name for name, kind in STEPS.items()}
+    arrays |= _prefixed("selection", {"features": preparation.features})
+    for number, step in enumerate(preparation.steps):
+        arrays |= _prefixed(f"step{number}", vars(step))
+    arrays |= _prefixed("scaling", vars(preparation.scaling))
     arrays |= _prefixed("novelty", vars(model.novelty))
     # Points that several members share are saved once, under the first of those members.
     shared: dict[int, int] = {}
@@ -60,8 +84,10 @@ def write_model(model: ModelParts, path: str | os.PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "columns": [asdict(column) for column in labeller.columns],
+        "columns": [vars(column) for column in labeller.columns],
         "id_column": labeller.id_column,
+        "batch_column": labeller.batch_column,
+        "steps": [step_names[type(step)] for step in preparation.steps],
         "members": len(labeller.members),
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -114,7 +140,11 @@ def _model(header: dict[str, Any], arrays: Arrays) -> ModelParts:
         for number in range(header["members"])
     ]
     columns = [FeatureColumn(**column) for column in header["columns"]]
-    labeller = Labeller(columns, header["id_column"], Scaling(**parts["scaling"]), members)
+    steps = [STEPS[name](**parts[f"step{at}"]) for at, name in enumerate(header.get("steps", []))]
+    preparation = Preparation(Scaling(**parts["scaling"]), steps, **parts.get("selection", {}))
+    labeller = Labeller(
+        columns, header["id_column"], preparation, members, header.get("batch_column")
+    )
     return ModelParts(
         labeller, LabelModel.from_arrays(parts["placer"]), Novelty(**parts["novelty"])
     )

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from comitia.client.result import Labelled
-from comitia.committees.fitted import Labeller
-from comitia.labelspace.arrays import dense
+from comitia.committees.fitted import FittedCommittee
+from comitia.labelspace.arrays import Floats, dense
+from comitia.preparation.scaling import feature_blocks
 from comitia.tables.feature_table import FeatureTable
 
 LISTED = 5
@@ -49,14 +50,16 @@ class Profile:
         return self.markers
 
 
-def profiles(table: FeatureTable, labeller: Labeller, found: Labelled) -> list[Profile]:
+def profiles(table: FeatureTable, committee: FittedCommittee, found: Labelled) -> list[Profile]:
+    """The profile of each cluster, in the units of `table`, on which `committee` was fitted."""
     numbers, sizes = np.unique(found.labels[found.labels >= 0], return_counts=True)
     places = np.where(found.labels >= 0, np.searchsorted(numbers, found.labels), len(numbers))
-    # Sums are taken about the first row, so that a large offset does not use up their digits.
-    origin = dense(table.values[:1]).astype(np.float64)
+    # Sums are taken about one row, so that a large offset does not use up their digits.
+    first = int(np.argmax(found.labels >= 0))
+    origin = _without_wild_cells(table, committee, slice(first, first + 1))
     sums, squares = np.zeros((len(numbers), origin.size)), np.zeros(origin.size)
-    for block in labeller.blocks(table.values):
-        rows, own = dense(table.values[block]) - origin, places[block]
+    for block in feature_blocks(table.values, stays_sparse=False):
+        rows, own = _without_wild_cells(table, committee, block) - origin, places[block]
         groups = csr_array(
             (np.ones(len(own)), (own, np.arange(len(own)))), (len(numbers) + 1, len(own))
         )
@@ -77,15 +80,27 @@ def profiles(table: FeatureTable, labeller: Labeller, found: Labelled) -> list[P
             for at in np.argsort(-np.abs(effects), kind="stable")[:LISTED]
             if abs(effects[at]) > 1e-6
         ]
-        described.append(Profile(label, size, markers, _typical(table, labeller, found, label)))
+        described.append(Profile(label, size, markers, _typical(table, committee, found, label)))
     return described
 
 
-def _typical(table: FeatureTable, labeller: Labeller, found: Labelled, label: int) -> list[str]:
+def _without_wild_cells(table: FeatureTable, committee: FittedCommittee, block: slice) -> Floats:
+    """These rows, with the column's median in each wild cell, as the reader puts it in a gap."""
+    values = dense(table.values[block]).astype(np.float64)
+    rows, features = committee.wild.cells.T
+    inside = (block.start <= rows) & (rows < block.stop)
+    for row, at in zip(rows[inside], features[inside], strict=True):
+        values[row - block.start, at] = (table.columns[table.source_columns[at]].fill or [0])[0]
+    return values
+
+
+def _typical(
+    table: FeatureTable, committee: FittedCommittee, found: Labelled, label: int
+) -> list[str]:
     """The objects nearest to the cluster's mean, among its more confident half."""
     rows = np.flatnonzero(found.labels == label)
     rows = rows[:: len(rows) * max(len(table.names), 100) // (100 * MOST_ROWS) + 1]
-    points = dense(labeller.scaling.apply(table.values[rows]))
+    points = dense(committee.labeller.preparation.apply(table, rows))
     distances = np.square(points - points.mean(axis=0)).sum(axis=1)
     sure = np.ones(len(rows)) if found.confidence is None else found.confidence[rows]
     nearest = rows[np.lexsort((distances, sure < np.median(sure)))[:LISTED]]

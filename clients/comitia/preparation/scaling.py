@@ -7,12 +7,13 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Rows
+from comitia.labelspace.arrays import Floats, Rows
 from comitia.labelspace.blocks import row_blocks
-from comitia.protocol.errors import InvalidInput
 
 BLOCK_VALUES = 2**18
 BLOCK_ROWS = (512, 2**13)
+MOST_BLOCK_VALUES = 2**20
+"""Very wide rows come in shorter blocks, so that no block is a large part of the table."""
 
 
 def feature_blocks(rows: Rows, *, stays_sparse: bool = True) -> list[slice]:
@@ -20,7 +21,14 @@ def feature_blocks(rows: Rows, *, stays_sparse: bool = True) -> list[slice]:
     count, width = rows.shape
     if scipy.sparse.issparse(rows) and stays_sparse:
         width = rows.nnz // count + 1
-    return row_blocks(count, width, block_work=BLOCK_VALUES, block_rows=BLOCK_ROWS)
+    return dense_blocks(count, width)
+
+
+def dense_blocks(count: int, width: int) -> list[slice]:
+    """Blocks of `count` rows that have `width` values each."""
+    fewest, most = BLOCK_ROWS
+    fewest = min(fewest, MOST_BLOCK_VALUES // width + 1)
+    return row_blocks(count, width, block_work=BLOCK_VALUES, block_rows=(fewest, most))
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,8 @@ class Scaling:
 
     sparse: bool
     """Sparse rows stay sparse. They are scaled but not centred, which leaves distances the same."""
-    centre: NDArray[np.float64] | None = None
-    scale: NDArray[np.float64] | None = None
+    centre: Floats | None = None
+    scale: Floats | None = None
     log: bool = False
     """Whether `log(1 + x)` is taken first."""
     axes: NDArray[np.float32] | None = None
@@ -45,11 +53,8 @@ class Scaling:
         from sklearn.preprocessing import StandardScaler
 
         scaler = StandardScaler(with_mean=not sparse)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for block in feature_blocks(rows):
-                scaler.partial_fit(rows[block].astype(np.float64))
-        if not np.isfinite(scaler.var_).all():
-            raise InvalidInput("feature_too_large", "A feature is too large to square. Rescale it.")
+        for block in feature_blocks(rows):
+            scaler.partial_fit(rows[block].astype(np.float64))
         return cls(sparse, scaler.mean_, scaler.scale_)
 
     def apply(self, rows: Rows) -> Rows:

@@ -60,6 +60,8 @@ class TableKeywords(TypedDict, total=False):
     case: Literal["fold", "keep"] | None
     decimal: Literal[".", ","] | None
     obsm: str | None
+    categories: Sequence[str]
+    batch: str | None
 
 
 TableChoices = TableOptions | TableKeywords | None
@@ -81,13 +83,20 @@ class GeneratorKeywords(TypedDict, total=False):
     grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 
-class CommitteeKeywords(GeneratorKeywords, total=False):
+class PreparationKeywords(TypedDict, total=False):
+    find_wild: bool | None
+    impute: Literal["regression", "mean"] | None
+    normalize: bool | None
+    log: bool | None
+    standardize: bool | None
+    max_features: int | None
+    components: int | None
+
+
+class CommitteeKeywords(GeneratorKeywords, PreparationKeywords, total=False):
     generator: Any
     members: int | None
     seed: int
-    standardize: bool | None
-    log: bool | None
-    components: int | None
     finest: int | None
     progress: bool
 

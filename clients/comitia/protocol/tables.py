@@ -13,7 +13,7 @@ from comitia.protocol.validation import checked
 Format = Literal["csv", "parquet", "npy", "xlsx", "json"]
 Condition = Annotated[str, Field(pattern="=")]
 
-_LISTS = {"columns", "exclude", "where", "long", "missing", "keep"}
+_LISTS = {"columns", "exclude", "where", "long", "missing", "keep", "categories"}
 # Python registers these beside the character sets, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 
@@ -73,6 +73,14 @@ class TableOptions(Strict):
         None, description="Features only: the decimal mark. Absent: found."
     )
     obsm: str | None = Field(None, description="Features only: this entry of an AnnData, not X.")
+    categories: list[str] = Field(
+        [],
+        fail_fast=True,
+        description="Features only: columns of unordered categories, even if they hold numbers.",
+    )
+    batch: str | None = Field(
+        None, description="Features only: the column of batches, whose shifts are removed."
+    )
 
     @field_validator("encoding")
     @classmethod

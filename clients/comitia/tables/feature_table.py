@@ -1,11 +1,14 @@
 """Features as the reader returns them: numbers, and what each column of them stands for."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Floats, Mask, Rows
+from comitia.labelspace.arrays import Floats, Mask, Positions, Rows
 from comitia.protocol.messages import Notice
 
 
@@ -18,6 +21,8 @@ class FeatureColumn:
     """The categories in lower case, since `Male` and `male` are one category."""
     fill: list[float] | None = None
     """What is imputed in a gap: the median, or each category's share."""
+    unordered: bool = False
+    """Whether the caller named it as categories, so that its words are never scored in order."""
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +42,16 @@ class KnownFeatures:
     """The code with which rows are refused if they lack these columns."""
     fills: str = "the column's median, or its categories' shares,"
     """What messages call the values that are imputed."""
+    batch_column: str | None = None
+    """The column that named the batches. Further rows need not have it."""
+
+
+class Batches(NamedTuple):
+    """The batch in which each row was measured."""
+
+    column: str
+    labels: NDArray[np.str_]
+    """One name for each row, spelled as a category is. A row without a batch has a blank."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +78,24 @@ class FeatureTable:
     """Each row's share of columns that had a value, or None if the table had no gaps."""
     index: Any = None
     """The pandas index of the rows, if they came from pandas."""
+    gaps: Mask | None = None
+    """Which of `values` were imputed by the reader, or None if the table had no gaps."""
+    batches: Batches | None = None
 
-    @property
+    @cached_property
     def columns(self) -> list[FeatureColumn]:
         return self.read_as or [FeatureColumn(name) for name in self.names]
+
+    @cached_property
+    def source_columns(self) -> Positions:
+        """For each column of the matrix, the position in `columns` of its source."""
+        widths = [len(column.names) for column in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def is_number(self) -> Mask:
+        """Which columns of the matrix are numbers, and not indicators of categories."""
+        return np.array([not column.categories for column in self.columns])[self.source_columns]
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.tables.grid import listed, quoted
 from comitia.tables.text import names_ids
 
-_TAKE_PATTERNS = ("columns", "exclude")
+_TAKE_PATTERNS = ("columns", "exclude", "categories")
 
 
 def terms(names: list[str], given: list[str]) -> list[str]:

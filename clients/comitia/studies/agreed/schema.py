@@ -80,7 +80,8 @@ class Schema(BaseModel):
         the committee's digest.
         """
         # This module loads scikit-learn, which reading an invitation does not need.
-        from comitia.preparation.decisions import CATEGORY, spreads_differ
+        from comitia.preparation.decisions import spreads_differ
+        from comitia.preparation.scales import CATEGORY
 
         spreads = [feature.spread for feature in self.features if feature.spread]
         typical = math.sqrt(math.fsum(each * each for each in spreads) / max(len(spreads), 1))

@@ -56,7 +56,8 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
         >>> alcohol.name, alcohol.centre, alcohol.spread
         ('alcohol', 13.0, 0.81)
     """
-    from comitia.preparation.decisions import CATEGORY, decide
+    from comitia.preparation.decisions import decide
+    from comitia.preparation.scales import CATEGORY
 
     data = read_features(features, table)
     count, width = data.values.shape

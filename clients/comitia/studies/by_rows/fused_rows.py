@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from comitia.committees.names import kind_of
-from comitia.labelspace.arrays import Integers, Positions
+from comitia.labelspace.arrays import Floats, Integers, Positions
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.labelspace.process_settings import single_threaded
 from comitia.protocol.errors import InvalidInput
@@ -103,10 +103,20 @@ def _make_committee(own: FeatureTable, reference: FeatureTable | None, offer: Of
             options = {"finest": finest(max(count, len(reference)), 1), **options}
     if reference is None or labelled:
         return make_committee(own, **options)
-    rows = [own.values, checked_columns(reference, own, offer.table.keep)]
-    both = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
-    fitted = make_committee(replace(own, values=both, ids=None, index=None), **options)
+    both = _with_rows(own, checked_columns(reference, own, offer.table.keep))
+    fitted = make_committee(both, **options)
     return replace(fitted, codes=fitted.codes[:count], ids=own.ids, index=own.index)
+
+
+def _with_rows(own: FeatureTable, public: Floats) -> FeatureTable:
+    """The owner's table followed by the reference rows, which have no gaps and no batch."""
+    rows, added = [own.values, public], (0, len(public))
+    values = sparse.vstack(rows, "csr") if sparse.issparse(own.values) else np.vstack(rows)
+    gaps = None if own.gaps is None else np.pad(own.gaps, [added, (0, 0)])
+    batches = own.batches
+    if batches is not None:
+        batches = batches._replace(labels=np.append(batches.labels, [""] * len(public)))
+    return replace(own, values=values, gaps=gaps, batches=batches, ids=None, index=None)
 
 
 def fuse_and_audit(

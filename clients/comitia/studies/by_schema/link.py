@@ -62,6 +62,11 @@ class BySchema:
         return self.draft(offer).disclosure
 
     def read(self, offer: Offer) -> FeatureTable:
+        if offer.table.batch is not None:
+            cause = (
+                "The owners of this study share one preparation, which removes no batch's shift."
+            )
+            raise InvalidInput("bad_options", cause, option="batch")
         if self.reference is None:
             assert offer.features is not None
             return read_checked(offer.features, self.schema, offer.table)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.keywords import CommitteeKeywords
+from comitia.protocol.keywords import CommitteeKeywords, PreparationKeywords
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.feature_table import FeatureTable
@@ -18,7 +18,7 @@ from comitia.tables.features.read import read_features
 from comitia.tables.source import Source
 
 HASHED_VALUES = 2**20
-_PREPARATION = ("standardize", "log", "components")
+_PREPARATION = PreparationKeywords.__annotations__.keys()
 
 
 class Origin(BaseModel):

@@ -42,17 +42,15 @@ class Description:
     @cached_property
     def profiles(self) -> list[Profile]:
         named = replace(self.table, ids=self.found.id_array)
-        return profiles(named, self.committee.labeller, self.found)
+        return profiles(named, self.committee, self.found)
 
     @cached_property
     def model(self) -> Model:
-        points = self.committee.labeller.scaling.apply
         rows = fitted_rows(self.found.labels)
         assert self.found.confidence is not None
         confidence = self.found.confidence.copy()
-        confidence[rows] = _foreseeable(
-            points(self.table.values[rows]), self.found.labels[rows], confidence[rows]
-        )
+        points = self.committee.labeller.preparation.apply(self.table, rows)
+        confidence[rows] = _foreseeable(points, self.found.labels[rows], confidence[rows])
         objects = replace(self.found.objects, confidence=confidence)
         return Model.fit(self.table, self.committee, Labelled(objects, None))
 

@@ -9,6 +9,7 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.arrangement.ids import checked_ids
 from comitia.tables.arrangement.selection import filtered
 from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features.batches import batches_in
 from comitia.tables.formats.annotated import AnnotatedMatrix
 from comitia.tables.formats.memory import pandas_to_grid, to_column
 from comitia.tables.grid import Grid
@@ -16,9 +17,11 @@ from comitia.tables.label_table import positions
 from comitia.tables.names import chosen, find
 from comitia.tables.shape import check_not_empty
 
+NO_SPARSE_CATEGORIES = "A sparse matrix cannot have categories. Give it one indicator for each."
+
 
 def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | FeatureTable:
-    """`where` and `id_column` name columns of `obs`; `columns` and `exclude` name features."""
+    """`where`, `batch` and `id_column` name columns of `obs`. Other options name features."""
     matrix, obs, var = data
     if options.transpose:
         cause = "Turn an AnnData with its own `.T`, which turns its names too."
@@ -34,11 +37,17 @@ def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | F
 
     # A matrix with gaps or text becomes a grid, and is then read like any other table.
     as_it_is = values.dtype.kind in "biuf" and np.isfinite(values.sum()) and not options.missing
-    if not as_it_is:
+    if not as_it_is or options.categories:
+        if sparse and options.categories:
+            raise InvalidInput("bad_options", NO_SPARSE_CATEGORIES, option="categories")
         if sparse:
             cause = "A sparse matrix can have no gaps: no NaN, infinity or `missing`. Replace them."
             raise InvalidInput("feature_gap", cause)
-        asked = {options.id_column, *(condition.partition("=")[0] for condition in options.where)}
+        asked = {
+            options.id_column,
+            options.batch,
+            *(condition.partition("=")[0] for condition in options.where),
+        }
         about = about.with_columns([p for p, n in enumerate(about.names) if not p or n in asked])
         columns = [*about.columns, *map(to_column, values.T, names)]
         return replace(about, names=[*about.names, *names], columns=columns)
@@ -53,8 +62,11 @@ def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | F
     if values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
     index = about.index if about.rows is None else about.index.take(about.rows)
+    batches = None if options.batch is None else batches_in(about, options.batch)
     if options.no_ids:
-        return FeatureTable(values, names, index=index)
+        return FeatureTable(values, names, index=index, batches=batches)
     at = 0 if options.id_column is None else find(about.names, [options.id_column], "id_column")[0]
     ids = checked_ids(about.with_columns([at]), options.keep)
-    return FeatureTable(values, names, ids=ids, id_column=about.names[at], index=index)
+    return FeatureTable(
+        values, names, ids=ids, id_column=about.names[at], index=index, batches=batches
+    )

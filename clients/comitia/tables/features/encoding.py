@@ -13,6 +13,7 @@ from comitia.tables.feature_table import FeatureColumn
 from comitia.tables.features.numbers import parse_numbers
 from comitia.tables.grid import Column, Grid, as_text, encoded, leave_out, quoted, strings
 from comitia.tables.layout.decimal_mark import find_decimal_mark
+from comitia.tables.names import find
 from comitia.tables.text import NO_VALUE, canonical, folded
 
 MOST_CATEGORIES = 100
@@ -25,14 +26,17 @@ def encode_grid(
 ) -> tuple[Floats, list[FeatureColumn], NDArray[np.bool_]]:
     """The matrix with NaN in the gaps, its columns, and the rows with an unknown category."""
     gaps = pa.array([*NO_VALUE, *(str(code) for code in options.missing or [])])
+    unordered = set() if known else set(find(grid.names, options.categories, "categories"))
     columns, texts, numeric = [], {}, {}
     for at, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True)):
         typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        if not typed or (known and known[at].categories):
+        if not typed or at in unordered or (known and known[at].categories):
             text = as_text(column)
             texts[at] = pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
         if known is not None:
             columns.append(known[at])
+        elif at in unordered:
+            columns.append(FeatureColumn(name, _categories(texts[at], name), unordered=True))
         elif typed or not _holds_categories(column, texts[at]):
             columns.append(FeatureColumn(name))
         else:

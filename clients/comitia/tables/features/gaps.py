@@ -26,6 +26,7 @@ def fill_gaps(
 
     A number gets its column's median, and a category gets the shares of all categories. For further
     rows of `known` features, the stored values are used. `grid` gives the row numbers for messages.
+    The table records where the gaps were, so that the default preparation can fill them better.
     """
     owners = np.repeat(np.arange(len(columns)), [len(column.names) for column in columns])
     is_number = np.array([not column.categories for column in columns])[owners]
@@ -40,6 +41,7 @@ def fill_gaps(
         fills = np.where(is_number, np.median(sample, axis=0), sample.mean(axis=0))
 
     with_gaps = np.flatnonzero(~np.isfinite(values.sum(axis=0)))
+    all_gaps = np.isnan(values) if len(with_gaps) else None
     values = values.copy() if len(with_gaps) else values
     lacking, empty_columns = np.zeros(len(values), np.float32), 0.0
     for at in with_gaps:
@@ -66,7 +68,7 @@ def fill_gaps(
     filled = listed([columns[owner].name for owner in np.unique(owners[with_gaps])])
     cause = f"Gaps were filled with {(known or KnownFeatures).fills} in {filled}."
     observed = 1 - lacking / np.float32(max(len(columns) - empty_columns, 1))
-    return replace(table, notices=[Notice.of("imputed", cause)], observed=observed)
+    return replace(table, notices=[Notice.of("imputed", cause)], observed=observed, gaps=all_gaps)
 
 
 def _check_finite(column: Floats, name: str, grid: Grid | None) -> None:

@@ -50,10 +50,13 @@ def with_known_columns(table: FeatureTable, known: KnownFeatures) -> FeatureTabl
     indicators = {name for column in known.columns if column.categories for name in column.names}
     lacked = indicators - set(table.names)
     standing_in = [table.names[0] if name in lacked else name for name in names]
-    values = table.values[:, _positions(table.names, standing_in, known)]
+    order = _positions(table.names, standing_in, known)
+    values, gaps = table.values[:, order], None if table.gaps is None else table.gaps[:, order]
+    if lacked and gaps is not None:
+        gaps[:, [name in lacked for name in names]] = False
     if lacked:
         values[:, [name in lacked for name in names]] = 0
-    return replace(table, values=values, names=names, read_as=known.columns)
+    return replace(table, values=values, names=names, read_as=known.columns, gaps=gaps)
 
 
 def check_count(found: int, expected: int, known: KnownFeatures) -> None:

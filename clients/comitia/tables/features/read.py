@@ -1,27 +1,36 @@
 """A table of features as a matrix of numbers: categories become indicators, and gaps are filled."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import TableChoices, TableKeywords
 from comitia.protocol.tables import TableOptions, table_options
+from comitia.tables.arrangement.selection import Selection
 from comitia.tables.arrangement.steps import arrange, as_grid, load
 from comitia.tables.faults import refuse
-from comitia.tables.feature_table import FeatureColumn, FeatureTable, KnownFeatures
-from comitia.tables.features.annotated import annotated_features
+from comitia.tables.feature_table import Batches, FeatureColumn, FeatureTable, KnownFeatures
+from comitia.tables.features.annotated import NO_SPARSE_CATEGORIES, annotated_features
+from comitia.tables.features.batches import split_off_batches, with_batches
 from comitia.tables.features.encoding import encode_grid
 from comitia.tables.features.gaps import fill_gaps
 from comitia.tables.features.matching import check_count, select_known, with_known_columns
-from comitia.tables.formats.annotated import anndata_matrix, is_anndata, read_h5ad_matrix
+from comitia.tables.formats.annotated import (
+    AnnotatedMatrix,
+    anndata_matrix,
+    is_anndata,
+    read_h5ad_matrix,
+)
 from comitia.tables.formats.opening import contents, is_hdf5
 from comitia.tables.grid import Grid
 from comitia.tables.label_table import positions
+from comitia.tables.names import find
 from comitia.tables.shape import check_not_empty
 from comitia.tables.source import FEATURES, Source
 
@@ -50,6 +59,22 @@ def read_features(
     return _read(source, table_options(table, **options), None)
 
 
+def read_with_roles(
+    source: Source,
+    table: TableChoices,
+    categories: Sequence[str] | None,
+    batch: str | ArrayLike | None,
+) -> FeatureTable:
+    """`read_features`, where `batch` may also be one label for each row."""
+    options = table_options(table)
+    if categories is not None:
+        options = table_options(options, categories=categories)
+    if isinstance(batch, str):
+        return read_features(source, options, batch=batch)
+    data = read_features(source, options)
+    return data if batch is None else with_batches(data, batch)
+
+
 def read_new_features(source: Source, known: KnownFeatures, options: TableOptions) -> FeatureTable:
     """Further rows of features that a model or a schema knows.
 
@@ -62,21 +87,15 @@ def read_new_features(source: Source, known: KnownFeatures, options: TableOption
 # Whatever is not finite is refused by name, so NumPy need not warn of it.
 @np.errstate(invalid="ignore", over="ignore")
 def _read(source: Source, options: TableOptions, known: KnownFeatures | None) -> FeatureTable:
-    table = _load(source, options)
+    table = _load(source, options, known)
     if isinstance(table, FeatureTable):
         return table if known is None else with_known_columns(table, known)
     if not isinstance(table, Grid):
         check_not_empty(*table.shape)
-        has_categories = known is not None and any(column.categories for column in known.columns)
-        if table.dtype.kind in "biuf" and not (options.selects or options.long or has_categories):
+        if table.dtype.kind in "biuf" and not _needs_grid(table.shape[1], options, known):
             return _numeric_matrix(table, options, known)
 
-    grid = as_grid(table, options, FEATURES)
-    if known is None:
-        selection, _ = arrange(grid, options, FEATURES)
-    else:
-        selection = select_known(grid, options, known)
-    refuse(list(selection.faults.values()))
+    selection, batches = _select(as_grid(table, options, FEATURES), options, known)
     values, columns, unseen = encode_grid(selection.grid, options, known.columns if known else None)
     filled = fill_gaps(values, columns, options, known, selection.grid)
     return replace(
@@ -86,22 +105,83 @@ def _read(source: Source, options: TableOptions, known: KnownFeatures | None) ->
         id_column=selection.id_column,
         unseen=unseen,
         index=selection.index,
+        batches=batches,
     )
 
 
-def _load(source: Any, options: TableOptions) -> FeatureTable | Grid | NDArray[Any]:
+def _needs_grid(width: int, options: TableOptions, known: KnownFeatures | None) -> bool:
+    """Whether some columns of a numeric matrix are not simply features that hold numbers."""
+    if options.selects or options.long or options.categories or options.batch:
+        return True
+    if known is None:
+        return False
+    has_batches = known.batch_column is not None and width > len(known.columns)
+    return has_batches or any(column.categories for column in known.columns)
+
+
+def _select(
+    grid: Grid, options: TableOptions, known: KnownFeatures | None
+) -> tuple[Selection, Batches | None]:
+    """The rows and columns of features, and the batches of those rows if a column names them."""
+    batch = _batch_column(grid.names, options, known)
+    if batch is not None:
+        # The batches are selected like a feature, so that they lose the same rows.
+        batch = grid.names[find(grid.names, [batch], "batch")[0]]
+        columns = [*options.columns, batch] if options.columns else []
+        options = options.model_copy(update={"columns": columns, "keep": [*options.keep, batch]})
+        known = known and replace(known, columns=[*known.columns, FeatureColumn(batch)])
+    if known is None:
+        selection, _ = arrange(grid, options, FEATURES)
+    else:
+        selection = select_known(grid, options, known)
+    refuse(list(selection.faults.values()))
+    if batch is None:
+        return selection, None
+    features, batches = split_off_batches(selection.grid, batch)
+    return replace(selection, grid=features), batches
+
+
+def _batch_column(
+    names: list[str], options: TableOptions, known: KnownFeatures | None
+) -> str | None:
+    """The column that the caller names, or else the known one if these columns include it."""
+    if options.batch is None and known is not None and known.batch_column in names:
+        return known.batch_column
+    return options.batch
+
+
+def _load(
+    source: Any, options: TableOptions, known: KnownFeatures | None
+) -> FeatureTable | Grid | NDArray[Any]:
     """Sparse matrices and AnnData stay matrices here, since a grid would make them dense."""
     if isinstance(source, FeatureTable):
+        _check_read_with(source, options)
         return source
     if hasattr(source, "tocsr"):
         return _sparse(source, options)
     if is_anndata(source):
-        return annotated_features(anndata_matrix(source, options.obsm), options)
+        return _annotated(anndata_matrix(source, options.obsm), options, known)
     if isinstance(source, str | os.PathLike | bytes | memoryview):
         source = contents(source)
         if is_hdf5(source):
-            return annotated_features(read_h5ad_matrix(pa.py_buffer(source), options.obsm), options)
+            return _annotated(read_h5ad_matrix(pa.py_buffer(source), options.obsm), options, known)
     return load(source, options, FEATURES)
+
+
+def _annotated(
+    data: AnnotatedMatrix, options: TableOptions, known: KnownFeatures | None
+) -> FeatureTable | Grid:
+    batch = _batch_column(list(map(str, data.obs.columns)), options, known)
+    return annotated_features(data, options.model_copy(update={"batch": batch}))
+
+
+def _check_read_with(table: FeatureTable, options: TableOptions) -> None:
+    """Refuse options that would otherwise be ignored, since the table has been read already."""
+    lacks_categories = options.categories and not any(each.unordered for each in table.columns)
+    if lacks_categories or (options.batch and table.batches is None):
+        option = "categories" if lacks_categories else "batch"
+        cause = f"This table has been read already. Give `{option}` to `read_features`."
+        raise InvalidInput("bad_options", cause, option=option)
 
 
 def _numeric_matrix(
@@ -119,6 +199,11 @@ def _numeric_matrix(
 def _sparse(matrix: Any, options: TableOptions) -> FeatureTable:
     if options.selects or options.missing:
         raise InvalidInput("bad_options", "Choose the rows and columns of a sparse matrix first.")
+    if options.categories:
+        raise InvalidInput("bad_options", NO_SPARSE_CATEGORIES, option="categories")
+    if options.batch:
+        cause = "A sparse matrix has no column of batches. Give `batch` one label for each row."
+        raise InvalidInput("bad_options", cause, option="batch")
     values = (matrix.T if options.transpose else matrix).tocsr()
     check_not_empty(*values.shape)
     if not np.isfinite(values.data).all():
