@@ -1,113 +1,106 @@
 """The test of whether a table has groups at all, against simulated tables that have none.
 
 Stability cannot answer that question, because members cut one long cloud in the same places every
-time. The null tables are uniform, with the table's principal variances, since the uniform is the
-unimodal distribution that looks most like having groups. Two statistics are computed on the table
-and on each null table:
-
-- The depth of the deepest valley in density finds compact groups. Skew cannot imitate a valley.
-- The smallest Laplacian eigenvalues of a neighbour graph find curved and thin groups. Long tails
-  would imitate those, so each feature is first made symmetric.
+time.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils.extmath import randomized_svd
 
 from comitia.committees.progress import in_parallel
-from comitia.findings.valleys import deepest_valley
-from comitia.labelspace.arrays import Floats, Rows, dense
+from comitia.findings.bottlenecks import bottlenecks
+from comitia.findings.dithering import dithered
+from comitia.findings.null_cloud import NullCloud
+from comitia.findings.replicates import independent_rows, one_of_each_replicate, replicates_notice
+from comitia.findings.valleys import FEWEST_POINTS, valley_depths
+from comitia.labelspace.arrays import Floats
 from comitia.labelspace.process_settings import single_threaded
-from comitia.labelspace.spectral import anchor_graph, nearest_anchors
-from comitia.preparation.scaling import Scaling
+from comitia.preparation.components import principal_axes
+from comitia.preparation.imputation import Imputer
+from comitia.preparation.prepared import PreparedSample
+from comitia.protocol.messages import Notice
 
 SIGNIFICANCE_LEVEL = 0.05
 """A table has groups if its p-value is at most this."""
-CLOUDS = 99
-MOST_ROWS, MOST_FEATURES, DIMENSIONS = 3_000, 2_000, 10
-CENTRES = (2, 3, 6, 12)
-ANCHORS, LINKS, EIGENVALUES = 100, 5, 7
+NULL_TABLES = 99
+MOST_ROWS, COMPONENTS, ANCHORS = 3_000, 10, 100
+"""These three bound the time and the memory, whatever the size of the table."""
+LEAST_DEVIATION = 0.01
+"""Added to each standard deviation, so that a measure that hardly varies cannot dominate."""
 
 
-def p_value(rows: Rows, scaling: Scaling, seed: int, *, progress: bool) -> float:
-    """The Monte Carlo p-value: the share of tables, with this one, that look as grouped."""
-    rng = np.random.default_rng([seed, 1])
-    with single_threaded():
-        sample = _sample(rows, scaling, rng)
-        views = _components(sample), _components(_symmetric(sample))
-    spreads = [view.std(axis=0) for view in views]
+class Evidence(NamedTuple):
+    """The outcome of the structure test."""
 
-    def measure(task: tuple[int, Generator]) -> Floats:
-        number, rng = task
-        plain, symmetric = views
-        if number:
-            cloud = _cloud(len(plain), plain.shape[1], rng)
-            plain, symmetric = cloud * spreads[0], cloud * spreads[1]
-        return np.append(_valley(plain, rng), _looseness(symmetric))
-
-    tasks = list(enumerate(rng.spawn(CLOUDS + 1)))
-    found = np.array(in_parallel(measure, tasks, "Testing for structure", progress=progress))
-    z = (found - found[1:].mean(axis=0)) / (found[1:].std(axis=0) + 0.02)
-    valley, graph = z[:, 0], z[:, 1:].max(axis=1)
-    scores = np.maximum(1.5 * valley, (valley + graph) / 1.5)
-    return float(np.mean(scores >= scores[0]))
+    p_value: float
+    notices: list[Notice]
 
 
-def _sample(rows: Rows, scaling: Scaling, rng: Generator) -> Floats:
-    """Rows as the committee sees them, in random order, each spread over the step of its scale.
+def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evidence:
+    """Test the null hypothesis that the rows come from one cloud, which may be long or bent.
 
-    Whole numbers and categories leave gaps between their values, which are not groups.
+    The table is first given the form that null tables have: each object appears once
+    (`replicates`), and gaps and ties are replaced by random draws (`dithering`). A `NullCloud` is
+    fitted to the leading principal components, and 99 null tables are drawn from the cloud.
+
+    Two kinds of measure are taken on all 100 tables, each at several scales: the depths of valleys
+    in density (`valleys`) and the bottlenecks of a neighbour graph (`bottlenecks`). With `z_j` the
+    z-score of measure j among the 100 tables, the statistic is
+
+        T = (the greatest z_j) + (the mean z_j of the valleys).
+
+    The first term finds groups at whichever scale they show. The second term is negative for a
+    cloud with a dense centre, whose thin tails could otherwise pass for bottlenecks. The p-value is
+    the share of the 100 tables whose T is at least the table's own, as in any Monte Carlo test
+    (Hope 1968). The maximum over standardised measures follows Westfall and Young (1993); adding
+    the mean is Comitia's own choice.
     """
-    drawn = rng.permutation(rows.shape[0])[:MOST_ROWS]
-    widest = np.argsort(-dense(scaling.rescale(rows[drawn[:300]])).std(axis=0))[:MOST_FEATURES]
-    parts = np.array_split(drawn, len(drawn) // 300 + 1)
-    sample = np.vstack([dense(scaling.rescale(rows[part]))[:, widest] for part in parts])
-    gaps = np.sort(np.diff(np.sort(sample, axis=0), axis=0), axis=0)
-    # The median gap between distinct values; of two, the wider, as a filled gap adds a small one.
-    ranks = len(gaps) - np.maximum(np.count_nonzero(gaps, axis=0) + 1, 2) // 2
-    steps = np.take_along_axis(gaps, ranks[None], axis=0)[0]
-    return np.asarray(sample + steps * (rng.random(sample.shape, np.float32) - 0.5), np.float32)
+    rng = np.random.default_rng([seed, 1])
+    notices = []
+    with single_threaded():
+        sample = sample.take(slice(MOST_ROWS))
+        sample = sample.take(independent_rows(sample.values, rng))
+        if len(sample.values) < 2 * FEWEST_POINTS or not sample.values.any():
+            return Evidence(1.0, [])
+        points = _components(dithered(sample, rng))
+        cloud = NullCloud.fit(points)
+        kept = one_of_each_replicate(points, cloud.draw(len(points), rng))
+        if kept is not None:
+            notices.append(replicates_notice(len(points), len(kept)))
+            points = _components(points[kept])
+            cloud = NullCloud.fit(points)
+
+    def measure(generator: Generator | None) -> tuple[Floats, Floats]:
+        table = points if generator is None else cloud.draw(len(points), generator)
+        return valley_depths(table, ANCHORS), bottlenecks(table, ANCHORS)
+
+    tasks = [None, *rng.spawn(NULL_TABLES)]
+    measures = in_parallel(measure, tasks, "Testing for structure", progress=progress)
+    valleys, graphs = (_z_scores(np.array(kind)) for kind in zip(*measures, strict=True))
+    statistics = np.hstack([valleys, graphs]).max(axis=1) + valleys.mean(axis=1)
+    return Evidence(float(np.mean(statistics >= statistics[0])), notices)
 
 
-def _symmetric(sample: Floats) -> Floats:
-    """Each skewed feature under the shifted logarithm that evens its deciles, and no long tails."""
-    low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0).astype(np.float32)
-    below, above = middle - low + 1e-12, high - middle + 1e-12
-    sign, short = np.where(above < below, np.float32(-1), np.float32(1)), np.minimum(below, above)
-    bend = np.maximum(1 - short / np.maximum(below, above), 1e-3)
-    logs = np.log1p(
-        np.maximum(sign * (sample - middle) * (bend / short), -1 + (1 - bend) / 4 + 1e-6)
-    )
-    evened = np.where(bend > 1 / 3, sign * logs * (short / bend), sample - middle)
-    low, high = np.quantile(evened, [0.1, 0.9], axis=0)
-    return np.asarray(evened.clip(1.5 * low - high / 2, 1.5 * high - low / 2), np.float32)
+def _components(values: Floats) -> Floats:
+    """The leading principal components, in units of the first one's standard deviation."""
+    centred = values - values.mean(axis=0)
+    # With fewer than three rows for each dimension, all distances would be nearly equal.
+    count = min(COMPONENTS, len(values) // 3, values.shape[1])
+    points = centred @ principal_axes(centred, count)
+    return np.asarray(points / points[:, 0].std(), np.float32)
 
 
-def _components(sample: Floats) -> Floats:
-    count = min(DIMENSIONS, len(sample) // 3, sample.shape[1])
-    left, values, _ = randomized_svd(sample - sample.mean(axis=0), count, n_iter=4, random_state=0)
-    return np.asarray(left * (values * len(sample) ** 0.5 / max(values[0], 1e-30)), np.float32)
+def _z_scores(measures: Floats) -> Floats:
+    return np.asarray((measures - measures.mean(axis=0)) / (measures.std(axis=0) + LEAST_DEVIATION))
 
 
-def _cloud(count: int, width: int, rng: Generator) -> Floats:
-    """Uniform, with exactly the unit covariance: the table's components have theirs exactly too."""
-    cloud = rng.random((count, width))
-    cloud -= cloud.mean(axis=0)
-    whitening = np.linalg.inv(np.linalg.cholesky(cloud.T @ cloud / count)).T
-    return np.asarray(cloud @ whitening, np.float32)
-
-
-def _valley(points: Floats, rng: Generator) -> float:
-    draws, ks = rng.random(max(CENTRES)), [k for k in CENTRES if k <= max(len(points) / 8, 2)]
-    widths = {min(2, points.shape[1]), points.shape[1]}
-    return max(deepest_valley(points[:, :width], k, draws) for width in widths for k in ks)
-
-
-def _looseness(points: Floats) -> Floats:
-    """Minus the logarithms of the smallest non-trivial Laplacian eigenvalues of an anchor graph."""
-    anchors = points[:ANCHORS]
-    count, links = len(anchors), min(LINKS, len(anchors) // 2)
-    graph = anchor_graph(nearest_anchors(points, anchors, links)[0], count)
-    scale = np.maximum(graph.sum(axis=1), 1) ** -0.5
-    costs = 1 - np.linalg.eigvalsh(graph * np.outer(scale, scale))[::-1]
-    return np.asarray(-np.log(costs[1 : 1 + EIGENVALUES] + 2e-4))
+def p_value(rows: Floats, _scaling: object, seed: int, *, progress: bool) -> float:
+    """The test on complete, prepared rows, for callers that have no `PreparedSample` yet."""
+    count, width = rows.shape
+    gaps, discrete = np.zeros((count, width), np.bool_), np.zeros(width, np.bool_)
+    imputer = Imputer.fit(rows, 0)
+    values = rows.astype(np.float32)
+    sample = PreparedSample(values, gaps, discrete, np.arange(width), np.arange(count), imputer)
+    return look_for_groups(sample, seed, progress=progress).p_value

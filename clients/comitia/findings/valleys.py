@@ -1,96 +1,110 @@
-"""How deep the deepest valley is that cuts a cloud of points in two."""
+"""The valleys in density between the parts of a cloud of points."""
 
 import numpy as np
+from scipy.cluster.hierarchy import ward
+from scipy.spatial.distance import pdist
 
-from comitia.labelspace.arrays import Floats
+from comitia.labelspace.arrays import Floats, Positions
 from comitia.labelspace.compiled import kernel
+from comitia.labelspace.lloyd import nearest_centres
 
-ROUNDS = 6
-TUBE = 1.5
-"""The squared radius of a tube, in mean squared distances from a point to its centre."""
+CENTRES = (2, 3, 4, 6, 8, 12)
+POINTS_PER_CENTRE = 5
+"""A number of centres is tried only if the table has this many points for each."""
+WINDOW = 0.3
+"""The half-width of a counting window, as a share of the distance between two centres."""
+FEWEST_POINTS = 3
+"""A centre with fewer points than this shows no valley, so no path may step on it."""
 
 
-def deepest_valley(points: Floats, k: int, draws: Floats) -> float:
-    """The depth that must be crossed to walk between any two of k centres, found by k-means.
+def valley_depths(points: Floats, anchor_count: int) -> Floats:
+    """The deepest valley for each number of `CENTRES`, in all components and in the first two.
 
-    Between two centres lies a tube, with a stretch at each end and one in the middle. With `a`
-    points at the emptier end and `m` in the middle, the valley is `(a - m) / sqrt(a + m)` deep. One
-    hill of any shape, skew or tail has paths with no valley, so the greatest depth on the minimum
-    spanning tree stays small. `draws` are k uniform numbers. O(n k d + n k^2).
+    The points must be principal components, in random order. Ward's method groups the first
+    `anchor_count` points, and every other point joins the group of its nearest anchor. The groups'
+    means are the centres, and `deepest_valley` defines the depth.
     """
-    distances, centres = (
-        np.empty((k, len(points)), np.float32),
-        np.empty((k, points.shape[1]), "f4"),
-    )
-    _k_means(np.ascontiguousarray(points.T, np.float32), draws, centres, distances)
-    return float(_bottleneck(centres, distances))
-
-
-@kernel("f32:2 f64:1 f32:2! f32:2!")
-def _k_means(columns: Floats, draws: Floats, centres: Floats, distances: Floats) -> None:
-    """Seeded as k-means++. In hundreds of tiny runs, a library's set-up would dominate."""
-    (width, n), k = columns.shape, len(centres)
-    nearest, labels = np.full(n, np.inf, np.float32), np.zeros(n, np.int32)
-
-    def measure(c: int) -> None:
-        row = distances[c]
-        row[:] = 0
-        for j in range(width):
-            column, centre = columns[j], centres[c, j]
-            for i in range(n):
-                row[i] += (column[i] - centre) * (column[i] - centre)
-        for i in range(n):
-            labels[i] = c if row[i] < nearest[i] else labels[i]
-            nearest[i] = min(nearest[i], row[i])
-
-    for c in range(k):
-        mass = np.cumsum(nearest if c else np.ones(n, np.float32))
-        centres[c] = columns[:, min(np.searchsorted(mass, draws[c] * mass[-1]), n - 1)]
-        measure(c)
-    for _ in range(ROUNDS):
-        sums, counts = np.zeros((width, k)), np.zeros(k)
-        for i in range(n):
-            counts[labels[i]] += 1
-            for j in range(width):
-                sums[j, labels[i]] += columns[j, i]
-        nearest[:] = np.inf
-        for c in range(k):
-            for j in range(width):
-                centres[c, j] = sums[j, c] / counts[c] if counts[c] else centres[c, j]
-            measure(c)
+    counts = np.array([k for k in CENTRES if k <= max(len(points) / POINTS_PER_CENTRE, 2)])
+    # The later components may be noise, which would hide groups that the first two show clearly.
+    views = [points, points[:, :2]] if points.shape[1] > 2 else [points]
+    depths = np.empty((len(views), len(counts)))
+    for view, view_depths in zip(views, depths, strict=True):
+        anchors = view[:anchor_count]
+        cells = nearest_centres(view, anchors)
+        merges = ward(pdist(anchors))[:, :2].astype(np.intp)
+        columns = np.ascontiguousarray(view.T, np.float32)
+        _depths_along_tree(columns, cells, merges, counts, view_depths)
+    return depths.ravel()
 
 
 @kernel("f32:2 f32:2")
-def _bottleneck(centres: Floats, distances: Floats) -> float:
-    k, n = distances.shape
-    spreads, counts = np.zeros(k), np.full(k, 1e-9)
+def deepest_valley(columns: Floats, centres: Floats) -> float:
+    """The depth to be crossed on a walk between any two centres. `columns` is features x points.
+
+    The points nearest to either of two centres are projected on the line between the two, and are
+    counted in Epanechnikov windows at each centre and midway. With `a` points at the emptier centre
+    and `m` midway, the valley is `(a - m) / sqrt(a + m + 1)` deep, which is about a z-score for two
+    Poisson counts. One hill of any skew or tail has paths with no valley, so the result is the
+    greatest depth on the minimum spanning tree of the centres, or 0 if only one centre has points.
+    """
+    (width, n), k = columns.shape, len(centres)
+    distances, lengths = np.zeros((k, n), np.float32), np.full((k, k), 1e-30)
+    for a in range(k):
+        for j in range(width):
+            for i in range(n):
+                distances[a, i] += (columns[j, i] - centres[a, j]) ** 2
+            for b in range(k):
+                lengths[a, b] += (centres[a, j] - centres[b, j]) ** 2
+
+    sizes, at_centre, midway = np.zeros(k), np.zeros((k, k)), np.zeros((k, k))
     for i in range(n):
-        c = distances[:, i].argmin()
-        spreads[c] += distances[c, i]
-        counts[c] += 1
+        a = 0
+        for b in range(k):
+            if distances[b, i] < distances[a, i]:
+                a = b
+        sizes[a] += 1
+        for b in range(k):
+            # The point's position on the line, from 0 at its own centre a to 1 at centre b.
+            along = (distances[a, i] - distances[b, i]) / (2 * lengths[a, b]) + 0.5
+            at_centre[a, b] += max(1 - (along / WINDOW) ** 2, 0)
+            midway[a, b] += max(1 - ((along - 0.5) / WINDOW) ** 2, 0)
 
-    def depth(a: int, b: int) -> float:
-        length = np.float32(((centres[a] - centres[b]) ** 2).sum() + 1e-30)
-        radius = np.float32(TUBE * max(spreads[a] / counts[a], spreads[b] / counts[b]))
-        from_a, from_b, half = distances[a], distances[b], np.float32(0.5)
-        ends, middle, far = 0, 0, 0
-        for i in range(n):
-            along = (from_a[i] - from_b[i]) * (half / length) + half  # 0 at a, and 1 at b.
-            inside = from_a[i] - along * along * length <= radius
-            ends += inside & (abs(along) < 0.2)
-            middle += inside & (abs(along - half) < 0.2)
-            far += inside & (abs(along - 1) < 0.2)
-        return float((min(ends, far) - middle) / np.sqrt(min(ends, far) + middle + 1))
+    # Prim's algorithm. `reach` is the shallowest valley between each centre and the tree so far.
+    reach, waiting, deepest = np.full(k, np.inf), sizes >= FEWEST_POINTS, -np.inf
+    a = sizes.argmax()
+    waiting[a] = False
+    while waiting.any():
+        for b in range(k):
+            end, middle = min(at_centre[a, b], at_centre[b, a]), midway[a, b] + midway[b, a]
+            reach[b] = min(reach[b], (end - middle) / np.sqrt(end + middle + 1))
+        a = np.where(waiting, reach, np.inf).argmin()
+        waiting[a] = False
+        deepest = max(deepest, reach[a])
+    return deepest if deepest > -np.inf else 0.0
 
-    # Prim's algorithm. A centre of one or two points shows no valley, so it is no stepping stone.
-    reach, waiting, deepest = np.full(k, np.inf), counts > 2.5, -np.inf
-    current = counts.argmax()
-    while True:
-        waiting[current] = False
-        if not waiting.any():
-            return max(deepest, -3.0)
-        for other in range(k):
-            if waiting[other]:
-                reach[other] = min(reach[other], depth(int(current), other))
-        current = np.where(waiting, reach, np.inf).argmin()
-        deepest = max(deepest, reach[current])
+
+@kernel("f32:2 i64:1 i64:2 i64:1 f64:1!")
+def _depths_along_tree(
+    columns: Floats, cells: Positions, merges: Positions, counts: Positions, depths: Floats
+) -> None:
+    """Replay the merges, and measure the valley wherever one of `counts` groups remain.
+
+    SciPy's own way to cut a tree takes longer than the measurement, which runs a thousand times.
+    """
+    (width, n), leaves = columns.shape, len(merges) + 1
+    sums, sizes = np.zeros((2 * leaves, width)), np.zeros(2 * leaves)
+    for i in range(n):
+        sizes[cells[i]] += 1
+        for j in range(width):
+            sums[cells[i], j] += columns[j, i]
+    for step in range(len(merges)):
+        for child in merges[step]:
+            sizes[leaves + step] += sizes[child]
+            sizes[child] = 0
+            for j in range(width):
+                sums[leaves + step, j] += sums[child, j]
+        for position in range(len(counts)):
+            if counts[position] == leaves - step - 1:
+                groups = np.flatnonzero(sizes)
+                centres = sums[groups] / sizes[groups].reshape(-1, 1)
+                depths[position] = deepest_valley(columns, centres.astype(np.float32))
