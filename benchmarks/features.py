@@ -1,72 +1,113 @@
-"""From features to findings: accuracy, the test for structure, placing new rows, and speed.
+"""From features to findings: accuracy beside other programs, placing new rows, memory and speed.
 
-    python -m benchmarks.features DATA [accuracy|assign|clouds|speed] [--design-only]
+    python -m benchmarks.features DATA [accuracy|assign|memory|speed] [--only NAME,...]
+        [--skip NAME,...] [--no-peers] [--scanpy-python PYTHON]
 
-DATA/tables holds the feature tables; every third of a family was kept out of the design. `speed`
-needs R with ConsensusClusterPlus, and leaves that row out without it.
+DATA/tables holds the feature tables. A NAME is a table or a family, and a table that is not chosen
+is never opened. ConsensusClusterPlus needs R, and scanpy needs leidenalg. A peer that is not
+installed is left out, with a line that says so.
 """
 
+import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
+import scipy.sparse
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
-from sklearn.preprocessing import scale
 
 import comitia
-from benchmarks.accuracy import classes, load, run
+from benchmarks import feature_peers as peers
+from benchmarks.accuracy import classes
 from benchmarks.speed import timed
-from comitia.findings.structure import p_value
-from comitia.preparation.decisions import decide
 from tests.servers import Service
 
-SIZES = {(60, 2): 20, (60, 12): 20, (150, 4): 20, (100, 500): 15, (400, 25): 15, (1_000, 3): 8}
-LARGE = {(5_000, 10): 1, (5_000, 2_000): 1}
+SEEDS = range(3)
+EXPRESSION = ("bulk", "single_cell")
 PEER = """suppressMessages(library(ConsensusClusterPlus)); pdf(NULL)
 x <- t(as.matrix(read.csv("digits.csv")))
 cat(system.time(suppressMessages(ConsensusClusterPlus(x, maxK = 10, reps = 100, pItem = 0.8,
     clusterAlg = "hc", distance = "pearson", seed = 1)))[["elapsed"]])"""
 
 
-def tables(data):
-    for folder in sorted((data / "tables").iterdir()):
-        yield from ((folder.name, *case) for case in load(folder))
+def tables(arguments):
+    """The family, name, features and classes of each chosen table."""
+    paths = sorted((arguments.data / "tables").glob("*/*"))
+    known = {name for path in paths for name in (path.stem, path.parent.name)}
+    if unknown := {*arguments.only, *arguments.skip} - known:
+        sys.exit(f"There is no such table or family as {', '.join(sorted(unknown))}.")
+    for path in paths:
+        names = {path.stem, path.parent.name}
+        if names & {*arguments.skip} or (arguments.only and not names & {*arguments.only}):
+            continue
+        if path.suffix == ".csv":
+            X = pd.read_csv(path)
+            truth = X.pop("truth")
+        else:
+            with np.load(path) as arrays:
+                X, truth = arrays["X"], arrays["truth"]
+        yield path.parent.name, path.stem, X, np.unique(truth, return_inverse=True)[1]
 
 
-def accuracy(data):
-    """Three seeds. With k chosen, a table in which no structure is found scores 0."""
-    rows = []
-    with comitia.Client() as client:
-        for family, part, X, truth in tables(data):
-            for seed in range(3):
-                k = classes(truth)
-                found = client.cluster(X, sweep=[k], seed=seed, confidence=False)
-                plain = KMeans(k, n_init=10, random_state=seed)
-                scores = {
-                    "true k": ari(truth, found.sweep[0].labels),
-                    "k chosen": ari(truth, found.labels),
-                    "structure found": found.p_value <= 0.05,
-                    "k-means": ari(truth, plain.fit_predict(X)),
-                    "k-means, standardised": ari(truth, plain.fit_predict(scale(X.astype(float)))),
-                }
-                rows += [{"part": each, "family": family} | scores for each in (part, "all")]
-    table = pd.DataFrame(rows).groupby(["part", "family"]).mean()
+def rivals(arguments):
+    """A function that gives each rival's labellings of a table, by the rival's name."""
+    python = arguments.scanpy_python
+    with_r = not arguments.no_peers and peers.has_consensus_cluster_plus()
+    with_scanpy = not arguments.no_peers and peers.has_scanpy(python)
+    for name, is_used in (("ConsensusClusterPlus", with_r), ("scanpy", with_scanpy)):
+        if not is_used:
+            print(f"{name} is left out.", file=sys.stderr)
+
+    def labellings(family, features, k):
+        table = comitia.read_features(features)
+        X = table.values.astype(np.float64)
+        if family not in EXPRESSION:
+            return {"k-means": peers.k_means_standardised(X, table.is_number, k, SEEDS)}
+        found = {"k-means": peers.k_means(peers.logarithms(X), k, SEEDS)}
+        if with_r:
+            found["ConsensusClusterPlus"] = peers.consensus_cluster_plus(X, k, SEEDS)
+        if with_scanpy and family == "single_cell":
+            found["scanpy"] = peers.scanpy_leiden(X, k, SEEDS, python)
+        return found
+
+    return labellings
+
+
+def accuracy(arguments):
+    """The mean ARI over three seeds. With k chosen, a table without evidence of groups scores 0.
+
+    k-means runs on logarithms for expression, and otherwise on standardised numbers and one-hot
+    categories.
+    """
+    rows, labellings = {}, rivals(arguments)
+    for family, name, X, truth in tables(arguments):
+        k = classes(truth)
+        runs = [comitia.cluster(X, sweep=[k], seed=seed, confidence=False) for seed in SEEDS]
+        ours = {
+            "true k": [found.sweep[0].labels for found in runs],
+            "k chosen": [found.labels for found in runs],
+        }
+        rows[family, name] = {
+            method: np.mean([ari(truth, labels) for labels in each])
+            for method, each in (ours | labellings(family, X, k)).items()
+        }
+        rows[family, name]["groups found"] = np.mean([found.p_value <= 0.05 for found in runs])
+    table = pd.DataFrame(rows).T
     yield from ((" ".join(name), row) for name, row in table.iterrows())
-    yield from ((f"{part} mean", row) for part, row in table.groupby("part").mean().iterrows())
+    yield from ((f"mean of {name}", row) for name, row in table.groupby(level=0).mean().iterrows())
 
 
-def assign(data):
+def assign(arguments):
     """Fitted on four fifths of the rows, five times round."""
     with comitia.Client() as client:
-        for number, (family, _, X, truth) in enumerate(tables(data)):
+        for family, name, X, truth in tables(arguments):
             folds, rows = np.random.default_rng(0).permutation(len(X)) % 5, []
             for fold in range(5):
                 old, new = folds != fold, folds == fold
@@ -81,58 +122,39 @@ def assign(data):
                 )
             fitted, held, novel = np.mean(rows, axis=0)
             yield (
-                f"{family} {number}",
+                f"{family} {name}",
                 {"fitted": fitted, "new": held, "loss": fitted - held, "novel": novel},
             )
 
 
-def cloud(kind, rows, width, rng):
-    noise, factor = (
-        rng.normal(size=(rows, width)),
-        np.outer(rng.normal(size=rows), rng.normal(size=width)),
-    )
-    direction = rng.normal(size=width) if rng.random() < 0.5 else np.eye(width)[0]
-    side = np.outer(np.arange(rows) % 2, direction / np.linalg.norm(direction))
-    return {
-        "Gaussian": lambda: noise * rng.uniform(0.5, 3, width),
-        "uniform": lambda: rng.random((rows, width)) * rng.uniform(1, 3, width),
-        "heavy-tailed": lambda: (
-            noise / np.sqrt(rng.chisquare(3, (rows, rng.choice([1, width]))) / 3)
-        ),
-        "one factor": lambda: noise + 2 * factor,
-        "skewed": lambda: np.exp(noise if rng.random() < 0.5 else 0.6 * (noise + factor)),
-        "4 SD apart": lambda: noise + 4 * side,
-        "6 SD apart": lambda: noise + 6 * side,
-    }[kind]()
+def memory(_arguments):
+    """The most that `cluster`, its profiles and its model allocate beside the table itself."""
+    rng = np.random.default_rng(0)
+
+    def methylation():
+        X = rng.random((500, 450_000), np.float32)
+        X[::2, :2_000] += 0.5
+        return X, X.nbytes
+
+    def sparse_counts():
+        shape = 20_000, 30_000
+        X = scipy.sparse.random_array(shape, density=0.03, format="csr", dtype=np.float32, rng=rng)
+        X.data = np.ceil(-np.log(X.data + 1e-6) * rng.lognormal(size=shape[1])[X.indices])
+        return X, X.data.nbytes + X.indices.nbytes
+
+    for make in (methylation, sparse_counts):
+        X, size = make()
+        tracemalloc.start()
+        found = comitia.cluster(X, k=2)
+        assert found.profiles
+        found.model.assign(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        row = {"table MB": size / 1e6, "further MB": peak / 1e6, "times the table": 1 + peak / size}
+        yield f"{X.shape[0]:,} x {X.shape[1]:,}, {make.__name__}", row
 
 
-def clouds(_data):
-    """The share of generated tables in which groups are claimed."""
-
-    def claimed(X):
-        table = comitia.read_features(X)
-        scaling = decide(table, rng, None, None, None).scaling
-        return p_value(table.values, scaling, int(rng.integers(2**31)), progress=False) <= 0.05
-
-    rng = np.random.default_rng(7)
-    for kind in (
-        "Gaussian",
-        "uniform",
-        "heavy-tailed",
-        "one factor",
-        "skewed",
-        "4 SD apart",
-        "6 SD apart",
-    ):
-        found = {
-            f"{rows} x {width}": [claimed(cloud(kind, rows, width, rng)) for _ in range(count)]
-            for (rows, width), count in (SIZES | LARGE).items()
-        }
-        found["all"] = np.concatenate(list(found.values()))
-        yield kind, {size: np.mean(claims) for size, claims in found.items()}
-
-
-def speed(_data):
+def speed(_arguments):
     """Through a running service. The command's time includes its imports and its files."""
     with tempfile.TemporaryDirectory() as name, Service(name, workers=None) as service:
         folder, client = Path(name), comitia.Client(service.url, service.key)
@@ -159,7 +181,7 @@ def speed(_data):
         row["command s"], row["MB"] = command(
             "cluster", "digits.csv", "--sweep", "2-10", "-o", "o.csv"
         )
-        if shutil.which("Rscript"):
+        if peers.has_consensus_cluster_plus():
             done = subprocess.run(
                 ["Rscript", "-e", PEER], cwd=folder, capture_output=True, check=True
             )
@@ -177,5 +199,20 @@ def speed(_data):
             yield f"{rows:,} x 50", row
 
 
+def main():
+    parts = {part.__name__: part for part in (accuracy, assign, memory, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", nargs="?", choices=parts)
+    for option in ("--only", "--skip"):
+        parser.add_argument(option, type=lambda names: names.split(","), default=[])
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--scanpy-python", default=sys.executable)
+    arguments = parser.parse_args()
+    for name in [arguments.part] if arguments.part else parts:
+        table = pd.DataFrame(dict(parts[name](arguments))).T
+        print(table.round(3).to_string(), end="\n\n", flush=True)
+
+
 if __name__ == "__main__":
-    run(__doc__, accuracy, assign, clouds, speed)
+    main()

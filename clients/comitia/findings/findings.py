@@ -22,7 +22,6 @@ from comitia.labelspace.shares import doubt_imputed_rows
 from comitia.labelspace.tallies import clusters_of, tally
 from comitia.preparation.default import prepare
 from comitia.preparation.prepared import PreparedSample
-from comitia.preparation.scaling import Scaling
 from comitia.protocol.answers import Asked, Assignment, Summary
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import (
@@ -103,20 +102,19 @@ def find_groups(
     recipe = Recipe.of(_suited_to(asked, len(data)) | options)
     made, sample = recipe.fit(data)
 
-    tested = None
+    tested, notices = None, []
     if test:
         sample = sample or _default_sample(data, recipe)
-        progress = recipe.choices.progress
-        p_value = structure.p_value(sample.values, Scaling(False), asked.seed, progress=progress)
-        tested = StructureTest(p_value, has_groups=p_value <= structure.SIGNIFICANCE_LEVEL)
+        outcome = structure.look_for_groups(sample, asked.seed, progress=recipe.choices.progress)
+        tested = StructureTest(outcome.p_value, outcome.p_value <= structure.SIGNIFICANCE_LEVEL)
+        notices += outcome.notices
     request: dict[str, Any] = asked.model_dump() | {"include": [*asked.include, "diagnostics"]}
-    notices = []
     if tested and not tested.has_groups:
         closest = client.consensus(
             made, k_min=asked.k_min, k_max=asked.k_max, seed=asked.seed, confidence=False
         ).k
         is_divided = bool(asked.k) or (asked.k_min or 1) > 1
-        notices.append(_no_structure(tested.p_value, closest, is_divided))
+        notices.insert(0, _no_structure(tested.p_value, closest, is_divided))
         if not is_divided:
             request |= {"k": 1, "k_min": None, "k_max": None}
 
