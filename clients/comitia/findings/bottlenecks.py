@@ -9,7 +9,7 @@ from comitia.labelspace.spectral import anchor_graph
 LINKS = (4, 8)
 """How many anchors each point is linked to: few for thin groups, and more for diffuse ones."""
 EIGENVALUES = 6
-REGULARISATION = 0.04
+REGULARISATION = 0.01
 """The weight added between all anchors, as a share of the mean weight."""
 
 

@@ -6,45 +6,56 @@ their levels. Neither is evidence of groups.
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import ndtri
 
-from comitia.labelspace.arrays import Floats
+from comitia.labelspace.arrays import Floats, Positions
 from comitia.labelspace.lloyd import group_means
 from comitia.preparation.components import principal_axes
 from comitia.preparation.prepared import PreparedSample
 
 DITHERED_FEATURES = 100
 """Only this many features, those with the most variance, can leave steps in the components."""
+MOST_ANSWERS = 7
+"""A feature with at most this many evenly spaced values is taken for answers on a scale."""
+WIDE_STEP = 2
+"""A step between values that is over this many times as long as another may be a real gap."""
 
 
 def dithered(sample: PreparedSample, rng: Generator) -> Floats:
     """The sample's values, with the gaps redrawn and with the ties and categories spread out."""
     values = sample.values + _imputation_errors(sample, rng)
+    trend = None
     widest = np.argsort(-sample.values.var(axis=0))[:DITHERED_FEATURES]
-    has_categories = len(np.unique(sample.source_columns)) < values.shape[1]
-    trend = values @ principal_axes(values, 1)[:, 0] if has_categories else values[:, 0]
     for source in np.unique(sample.source_columns[widest]):
         features = np.flatnonzero(sample.source_columns == source)
-        if len(features) > 1:
-            scores = _category_scores(values[:, features], trend, rng)
-            values[:, features] = 0
-            values[:, features[0]] = scores
-        else:
+        if len(features) == 1:
             observed = ~sample.gaps[:, features[0]]
             values[observed, features[0]] = spread_ties(values[observed, features[0]], rng)
+            continue
+        if trend is None:
+            trend = sample.values @ principal_axes(sample.values, 1)
+        scores = _category_scores(values[:, features], trend, rng)
+        values[:, features] = 0
+        values[:, features[0]] = scores
     return values
 
 
 def spread_ties(values: Floats, rng: Generator) -> Floats:
-    """Each tied value, moved at random within the interval that would be rounded to it.
+    """One feature, with each tied value moved at random among the values that it may stand for.
 
-    The interval reaches halfway to each adjacent level. A step more than twice as long as the step
-    on the level's other side may be a real gap, so such a step is not filled.
+    Answers on a short scale stand for intervals of a normal variable, as in an ordered probit
+    model. Other ties come from rounding, so they stand for the values up to halfway to each
+    adjacent level, except across a step that may be a real gap.
     """
     levels, level_of, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(levels) < 2:
+    if len(levels) in (1, len(values)):
         return values
-    steps = np.pad(np.diff(levels), 1, mode="edge")
-    below, above = np.minimum(steps[:-1], 2 * steps[1:]), np.minimum(steps[1:], 2 * steps[:-1])
+    steps = np.diff(levels)
+    if len(levels) <= MOST_ANSWERS and steps.max() <= WIDE_STEP * steps.min():
+        return np.asarray(values.mean() + values.std() * _normal_scores(level_of, rng))
+    steps = np.pad(steps, 1, mode="edge")
+    below = np.minimum(steps[:-1], WIDE_STEP * steps[1:])
+    above = np.minimum(steps[1:], WIDE_STEP * steps[:-1])
     offsets = rng.uniform(-below[level_of] / 2, above[level_of] / 2)
     return np.where(counts[level_of] > 1, values + offsets, values)
 
@@ -64,13 +75,19 @@ def _imputation_errors(sample: PreparedSample, rng: Generator) -> Floats | float
 
 
 def _category_scores(indicators: Floats, trend: Floats, rng: Generator) -> Floats:
-    """One uniformly distributed score in place of a column's indicators, with their total variance.
+    """One normal score in place of a column's indicators, with the indicators' total variance.
 
     Indicators put the rows at the corners of a simplex, and no small noise joins those corners.
-    The categories are therefore laid end to end, in the order of their rows' means of `trend`,
-    each with a length in proportion to its frequency.
+    The categories are therefore treated as answers on a scale, in the order of their rows' means
+    of `trend`, the first principal component.
     """
     categories = indicators.argmax(axis=1)
-    means = group_means(trend[:, None], categories)[:, 0]
-    ranks = np.lexsort((rng.random(len(trend)), categories, means[categories])).argsort()
-    return np.asarray((ranks - ranks.mean()) / ranks.std() * np.sqrt(indicators.var(axis=0).sum()))
+    places = group_means(trend, categories)[:, 0].argsort().argsort()
+    spread = np.sqrt(indicators.var(axis=0).sum())
+    return np.asarray(spread * _normal_scores(places[categories], rng))
+
+
+def _normal_scores(levels: Positions, rng: Generator) -> Floats:
+    """The normal quantiles of the rows' ranks, with ties broken at random."""
+    ranks = np.argsort(levels + rng.random(len(levels))).argsort()
+    return np.asarray(ndtri((ranks + 0.5) / len(levels)))

@@ -19,7 +19,7 @@ MOST_REPLICATES = 6
 """A tight set of more rows than this is taken for a group."""
 CHANCE = 0.1
 """The share of a null table's rows that may be mistaken for replicates."""
-LEAST_JUMP = 1.5
+LEAST_JUMP = 1.75
 """A smaller jump shows only that real neighbourhoods are less even than a null table's."""
 PROBED_ROWS = 300
 
@@ -40,7 +40,7 @@ def independent_rows(values: Floats, rng: Generator) -> Positions:
 
 
 def one_of_each_replicate(points: Floats, null: Floats) -> Positions | None:
-    """One row from each set of replicates, or None unless most rows have replicates.
+    """One row from each set of replicates, or None if few rows have replicates.
 
     A row has j replicates if the distance jumps from its j-th nearest neighbour to the next, by a
     greater ratio than for all but `CHANCE` of the rows of `null`, a table without replicates.
@@ -48,7 +48,7 @@ def one_of_each_replicate(points: Floats, null: Floats) -> Positions | None:
     if len(points) < 2 * FEWEST_OBJECTS:
         return None
     least_jump = max(np.quantile(_jumps(null, PROBED_ROWS)[1].max(axis=1), 1 - CHANCE), LEAST_JUMP)
-    if np.mean(_jumps(points, PROBED_ROWS)[1].max(axis=1) > least_jump) <= 0.5:
+    if np.mean(_jumps(points, PROBED_ROWS)[1].max(axis=1) > least_jump) < 3 * CHANCE:
         return None
 
     neighbours, jumps = _jumps(points, len(points))

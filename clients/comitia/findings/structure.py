@@ -18,7 +18,6 @@ from comitia.findings.valleys import FEWEST_POINTS, valley_depths
 from comitia.labelspace.arrays import Floats
 from comitia.labelspace.process_settings import single_threaded
 from comitia.preparation.components import principal_axes
-from comitia.preparation.imputation import Imputer
 from comitia.preparation.prepared import PreparedSample
 from comitia.protocol.messages import Notice
 
@@ -49,13 +48,12 @@ def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evi
     in density (`valleys`) and the bottlenecks of a neighbour graph (`bottlenecks`). With `z_j` the
     z-score of measure j among the 100 tables, the statistic is
 
-        T = (the greatest z_j) + (the mean z_j of the valleys).
+        T = log(mean of exp(z_j) over valleys) + log(mean of exp(z_j) over bottlenecks).
 
-    The first term finds groups at whichever scale they show. The second term is negative for a
-    cloud with a dense centre, whose thin tails could otherwise pass for bottlenecks. The p-value is
-    the share of the 100 tables whose T is at least the table's own, as in any Monte Carlo test
-    (Hope 1968). The maximum over standardised measures follows Westfall and Young (1993); adding
-    the mean is Comitia's own choice.
+    For a standard normal z, `exp(z)` is in proportion to the likelihood ratio for a shift of 1.
+    Each term is thus the logarithm of an average likelihood ratio over scales (Chan and Walther
+    2013): one strong scale is enough, and several weak scales add up. The p-value is the share of
+    the 100 tables whose T is at least the table's own, as in any Monte Carlo test (Hope 1968).
     """
     rng = np.random.default_rng([seed, 1])
     notices = []
@@ -66,20 +64,20 @@ def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evi
             return Evidence(1.0, [])
         points = _components(dithered(sample, rng))
         cloud = NullCloud.fit(points)
-        kept = one_of_each_replicate(points, cloud.draw(len(points), rng))
+        kept = one_of_each_replicate(points, cloud.draw(len(points), rng).flat)
         if kept is not None:
             notices.append(replicates_notice(len(points), len(kept)))
             points = _components(points[kept])
             cloud = NullCloud.fit(points)
 
     def measure(generator: Generator | None) -> tuple[Floats, Floats]:
-        table = points if generator is None else cloud.draw(len(points), generator)
-        return valley_depths(table, ANCHORS), bottlenecks(table, ANCHORS)
+        flat, tailed = (points, points) if generator is None else cloud.draw(len(points), generator)
+        return valley_depths(flat, ANCHORS), bottlenecks(tailed, ANCHORS)
 
     tasks = [None, *rng.spawn(NULL_TABLES)]
     measures = in_parallel(measure, tasks, "Testing for structure", progress=progress)
-    valleys, graphs = (_z_scores(np.array(kind)) for kind in zip(*measures, strict=True))
-    statistics = np.hstack([valleys, graphs]).max(axis=1) + valleys.mean(axis=1)
+    valleys, graphs = (np.array(kind) for kind in zip(*measures, strict=True))
+    statistics = _soft_maximum(_z_scores(valleys)) + _soft_maximum(_z_scores(graphs))
     return Evidence(float(np.mean(statistics >= statistics[0])), notices)
 
 
@@ -96,11 +94,5 @@ def _z_scores(measures: Floats) -> Floats:
     return np.asarray((measures - measures.mean(axis=0)) / (measures.std(axis=0) + LEAST_DEVIATION))
 
 
-def p_value(rows: Floats, _scaling: object, seed: int, *, progress: bool) -> float:
-    """The test on complete, prepared rows, for callers that have no `PreparedSample` yet."""
-    count, width = rows.shape
-    gaps, discrete = np.zeros((count, width), np.bool_), np.zeros(width, np.bool_)
-    imputer = Imputer.fit(rows, 0)
-    values = rows.astype(np.float32)
-    sample = PreparedSample(values, gaps, discrete, np.arange(width), np.arange(count), imputer)
-    return look_for_groups(sample, seed, progress=progress).p_value
+def _soft_maximum(scores: Floats) -> Floats:
+    return np.asarray(np.log(np.exp(scores).mean(axis=1)))
