@@ -89,9 +89,11 @@ def accuracy(arguments):
     rows, labellings = {}, rivals(arguments)
     for family, name, X, truth in tables(arguments):
         k = classes(truth)
-        runs = [comitia.cluster(X, sweep=[k], seed=seed, confidence=False) for seed in SEEDS]
+        # Members are made finer for a large k, so k is chosen in runs that never hear the true one.
+        runs = [comitia.cluster(X, seed=seed, confidence=False) for seed in SEEDS]
+        told = [comitia.cluster(X, k=k, seed=seed, confidence=False, test=False) for seed in SEEDS]
         ours = {
-            "true k": [found.sweep[0].labels for found in runs],
+            "true k": [found.labels for found in told],
             "k chosen": [found.labels for found in runs],
         }
         rows[family, name] = {

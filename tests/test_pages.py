@@ -42,6 +42,7 @@ def run_shell(page):
         "methods.md",
         "tables.md",
         "committees.md",
+        "preparation.md",
         "reports.md",
     ],
 )

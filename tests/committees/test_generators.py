@@ -120,7 +120,11 @@ def test_a_feature_subset_ignores_the_other_features():
 
 def test_a_projection_to_one_dimension_cuts_parallel_slabs():
     committee = make_committee(X, projection=1, k=5, members=1)
-    line = committee.labeller.members[0].view.of(committee.labeller.scaling.apply(X)).ravel()
+    line = (
+        committee.labeller.members[0]
+        .view.of(committee.labeller.preparation.scaling.apply(X))
+        .ravel()
+    )
     assert np.count_nonzero(np.diff(committee.codes[line.argsort(), 0])) == 4
 
 

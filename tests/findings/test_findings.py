@@ -27,8 +27,9 @@ def test_a_table_as_people_keep_it_needs_no_option(found):
     )
     assert "'batch'" in found.warnings[1].message
     assert found.committee.decisions == [
-        "Gave each feature the same spread.",
         "Read 'site', 'smoker' as categories.",
+        "Filled the gaps by regression on the other features.",
+        "Gave each feature the same spread.",
     ]
     assert len(found.committee.members) == 50
 
@@ -87,13 +88,15 @@ def test_counts_of_many_genes_are_logged_and_reduced_but_not_standardised(client
     levels = rng.lognormal(0, 2, 800) * np.where(rng.random((3, 800)) < 0.05, 6, 1)
     found = client.cluster(form(rng.poisson(levels[truth] * rng.lognormal(0, 0.5, (90, 800)))), k=3)
     assert ari(truth, found.labels) > 0.95
-    assert [words.split()[0] for words in found.committee.decisions] == ["Took", "Kept", "Reduced"]
+    steps = [words.split()[0] for words in found.committee.decisions]
+    assert steps == ["Divided", "Took", "Removed", "Kept", "Reduced"]
 
 
 def test_the_decisions_can_be_overruled():
     made = comitia.make_committee(cohort()[0], standardize=False, log=True, components=2, members=5)
-    assert [words.split()[0] for words in made.decisions] == ["Took", "Kept", "Read", "Reduced"]
-    assert made.labeller.scaling.axes.shape[1] == 2
+    steps = [words.split()[0] for words in made.decisions]
+    assert steps == ["Read", "Took", "Filled", "Kept", "Reduced"]
+    assert made.labeller.preparation.scaling.axes.shape[1] == 2
 
 
 def test_a_row_that_is_mostly_gaps_is_not_certain(client):

@@ -63,10 +63,15 @@ def test_a_missing_column_is_named(found):
 
 def test_the_default_model_holds_no_row(client):
     X = np.r_[blobs([20, 20])[0], [[60.0, 0, 0, 0]]]
-    model = client.cluster(X, k=2, test=False).model
-    points = [member.rule.points.coordinates for member in model.labeller.members]
-    held = np.vstack([*points, model.novelty.landmarks])
-    assert np.abs(held[:, None] - model.labeller.scaling.apply(X)).max(axis=2).min() > 1e-3
+    found = client.cluster(X, k=2, test=False, committee={"find_wild": False})
+    model, preparation = found.model, found.model.labeller.preparation
+    scaled, _ = preparation.rescale(found.table, slice(None))
+    held = [(model.novelty.landmarks, scaled)]
+    for member in model.labeller.members:
+        rows = member.view.of(preparation.scaling.reduce(scaled))
+        held.append((member.rule.points.coordinates, rows))
+    for points, rows in held:
+        assert np.abs(points[:, None] - rows).max(axis=2).min() > 1e-3
     assert not model.holds_rows
 
 
@@ -129,7 +134,7 @@ def packed(_data):
         (lambda data: changed(data, "placer.shares", lambda old: old[:-1]), "bad_model"),
         (packed, "bad_model"),
         (
-            lambda data: rewritten(data, "header", np.frombuffer(b'{"format": 2}', "u1")),
+            lambda data: rewritten(data, "header", np.frombuffer(b'{"format": 3}', "u1")),
             "newer_format",
         ),
     ],

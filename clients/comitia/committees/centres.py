@@ -1,13 +1,17 @@
 """k-means members for the default committee, whose centres are never rows of the data."""
 
+import math
+
 import numpy as np
 
 from comitia.committees.generator import Random
 from comitia.committees.kmeans import k_means
 from comitia.committees.rules import Nearest, Points
 from comitia.labelspace.arrays import Floats, Positions
+from comitia.labelspace.lloyd import group_means
 
 FITTED_ROWS = 6_000
+SAMPLED_SHARE = 0.8
 ROUNDS = 10
 ATTEMPTS = 5
 COMMON_ROW = 5
@@ -15,9 +19,13 @@ COMMON_ROW = 5
 
 
 def k_means_member(rows: Floats, k: int, rng: Random) -> list[Nearest]:
-    """One run of k-means on a bootstrap sample."""
-    size = min(len(rows), max(FITTED_ROWS, 20 * k))
-    return [Nearest(mean_points(rows, rng.integers(len(rows), size=size), k, ROUNDS, rng))]
+    """One run of k-means on a subsample.
+
+    A bootstrap sample would lack a third of the rows, and those holes break up thin shapes.
+    """
+    size = min(math.ceil(SAMPLED_SHARE * len(rows)), max(FITTED_ROWS, 20 * k))
+    drawn = rng.choice(len(rows), size, replace=False)
+    return [Nearest(mean_points(rows, drawn, k, ROUNDS, rng))]
 
 
 def mean_points(rows: Floats, drawn: Positions, k: int, rounds: int, rng: Random) -> Points:
@@ -40,5 +48,6 @@ def mean_points(rows: Floats, drawn: Positions, k: int, rounds: int, rng: Random
         drawn = drawn[kept[nearest[drawn]]]
         if len(drawn) < 2 * k:
             break
-    # Only a table of a few rows has nothing to average.
-    return Points(centres, are_rows=True)
+    # The rows keep falling apart one at a time, so they are simply cut in half.
+    halves = np.argsort(rows[:, 0], kind="stable").argsort() * 2 // len(rows)
+    return Points(group_means(rows, halves), are_rows=len(rows) < 4)

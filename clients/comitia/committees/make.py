@@ -129,9 +129,11 @@ class Recipe:
     steps: PreparationOptions
     generators: list[Generator]
     """The named generators, or none for the default mixture."""
+    expected_k: int = 0
+    """The most clusters that the consensus will be asked for, if the caller knows that."""
 
     @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> Self:
+    def of(cls, keywords: Mapping[str, Any], expected_k: int = 0) -> Self:
         rest = dict(keywords)
 
         def taken(model: type[BaseModel]) -> dict[str, Any]:
@@ -141,7 +143,7 @@ class Recipe:
         steps = checked(PreparationOptions, taken(PreparationOptions), "bad_options")
         generator = rest.pop("generator", None)
         if generator is None and not rest:
-            return cls(choices, steps, [])
+            return cls(choices, steps, [], expected_k)
         generators = resolve("kmeans" if generator is None else generator, rest)
         members = choices.members or max(each.default_members for each in generators)
         if members < len(generators):
@@ -229,7 +231,13 @@ class Recipe:
         choices = self.choices
         rows = prepared.preparation.apply(data, _planning_rows(data, rng), without_wild=True)
         return mixed_members(
-            rows, prepared, choices.members, choices.finest, rng, progress=choices.progress
+            rows,
+            prepared,
+            choices.members,
+            choices.finest,
+            rng,
+            expected_k=self.expected_k,
+            progress=choices.progress,
         )
 
 

@@ -15,10 +15,12 @@ from comitia.tables.feature_table import FeatureTable
 
 @dataclass(frozen=True)
 class View:
-    """What one member sees: some of the features, perhaps projected or scaled to unit length."""
+    """What one member sees: some of the features, perhaps weighted, projected or normalised."""
 
     features: NDArray[np.intp] | None = None
     projection: NDArray[np.float32] | None = None
+    weights: NDArray[np.float32] | None = None
+    """A factor for each of the chosen features."""
     unit_length: bool = False
 
     @classmethod
@@ -34,6 +36,8 @@ class View:
     def of(self, rows: Rows) -> Rows:
         if self.features is not None:
             rows = rows[:, self.features]
+        if self.weights is not None:
+            rows = rows * self.weights
         if self.projection is not None:
             rows = rows @ self.projection
         if self.unit_length:

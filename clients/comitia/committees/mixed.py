@@ -5,7 +5,8 @@ cannot say which groups to merge; coarse k-means members can. Spectral cuts of a
 find the narrow places between groups.
 
 A shape can be traced only through a few continuous measurements. In one wide assay, or among
-categories, the small clusters of a fine member are noise, so those tables get no fine members.
+categories, the small clusters of a fine member are noise, and a single feature has no shapes. Those
+tables get no fine members.
 """
 
 from collections.abc import Callable
@@ -28,12 +29,22 @@ MEMBERS, ASSAY_MEMBERS = 50, 100
 COARSE_SHARE, GRAPH_SHARE = 0.12, 0.2
 """The shares of the members where there are shapes to trace. All the others are fine."""
 GRAPHS = 3
-LINKS = (3, 4)
-"""How many anchors each row is linked to. The graphs take these values in turn."""
+SPATIAL_FEATURES = 3
+"""Up to this many features may be coordinates, whose proportions must be kept."""
+SPATIAL_LINKS, LINKS = (2, 3), (3, 4)
+"""How many anchors each row is linked to. The graphs take these values in turn.
+
+Among coordinates, more links would jump from one thin shape to the next.
+"""
+WEIGHT_SPREAD = 0.5
+"""The standard deviation of the logarithms of a member's random weights for the features."""
 BROAD_GRAPH_SHARE = 1 / 3
 """The share of spectral cuts where there are no fine members. All the others are coarse."""
 BROAD_K = 16
 """Without fine members, k is spread evenly on a logarithmic scale from 2 to this."""
+ONE_FEATURE_K = 8
+"""The same for a single feature, which members with more clusters all slice in the same places."""
+ROUNDING = 1e-4
 
 
 class _Task(NamedTuple):
@@ -52,20 +63,30 @@ def mixed_members(
     finest: int | None,
     rng: Random,
     *,
+    expected_k: int,
     progress: bool,
 ) -> list[tuple[str, FittedMember]]:
-    """The members, each with the name of its kind, fitted on rows that have been prepared."""
+    """The members, each with the name of its kind, fitted on rows that have been prepared.
+
+    `expected_k` is the most clusters that the consensus will be asked for, or 0 if that is unknown.
+    """
     views = [View(each) for each in prepared.views] if len(prepared.views) > 1 else [View()]
+    has_one_feature = prepared.sample.values.shape[1] == 1
     is_discrete = _is_mostly_discrete(prepared)
+    distinct = _distinct(rows)
     if not is_discrete:
         # Equal measurements are copies of one object, and each would seem to be a dense group.
-        rows = rows[np.sort(np.unique(rows @ rng.random(rows.shape[1]), return_index=True)[1])]
-    if prepared.is_one_assay or is_discrete:
+        rows = distinct
+    if prepared.is_one_assay or is_discrete or has_one_feature:
         members = members or (ASSAY_MEMBERS if prepared.is_one_assay else MEMBERS)
-        top = 2 * finest if finest else min(BROAD_K, len(rows) // 3)
-        tasks = _broad_tasks(views, members, max(top, 2), rng, by_angle=prepared.is_one_assay)
+        usual = min(ONE_FEATURE_K if has_one_feature else BROAD_K, len(rows) // 3)
+        top = 2 * finest if finest else max(usual, 2 * expected_k)
+        tasks = _broad_tasks(
+            views, members, max(min(top, len(distinct)), 2), rng, by_angle=prepared.is_one_assay
+        )
     else:
-        tasks = _shape_tasks(views, members or MEMBERS, finest or fine_k(len(rows))[0], rng)
+        width, finest = len(prepared.views[0]), finest or fine_k(len(rows))[0]
+        tasks = _shape_tasks(views, width, members or MEMBERS, finest, rng)
 
     def fit(seeded: tuple[_Task, Random]) -> list[tuple[str, FittedMember]]:
         task, own_rng = seeded
@@ -77,6 +98,13 @@ def mixed_members(
     return [member for part in fitted for member in part]
 
 
+def _distinct(rows: Floats) -> Floats:
+    """The rows without copies. After a projection, copies can differ by a rounding error."""
+    order = np.argsort(rows @ np.cos(np.arange(rows.shape[1])), kind="stable")
+    steps = np.abs(np.diff(rows[order], axis=0)).max(axis=1)
+    return rows[np.sort(order[np.append(True, steps > ROUNDING)])]
+
+
 def _is_mostly_discrete(prepared: Prepared) -> bool:
     """Whether most of the caller's columns are categories, ratings or other few-valued numbers."""
     sample = prepared.sample
@@ -84,17 +112,29 @@ def _is_mostly_discrete(prepared: Prepared) -> bool:
     return 2 * len(discrete) > len(np.unique(sample.source_columns))
 
 
-def _shape_tasks(views: list[View], members: int, finest: int, rng: Random) -> list[_Task]:
+def _shape_tasks(
+    views: list[View], width: int, members: int, finest: int, rng: Random
+) -> list[_Task]:
     """Fine members with `finest` to twice that many clusters, some coarse ones and some cuts."""
     coarse, graph = int(COARSE_SHARE * members), int(GRAPH_SHARE * members)
     fine_ks = rng.integers(finest, 2 * finest + 1, size=members - coarse - graph).tolist()
     tasks = _k_means_tasks("fine", views, fine_ks)
     tasks += _k_means_tasks("coarse", views, _ladder(max(finest / 2, 4), 5, coarse))
     cuts = _ladder(max(finest, 5), 10, graph)
+    is_spatial = width <= SPATIAL_FEATURES
+    links = SPATIAL_LINKS if is_spatial else LINKS
     for number in range(min(GRAPHS, graph)):
-        fit = partial(anchor_cuts, links=LINKS[number % len(LINKS)], ks=cuts[number::GRAPHS])
+        fit = partial(anchor_cuts, links=links[number % len(links)], ks=cuts[number::GRAPHS])
         tasks.append(_Task("graph", views[number % len(views)], fit))
-    return tasks
+    if is_spatial:
+        return tasks
+    # No scaling is known to be right, so each member gets its own. Leaving features out would vary
+    # the members too, but would blind some of them to a group that only one feature shows.
+    weights = rng.lognormal(0, WEIGHT_SPREAD, (len(tasks), width)).astype(np.float32)
+    return [
+        task._replace(view=replace(task.view, weights=own))
+        for task, own in zip(tasks, weights, strict=True)
+    ]
 
 
 def _broad_tasks(

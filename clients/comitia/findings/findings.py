@@ -99,7 +99,7 @@ def find_groups(
     if len(data) < FEWEST_ROWS:
         cause = f"Finding groups takes at least {FEWEST_ROWS} rows, and the table has {len(data)}."
         raise InvalidInput("too_few_objects", cause)
-    recipe = Recipe.of(_suited_to(asked, len(data)) | options)
+    recipe = Recipe.of(_suited_to(asked, len(data)) | options, _most_clusters(asked))
     made, sample = recipe.fit(data)
 
     tested, notices = None, []
@@ -150,9 +150,13 @@ def _default_sample(data: FeatureTable, recipe: Recipe) -> PreparedSample:
         return prepare(data, recipe.steps, rng, several_views=False).sample
 
 
+def _most_clusters(asked: ConsensusParameters) -> int:
+    return max([asked.k or asked.k_min or 0, *asked.sweep])
+
+
 def _suited_to(asked: ConsensusParameters, objects: int) -> CommitteeKeywords:
     """Members must be finer than the consensus, so many clusters call for finer members."""
-    most = max([asked.k or asked.k_min or 0, *asked.sweep])
+    most = _most_clusters(asked)
     needs_finer = fine_k(objects)[0] < most <= objects
     return {"seed": asked.seed, "finest": most if needs_finer else None}
 

@@ -135,6 +135,8 @@ def prepare(
     if kind != "measurements":
         # On the linear scale, every abundant gene and every deep sample would look wild.
         _find_wild_values(fitting, is_one_assay=True)
+    if len(fitting.block.rows) < len(rows) or len(fitting.block.wild_cells):
+        fitting.decisions.append("Set wild values aside.")
     _remove_batch_shifts(fitting)
 
     # Imputed values have too little spread, so the scales are chosen while the gaps are open.
@@ -204,13 +206,9 @@ def _score_ordinal_answers(fitting: _Fitting) -> None:
 
 
 def _find_wild_values(fitting: _Fitting, *, is_one_assay: bool) -> None:
-    if fitting.options.find_wild is False:
-        return
-    block = fitting.block
-    count = len(block.rows)
-    fitting.add(WildValues.fit(block.values, fitting.is_number, is_one_assay=is_one_assay))
-    if len(block.rows) < count or len(block.wild_cells):
-        fitting.decisions.append("Set wild values aside.")
+    if fitting.options.find_wild is not False:
+        values = fitting.block.values
+        fitting.add(WildValues.fit(values, fitting.is_number, is_one_assay=is_one_assay))
 
 
 def _normalise_and_transform(fitting: _Fitting, kind: Kind, *, is_one_assay: bool) -> None:

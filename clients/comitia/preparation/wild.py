@@ -95,14 +95,15 @@ def _limit(distances: Floats, least_gap: float) -> float:
 
 
 def _is_group(far: Floats, ordinary_reach: float, rows: int) -> bool:
-    """Whether distant values are a group: either many, or a few that lie as close as the rest do.
+    """Whether distant values are a group: many, or a few that spread no wider than the rest.
 
     One or two values that are repeated are codes, however many cells hold them.
     """
     if len(far) < SMALL_GROUP or len(np.unique(far)) <= 2:
         return False
     lower, upper = np.quantile(far, [0.25, 0.75])
-    return bool(len(far) >= max(LARGE_GROUP, LARGE_SHARE * rows) or upper - lower < ordinary_reach)
+    are_many = len(far) >= max(LARGE_GROUP, LARGE_SHARE * rows)
+    return bool(are_many or upper - lower < 2 * ordinary_reach)
 
 
 def _rounded(limits: Floats) -> Floats:
