@@ -1,20 +1,27 @@
 """From a table of features to findings: are there groups, how many, and what are they?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from comitia.client.label_client import LabelClient
 from comitia.client.partitions import Partition
 from comitia.client.result import Result
 from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
-from comitia.committees.make import make_committee
+from comitia.committees.make import Recipe
 from comitia.findings import structure
 from comitia.findings.model import Model
 from comitia.findings.profiles import Profile, profiles
+from comitia.labelspace.process_settings import single_threaded
 from comitia.labelspace.shares import doubt_imputed_rows
 from comitia.labelspace.tallies import clusters_of, tally
+from comitia.preparation.default import prepare
+from comitia.preparation.prepared import PreparedSample
 from comitia.protocol.answers import Asked, Assignment, Summary
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import (
@@ -28,7 +35,7 @@ from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.parameters import ConsensusParameters
 from comitia.report.context import FromFeatures, StructureTest
 from comitia.tables.feature_table import FeatureTable
-from comitia.tables.features.read import read_features
+from comitia.tables.features.read import read_with_roles
 from comitia.tables.source import Source
 
 FEWEST_ROWS = 10
@@ -58,7 +65,7 @@ class Findings(Result):
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        return profiles(self.table, self.committee.labeller, self)
+        return profiles(self.table, self.committee, self)
 
     @cached_property
     def model(self) -> Model:
@@ -79,6 +86,8 @@ def find_groups(
     features: Source,
     *,
     table: TableChoices = None,
+    categories: Sequence[str] | None = None,
+    batch: str | ArrayLike | None = None,
     committee: CommitteeKeywords | None = None,
     test: bool = True,
     align: Partition | None = None,
@@ -86,34 +95,33 @@ def find_groups(
 ) -> Findings:
     """What `comitia.cluster` does, with `client` to combine the committee's labels."""
     asked, options = consensus_parameters(parameters), committee_keywords(committee)
-    data = read_features(features, table)
+    data = read_with_roles(features, table, categories, batch)
     if len(data) < FEWEST_ROWS:
         cause = f"Finding groups takes at least {FEWEST_ROWS} rows, and the table has {len(data)}."
         raise InvalidInput("too_few_objects", cause)
-    made = make_committee(data, **_suited_to(asked, len(data)) | options)
+    recipe = Recipe.of(_suited_to(asked, len(data)) | options, _most_clusters(asked))
+    made, sample = recipe.fit(data)
 
-    tested = None
+    tested, notices = None, []
     if test:
-        progress = options.get("progress", True)
-        p_value = structure.p_value(
-            data.values, made.labeller.scaling, asked.seed, progress=progress
-        )
-        tested = StructureTest(p_value, has_groups=p_value <= structure.SIGNIFICANCE_LEVEL)
+        sample = sample or _default_sample(data, recipe)
+        outcome = structure.look_for_groups(sample, asked.seed, progress=recipe.choices.progress)
+        tested = StructureTest(outcome.p_value, outcome.p_value <= structure.SIGNIFICANCE_LEVEL)
+        notices += outcome.notices
     request: dict[str, Any] = asked.model_dump() | {"include": [*asked.include, "diagnostics"]}
-    notices = []
     if tested and not tested.has_groups:
         closest = client.consensus(
             made, k_min=asked.k_min, k_max=asked.k_max, seed=asked.seed, confidence=False
         ).k
         is_divided = bool(asked.k) or (asked.k_min or 1) > 1
-        notices.append(_no_structure(tested.p_value, closest, is_divided))
+        notices.insert(0, _no_structure(tested.p_value, closest, is_divided))
         if not is_divided:
             request |= {"k": 1, "k_min": None, "k_max": None}
 
     result = client.consensus(made, align=align, **request)
     result.summary.warnings[:0] = notices
     result.summary.provenance.asked = Asked.of(asked)
-    objects = doubt_imputed_rows(result.objects, data.observed, result.k)
+    objects = doubt_imputed_rows(result.objects, made.wild.observed_shares(data), result.k)
     if objects is not result.objects:
         _recount(result.summary, objects)
     shown = {
@@ -135,9 +143,20 @@ def find_groups(
     )
 
 
+def _default_sample(data: FeatureTable, recipe: Recipe) -> PreparedSample:
+    """The sample to test when a named generator made the committee, and so prepared none."""
+    with single_threaded():
+        rng = np.random.default_rng(recipe.choices.seed)
+        return prepare(data, recipe.steps, rng, several_views=False).sample
+
+
+def _most_clusters(asked: ConsensusParameters) -> int:
+    return max([asked.k or asked.k_min or 0, *asked.sweep])
+
+
 def _suited_to(asked: ConsensusParameters, objects: int) -> CommitteeKeywords:
     """Members must be finer than the consensus, so many clusters call for finer members."""
-    most = max([asked.k or asked.k_min or 0, *asked.sweep])
+    most = _most_clusters(asked)
     needs_finer = fine_k(objects)[0] < most <= objects
     return {"seed": asked.seed, "finest": most if needs_finer else None}
 
