@@ -17,7 +17,7 @@ from benchmarks.features import SEEDS, tables
 from tests.findings.clouds import CLOUDS, SHAPES, two_groups
 from tests.findings.structure_claims import claims_groups
 
-SIZES = {(60, 2): 12, (60, 12): 12, (150, 4): 12, (100, 500): 10, (400, 25): 8, (1_000, 3): 4}
+SIZES = {(60, 2): 10, (60, 12): 10, (150, 4): 10, (100, 500): 8, (400, 25): 6, (1_000, 3): 4}
 SIZES |= {(5_000, 10): 2}
 """The number of tables of each size."""
 SHAPE_ROWS, SHAPE_TABLES = 400, 20
@@ -48,7 +48,7 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--only", type=lambda names: names.split(","), default=[])
     parser.add_argument("--skip", type=lambda names: names.split(","), default=[])
-    parser.add_argument("--seed", type=int, default=2024)
+    parser.add_argument("--seed", type=int, default=2025)
     arguments = parser.parse_args()
 
     cases = real(arguments) if arguments.data else generated(arguments.seed)

@@ -26,7 +26,8 @@ THIN = 0.25
 
 Some curve passes through any few groups, but it fits them far less well than it fits a bent cloud.
 """
-UNIFORM_KURTOSIS, NORMAL_KURTOSIS = 1.8, 3.0
+BLENDS, KURTOSES = (0, 1, 2, 3), (1.8, 3.0, 5.8, 9.6)
+"""The kurtosis of the blend `(1 - w) * uniform + w * normal` of quantiles, for each weight w."""
 
 
 class NullTable(NamedTuple):
@@ -71,7 +72,8 @@ class NullCloud:
         if len(best.corners) == 2 or not is_thin:
             best = _Spline.fit(points.astype(np.float64), points[:, 0], 1)
 
-        sides = np.linalg.norm(np.diff(best.corners, axis=0), axis=1)
+        # Corners may coincide within a tight group, but the spline needs distinct positions.
+        sides = np.linalg.norm(np.diff(best.corners, axis=0), axis=1) + 1e-9
         corners_at = np.append(0, np.cumsum(sides))
         points_at = best.basis @ corners_at
         centre, spread = points_at.mean(), points_at.std()
@@ -87,8 +89,7 @@ class NullCloud:
         white = white @ np.linalg.inv(np.linalg.cholesky(white.T @ white / count)).T
         flat, across = white[:, 0], white[:, 1:] @ self.box
 
-        # A blend of uniform and normal quantiles has about the kurtosis that was fitted.
-        weight = np.interp(self.kurtosis, [UNIFORM_KURTOSIS, NORMAL_KURTOSIS], [0, 1])
+        weight = np.interp(self.kurtosis, KURTOSES, BLENDS)
         tailed = (1 - weight) * flat + weight * ndtri(uniform[:, 0])
         tailed = (tailed - tailed.mean()) / tailed.std()
         return NullTable(*((self.curve(t) + across).astype(np.float32) for t in (flat, tailed)))

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from comitia.findings.null_cloud import NullCloud
 from comitia.labelspace.arrays import Floats, Mask, Positions
 from comitia.protocol.messages import Notice
 
@@ -18,7 +19,7 @@ FEWEST_OBJECTS = 10
 MOST_REPLICATES = 6
 """A tight set of more rows than this is taken for a group."""
 CHANCE = 0.1
-"""The share of a null table's rows that may be mistaken for replicates."""
+"""The share of a null table's rows that pass for replicates. A table needs three times as many."""
 LEAST_JUMP = 1.75
 """A smaller jump shows only that real neighbourhoods are less even than a null table's."""
 PROBED_ROWS = 300
@@ -39,14 +40,15 @@ def independent_rows(values: Floats, rng: Generator) -> Positions:
     return rng.permutation(np.flatnonzero(kept))
 
 
-def one_of_each_replicate(points: Floats, null: Floats) -> Positions | None:
+def one_of_each_replicate(points: Floats, cloud: NullCloud, rng: Generator) -> Positions | None:
     """One row from each set of replicates, or None if few rows have replicates.
 
     A row has j replicates if the distance jumps from its j-th nearest neighbour to the next, by a
-    greater ratio than for all but `CHANCE` of the rows of `null`, a table without replicates.
+    greater ratio than for all but `CHANCE` of the rows drawn from `cloud`, which has none.
     """
     if len(points) < 2 * FEWEST_OBJECTS:
         return None
+    null = cloud.draw(PROBED_ROWS, rng).flat
     least_jump = max(np.quantile(_jumps(null, PROBED_ROWS)[1].max(axis=1), 1 - CHANCE), LEAST_JUMP)
     if np.mean(_jumps(points, PROBED_ROWS)[1].max(axis=1) > least_jump) < 3 * CHANCE:
         return None

@@ -26,6 +26,8 @@ SIGNIFICANCE_LEVEL = 0.05
 NULL_TABLES = 99
 MOST_ROWS, COMPONENTS, ANCHORS = 3_000, 10, 100
 """These three bound the time and the memory, whatever the size of the table."""
+VALLEY_WEIGHT = 1.5
+"""Valleys count for more than bottlenecks, because skew can imitate only a bottleneck."""
 LEAST_DEVIATION = 0.01
 """Added to each standard deviation, so that a measure that hardly varies cannot dominate."""
 
@@ -48,11 +50,10 @@ def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evi
     in density (`valleys`) and the bottlenecks of a neighbour graph (`bottlenecks`). With `z_j` the
     z-score of measure j among the 100 tables, the statistic is
 
-        T = log(mean of exp(z_j) over valleys) + log(mean of exp(z_j) over bottlenecks).
+        T = 1.5 (the greatest z_j of the valleys) + (the greatest z_j of the bottlenecks).
 
-    For a standard normal z, `exp(z)` is in proportion to the likelihood ratio for a shift of 1.
-    Each term is thus the logarithm of an average likelihood ratio over scales (Chan and Walther
-    2013): one strong scale is enough, and several weak scales add up. The p-value is the share of
+    Each maximum finds groups at whichever scale they show, like the max-T statistic of Westfall and
+    Young (1993), and the sum lets two kinds of weak evidence add up. The p-value is the share of
     the 100 tables whose T is at least the table's own, as in any Monte Carlo test (Hope 1968).
     """
     rng = np.random.default_rng([seed, 1])
@@ -64,7 +65,7 @@ def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evi
             return Evidence(1.0, [])
         points = _components(dithered(sample, rng))
         cloud = NullCloud.fit(points)
-        kept = one_of_each_replicate(points, cloud.draw(len(points), rng).flat)
+        kept = one_of_each_replicate(points, cloud, rng)
         if kept is not None:
             notices.append(replicates_notice(len(points), len(kept)))
             points = _components(points[kept])
@@ -77,7 +78,7 @@ def look_for_groups(sample: PreparedSample, seed: int, *, progress: bool) -> Evi
     tasks = [None, *rng.spawn(NULL_TABLES)]
     measures = in_parallel(measure, tasks, "Testing for structure", progress=progress)
     valleys, graphs = (np.array(kind) for kind in zip(*measures, strict=True))
-    statistics = _soft_maximum(_z_scores(valleys)) + _soft_maximum(_z_scores(graphs))
+    statistics = VALLEY_WEIGHT * _z_scores(valleys).max(axis=1) + _z_scores(graphs).max(axis=1)
     return Evidence(float(np.mean(statistics >= statistics[0])), notices)
 
 
@@ -92,7 +93,3 @@ def _components(values: Floats) -> Floats:
 
 def _z_scores(measures: Floats) -> Floats:
     return np.asarray((measures - measures.mean(axis=0)) / (measures.std(axis=0) + LEAST_DEVIATION))
-
-
-def _soft_maximum(scores: Floats) -> Floats:
-    return np.asarray(np.log(np.exp(scores).mean(axis=1)))

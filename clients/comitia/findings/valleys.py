@@ -71,13 +71,13 @@ def deepest_valley(columns: Floats, centres: Floats) -> float:
 
     # Prim's algorithm. `reach` is the shallowest valley between each centre and the tree so far.
     reach, waiting, deepest = np.full(k, np.inf), sizes >= FEWEST_POINTS, -np.inf
-    a = sizes.argmax()
+    a = int(sizes.argmax())
     waiting[a] = False
     while waiting.any():
         for b in range(k):
             end, middle = min(at_centre[a, b], at_centre[b, a]), midway[a, b] + midway[b, a]
             reach[b] = min(reach[b], (end - middle) / np.sqrt(end + middle + 1))
-        a = np.where(waiting, reach, np.inf).argmin()
+        a = int(np.where(waiting, reach, np.inf).argmin())
         waiting[a] = False
         deepest = max(deepest, reach[a])
     return deepest if deepest > -np.inf else 0.0
