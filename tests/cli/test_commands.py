@@ -201,3 +201,18 @@ def test_an_audit_takes_a_share_of_the_features(comitia):
     pd.DataFrame(make_blobs(60, 4, random_state=0)[0], columns=[*"abcd"]).to_csv("in.csv")
     done = comitia("audit --features in.csv --feature-share 0.5 --members 4 --json")
     assert (done.code, json.loads(done.out)["members"]) == (0, 4)
+
+
+def test_cluster_takes_categories_and_a_batch_and_names_a_wild_cell(comitia):
+    X, truth = make_blobs(60, centers=[[0, 0, 0], [9, 9, 9]], random_state=0)
+    table = pd.DataFrame(X).add_prefix("f").assign(store=[101, 205, 870] * 20, run=["a", "b"] * 30)
+    table.loc[table["run"] == "b", "f0"] += 30
+    table.loc[4, "f1"] = 9_999
+    table.to_csv("in.csv", index=False)
+    done = comitia("cluster in.csv --categories store --batch run --no-test --model m")
+    assert adjusted_rand_score(truth, [row["label"] for row in done.rows]) == 1
+    said = " ".join(done.err.split())
+    assert "Read 'store' as categories." in said
+    assert "9999 in 'f1' of row 5. To take all values as they are, pass --no-find-wild." in said
+    placed = comitia("assign m in.csv")
+    assert [row["label"] for row in placed.rows] == [row["label"] for row in done.rows]

@@ -127,3 +127,10 @@ def test_the_shift_of_a_known_batch_is_removed(rng):
     found = cluster(named(X).assign(run=runs), batch="run")
     assert recovers(found, truth)
     assert np.array_equal(found.labels, cluster(X, batch=runs).labels)
+
+
+def test_batches_may_have_different_mixtures_of_the_groups(rng):
+    X, truth = inputs.measurements(rng, size=40, width=9)
+    is_second = rng.random(len(X)) < np.array([0.3, 0.5, 0.7])[truth]
+    X[is_second] += rng.normal(0, 8, 9)
+    assert recovers(cluster(X, batch=is_second), truth)

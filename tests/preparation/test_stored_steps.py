@@ -102,3 +102,9 @@ def test_a_wrong_batch_or_category_is_refused(table, options):
     with pytest.raises(comitia.InvalidInput) as refusal:
         comitia.cluster(table, **options)
     assert refusal.value.option == next(iter(options))
+
+
+def test_an_owner_in_a_study_by_ids_gets_the_same_preparation(table, found):
+    audit = comitia.audit(features=table, table={"categories": ["store"], "batch": "run"})
+    assert set(found.committee.decisions) < set(audit.reading.facts)
+    assert [each.code for each in audit.reading.warnings] == ["imputed", "wild_cells"]

@@ -22,7 +22,7 @@ from comitia.committees.graph_cuts import anchor_cuts, shared_neighbour_cuts
 from comitia.committees.member import FittedMember, View
 from comitia.committees.progress import in_parallel
 from comitia.committees.rules import Nearest
-from comitia.labelspace.arrays import Floats
+from comitia.labelspace.arrays import Floats, Positions
 from comitia.preparation.default import Prepared
 
 MEMBERS, ASSAY_MEMBERS = 50, 100
@@ -102,7 +102,8 @@ def _distinct(rows: Floats) -> Floats:
     """The rows without copies. After a projection, copies can differ by a rounding error."""
     order = np.argsort(rows @ np.cos(np.arange(rows.shape[1])), kind="stable")
     steps = np.abs(np.diff(rows[order], axis=0)).max(axis=1)
-    return rows[np.sort(order[np.append(True, steps > ROUNDING)])]
+    firsts: Positions = order[np.append(True, steps > ROUNDING)]
+    return rows[np.sort(firsts)]
 
 
 def _is_mostly_discrete(prepared: Prepared) -> bool:

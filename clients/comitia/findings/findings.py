@@ -13,7 +13,7 @@ from comitia.client.partitions import Partition
 from comitia.client.result import Result
 from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
-from comitia.committees.make import Recipe
+from comitia.committees.recipe import Recipe
 from comitia.findings import structure
 from comitia.findings.model import Model
 from comitia.findings.profiles import Profile, profiles

@@ -1,4 +1,4 @@
-"""Removing the shift of each known batch, as limma's `removeBatchEffect` does without a design."""
+"""Removing the shift of each known batch."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,20 +6,29 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Floats, Mask
+from comitia.labelspace.arrays import Floats, Mask, Positions
+from comitia.labelspace.lloyd import group_means, lloyd, nearest_centres
 from comitia.preparation.block import Block
-from comitia.preparation.column_statistics import means
+from comitia.preparation.column_statistics import centred, means, standard_deviations
+from comitia.preparation.components import principal_axes
 
 FEWEST_ROWS = 3
 """A smaller batch is left as it is. Its mean would erase its rows, and put them in the model."""
+COMPONENTS = 20
+CLUSTERS = (2, 3, 4, 6, 8, 12)
+"""The numbers of provisional clusters within which the shifts are refined, in turn."""
+ROWS_A_CLUSTER = 10
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
 class BatchShifts:
-    """Subtracts from each number the difference between its batch's mean and the overall mean.
+    """Subtracts its batch's shift from each number, in the model `x = group + batch + noise`.
 
-    This assumes that every batch has about the same mixture of groups. A group that has a batch to
-    itself is removed with that batch's shift.
+    The first estimate of a shift is the batch's mean less the overall mean. That estimate is biased
+    if the batch has more than its share of one group, and the bias would split every group by
+    batch. So the shifts are refined within provisional clusters, as in Harmony (Korsunsky et al.
+    2019). A group that has a batch to itself is still removed with that batch's shift.
     """
 
     names: NDArray[np.str_]
@@ -30,13 +39,46 @@ class BatchShifts:
     def fit(cls, values: Floats, batches: NDArray[np.str_], is_number: Mask) -> Self:
         names, sizes = np.unique(batches[batches != ""], return_counts=True)
         names = names[sizes >= FEWEST_ROWS]
-        deviations = values - means(values)
+        is_known = np.isin(batches, names)
         shifts = np.zeros((len(names), len(is_number)))
-        for shift, name in zip(shifts, names, strict=True):
-            shift[:] = means(deviations[batches == name]) * is_number
+        if len(names) < 2:
+            return cls(names, shifts)
+        codes = np.searchsorted(names, batches[is_known])
+        numbers = values[np.ix_(is_known, is_number)]
+        numbers -= means(numbers)
+        first = np.array([means(numbers[codes == code]) for code in range(len(names))])
+        numbers -= first[codes]
+        shifts[:, is_number] = first + _shifts_within_clusters(numbers, codes)
         return cls(names, shifts)
 
     def apply(self, block: Block) -> None:
         if block.batches is not None:
             for name, shift in zip(self.names, self.shifts, strict=True):
                 block.values[block.batches == name] -= shift
+
+
+def _shifts_within_clusters(values: Floats, batches: Positions) -> Floats:
+    """Batches x features: the shifts that remain within clusters, once the batches are centred.
+
+    A round of k-means alternates with moving each batch by its mean residual. The clusters start
+    coarse, because fine ones would follow the remaining shifts and hide them. The bias of centring
+    lies along the differences between groups, so the leading principal components hold it.
+    """
+    # scikit-learn is slow to import, and placing rows with a saved model does not need it.
+    from sklearn.cluster import kmeans_plusplus
+
+    spreads = standard_deviations(values)
+    shifts = np.zeros((batches.max() + 1, len(spreads)))
+    if not spreads.any():
+        return shifts
+    scores = centred(values) / np.where(spreads > 0, spreads, 1)
+    axes = principal_axes(scores, min(COMPONENTS, *scores.shape))
+    points = scores @ axes
+    for k in (k for k in CLUSTERS if k * ROWS_A_CLUSTER <= len(points)):
+        centres, _ = kmeans_plusplus(points, k, random_state=0)
+        for _ in range(ROUNDS):
+            centres, _sizes = lloyd(points, centres, 2, fewest_points=1)
+            residuals = group_means(points - centres[nearest_centres(points, centres)], batches)
+            points -= residuals[batches]
+            shifts += residuals @ axes.T * spreads
+    return shifts

@@ -2,7 +2,8 @@
 
 1. Select the most variable features of a very wide table.
 2. Score ordinal answers.
-3. Find wild values, normalise row totals and transform skewed columns.
+3. Find wild values, normalise row totals and transform skewed columns. Among counts and
+   intensities, the search for wild values comes last.
 4. Remove the shifts of batches.
 5. Fill gaps.
 6. Scale.

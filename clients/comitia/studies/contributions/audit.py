@@ -34,7 +34,9 @@ class Reading(BaseModel):
         if committee is not None:
             given = [read(committee, len(committee), "label columns", committee.members)]
             facts += getattr(committee, "decisions", given)
-            notices += [notice for notice in committee.notices if notice not in notices]
+            # A committee repeats its features' warnings, in the words of its own preparation.
+            repeated = {notice.code for notice in committee.notices}
+            notices = [each for each in notices if each.code not in repeated] + committee.notices
         return cls(facts=facts, warnings=notices)
 
     def lines(self) -> list[str]:
