@@ -1,9 +1,12 @@
 """The default preparation and the structure test, without the committee that follows them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 import comitia
-from comitia.findings.structure import SIGNIFICANCE_LEVEL, look_for_groups
+from comitia.findings.distinct_objects import distinct_objects
+from comitia.findings.structure import SIGNIFICANCE_LEVEL, p_value
 from comitia.preparation.default import PreparationOptions, prepare
 
 
@@ -14,7 +17,10 @@ def sample_of(features, seed=0):
 
 
 def evidence(features, seed=0):
-    return look_for_groups(sample_of(features, seed), seed, progress=False)
+    objects = distinct_objects(sample_of(features, seed), seed)
+    return SimpleNamespace(
+        p_value=p_value(objects, seed, progress=False), notices=objects.notices if objects else []
+    )
 
 
 def claims_groups(features, seed=0):

@@ -15,6 +15,8 @@ from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
 from comitia.committees.recipe import Recipe
 from comitia.findings import structure
+from comitia.findings.distinct_objects import distinct_objects
+from comitia.findings.k_from_features import checked_against_features
 from comitia.findings.model import Model
 from comitia.findings.profiles import Profile, profiles
 from comitia.labelspace.process_settings import single_threaded
@@ -36,6 +38,7 @@ from comitia.protocol.parameters import ConsensusParameters
 from comitia.report.context import FromFeatures, StructureTest
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.read import read_with_roles
+from comitia.tables.label_table import LabelTable
 from comitia.tables.source import Source
 
 FEWEST_ROWS = 10
@@ -102,12 +105,13 @@ def find_groups(
     recipe = Recipe.of(_suited_to(asked, len(data)) | options, _most_clusters(asked))
     made, sample = recipe.fit(data)
 
-    tested, notices = None, []
+    distinct = tested = None
+    if test or asked.k is None:
+        distinct = distinct_objects(sample or _default_sample(data, recipe), asked.seed)
+    notices = [] if distinct is None else list(distinct.notices)
     if test:
-        sample = sample or _default_sample(data, recipe)
-        outcome = structure.look_for_groups(sample, asked.seed, progress=recipe.choices.progress)
-        tested = StructureTest(outcome.p_value, outcome.p_value <= structure.SIGNIFICANCE_LEVEL)
-        notices += outcome.notices
+        p_value = structure.p_value(distinct, asked.seed, progress=recipe.choices.progress)
+        tested = StructureTest(p_value, p_value <= structure.SIGNIFICANCE_LEVEL)
     request: dict[str, Any] = asked.model_dump() | {"include": [*asked.include, "diagnostics"]}
     if tested and not tested.has_groups:
         closest = client.consensus(
@@ -118,7 +122,12 @@ def find_groups(
         if not is_divided:
             request |= {"k": 1, "k_min": None, "k_max": None}
 
-    result = client.consensus(made, align=align, **request)
+    def consensus(labels: LabelTable, **changes: Any) -> Result:
+        return client.consensus(labels, **request | {"align": align} | changes)
+
+    result = consensus(made)
+    if distinct is not None:
+        result = checked_against_features(result, made, distinct, consensus)
     result.summary.warnings[:0] = notices
     result.summary.provenance.asked = Asked.of(asked)
     objects = doubt_imputed_rows(result.objects, made.wild.observed_shares(data), result.k)

@@ -40,8 +40,7 @@ def why_k(summary: Summary, found: Basis) -> str:
 def without_evidence(
     k: int, found: Basis, codes: Collection[str], asked: Asked | None = None
 ) -> str:
-    """Why k is what it is, where there is no evidence to show: k was given, or a study withholds
-    it."""
+    """Why k is what it is, where k was given or a study withholds the evidence."""
     if found is Basis.CELLS:
         return "It was not chosen: this method makes a cluster of each distinct row of labels."
     if found is Basis.UNDIVIDED:
@@ -84,6 +83,12 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
     rivals = f"There is also support for {series(choice.near_ties)}." if choice.near_ties else None
     if not choice.normalised or k not in tried:
         return sentences(chosen, _doubt(codes), rivals)
+    if choice.favoured and choice.favoured != k:
+        return sentences(
+            f"The clusterings alone favour {choice.favoured:,} clusters. Among the likely numbers, "
+            f"{k:,} is the largest at which all clusters are apart in the features.",
+            rivals,
+        )
     held = f"Of the evidence, {share(choice.evidence(k))} is for {k:,} clusters"
     best = max(choice.scores, key=lambda each: each.evidence)
     if best.evidence > choice.evidence(k):

@@ -92,10 +92,11 @@ def k_sentence(k: int, basis: Basis, codes: Collection[str], tried: Sequence[int
     if len(tried) == 1:
         return f"{number} was the only candidate."
     among = f", comparing {tried[0]:,} to {tried[-1]:,}" if tried else ""
-    doubt = "; no number stood out" * ("k_uncertain" in codes)
-    doubt += "; the range allowed limited the choice" * ("k_at_edge" in codes)
+    doubt = "; no number stood out" if "k_uncertain" in codes else ""
+    if "k_at_edge" in codes:
+        doubt += "; the range allowed limited the choice"
     return {
-        Basis.CHOSEN: f"{number} was chosen automatically from the clusterings{among}{doubt}.",
+        Basis.CHOSEN: f"{number} was chosen automatically{among}{doubt}.",
         Basis.GIVEN: f"{number} was set by us.",
         Basis.CELLS: f"That gave {count(k, 'cluster')}.",
         Basis.UNDIVIDED: "The objects were left in one cluster, for want of evidence of groups.",

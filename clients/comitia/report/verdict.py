@@ -113,7 +113,8 @@ class Verdict:
             return f"{found}, but no better than chance"
         if self.test and not self.test.has_groups:
             return f"{found}, with no evidence of groups"
-        parts = [found + " (number uncertain)" * bool(self.codes & {"k_uncertain", "k_at_edge"})]
+        is_uncertain = self.codes & {"k_uncertain", "k_at_edge"}
+        parts = [f"{found} (number uncertain)" if is_uncertain else found]
         if mean is not None and mean < UNSTABLE:
             parts.append("unstable")
         elif self.unstable:
@@ -136,7 +137,8 @@ class Verdict:
         sizes, k = self.sizes, self.summary.k
         least, most = min(sizes, default=0), max(sizes, default=0)
         each = f"{least:,} to {most:,} objects" if least < most else count(most, "object")
-        each += " each" * (len(sizes) > 1)
+        if len(sizes) > 1:
+            each += " each"
         if self.study:
             return (
                 f"The study found {count(k, 'cluster')}. You have {count(self.objects, 'object')} "

@@ -115,7 +115,7 @@ def _sweep(finished: FinishedRun, terms: FixedTerms) -> tuple[dict[int, Labels],
         f"(k_max). That moved over {NOTICEABLE:.0%} of the objects in the sweep at k = "
         f"{', '.join(map(str, changed))}. A shorter sweep, or a run at that k, would not."
     )
-    return sweep, [Notice.of("sweep_coarsened", cause)] * bool(changed)
+    return sweep, [Notice.of("sweep_coarsened", cause)] if changed else []
 
 
 def _steps(summary: Summary) -> list[dict[str, Any]]:

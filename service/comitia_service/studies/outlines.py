@@ -84,4 +84,4 @@ def batch_warnings(finished: FinishedRun) -> list[Notice]:
         f"The clusters follow the owners, who have next to none in common: {sides}. That may be a "
         "batch effect, such as other instruments or units, and not a difference between objects."
     )
-    return [Notice.of("clusters_follow_owners", cause)] * (count > 1)
+    return [Notice.of("clusters_follow_owners", cause)] if count > 1 else []

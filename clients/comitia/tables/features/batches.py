@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from comitia.protocol.errors import InvalidInput
@@ -11,6 +12,7 @@ from comitia.tables.features.encoding import category
 from comitia.tables.formats.memory import to_column
 from comitia.tables.grid import Column, Grid, encoded, strings
 from comitia.tables.names import find
+from comitia.tables.pandas_index import check_same_index, index_as_ids
 from comitia.tables.shape import check_not_empty
 from comitia.tables.text import NO_VALUE
 
@@ -35,6 +37,13 @@ def with_batches(table: FeatureTable, labels: ArrayLike) -> FeatureTable:
     if given.shape != (len(table),):
         cause = f"`batch` takes a column's name, or one label for each of the {len(table):,} rows."
         raise InvalidInput("bad_options", cause, option="batch")
+    index = getattr(labels, "index", None)
+    named = index_as_ids(index)
+    if named is None or table.ids is None:
+        check_same_index(index, table.index)
+    elif not named.cast(pa.string()).equals(table.ids):
+        cause = "The index of `batch` must list the table's ids, in the table's order."
+        raise InvalidInput("ids_differ", cause, option="batch")
     return replace(table, batches=Batches("batch", _labels(to_column(given, "batch"))))
 
 

@@ -1,0 +1,54 @@
+"""Using the features to choose among the numbers of clusters that the labels find plausible.
+
+Labels cannot show whether a boundary runs through empty space or through the middle of a group,
+because members may cut a group in the same place every time. The features can. So the number of
+clusters is the largest plausible k at which every two clusters are apart.
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from comitia.findings.valleys import deepest_valley
+from comitia.labelspace.arrays import Floats, Labels, Mask, Positions
+from comitia.protocol.answers import KChoice
+
+PLAUSIBLE, MOST_CANDIDATES = 1e-3, 7
+"""A k is a candidate if it is among the likeliest few, with this share of the best's evidence."""
+DEEP = 2.0
+"""The depth, about a z-score, at which a valley in density counts."""
+NEIGHBOURS = 5
+
+
+def candidates(choice: KChoice) -> list[int]:
+    """The plausible values of k, the largest first."""
+    likeliest = sorted(choice.scores, key=lambda each: -each.evidence)[:MOST_CANDIDATES]
+    least = PLAUSIBLE * likeliest[0].evidence
+    return sorted((each.k for each in likeliest if each.evidence >= least), reverse=True)
+
+
+def largest_k_apart(points: Floats, partitions: Mapping[int, Labels]) -> int | None:
+    """The largest k whose partition of `points` has all of its clusters apart, if there is one."""
+    neighbours = KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1]
+    for k in sorted(partitions, reverse=True):
+        labels = partitions[k]
+        clusters = [labels == cluster for cluster in np.unique(labels[labels >= 0])]
+        if all(are_apart(points, neighbours, *pair) for pair in combinations(clusters, 2)):
+            return k
+    return None
+
+
+def are_apart(points: Floats, neighbours: Positions, one: Mask, other: Mask) -> bool:
+    """Whether there is a valley in density between two clusters, or else a gap.
+
+    The valley is looked for on the line between the clusters' means, which suits compact clusters.
+    Rings and spirals have no such valley, but none of their points has a near neighbour in the
+    other cluster. That is evidence only if both clusters are much larger than a neighbourhood.
+    """
+    is_touching = other[neighbours[one]].any() or one[neighbours[other]].any()
+    if not is_touching and min(one.sum(), other.sum()) > 2 * NEIGHBOURS:
+        return True
+    means = np.stack([points[one].mean(axis=0), points[other].mean(axis=0)])
+    return bool(deepest_valley(np.ascontiguousarray(points[one | other].T), means) > DEEP)
