@@ -8,7 +8,7 @@ import pytest
 from tests.calls import CONSENSUS, ended, leftovers, noisy, npy, post, result, submit
 from tests.clusters import blobs_in
 from tests.faults import SPIN
-from tests.servers import eventually, has_ended
+from tests.servers import PATIENCE, eventually, has_ended
 
 
 def blobs_of(cluster, job):
@@ -103,7 +103,7 @@ def test_dask_listens_on_loopback_and_only_to_holders_of_its_certificate(cluster
         assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1"}
     context = ssl.create_default_context(cafile=cluster.settings["dask_tls_dir"] / "dask-ca.pem")
     with (
-        socket.create_connection(("127.0.0.1", cluster.port)) as plain,
+        socket.create_connection(("127.0.0.1", cluster.port), PATIENCE) as plain,
         context.wrap_socket(plain, server_hostname="comitia-dask") as connection,
         pytest.raises(ssl.SSLError, match="CERTIFICATE_REQUIRED"),
     ):

@@ -35,7 +35,8 @@ def test_kinds_of_values_are_told_apart(rng):
     assert kind_of_values(rng.lognormal(0, 2, 200) * rng.lognormal(size=(40, 200))) == "intensities"
     logarithms, genotypes = np.log1p(counts), rng.binomial(2, rng.random(200), (40, 200))
     heavy_tailed, rounded = rng.standard_t(2, (40, 200)), rng.normal(50, 9, (40, 200)).round()
-    for X in (logarithms, genotypes, heavy_tailed, rounded, counts[:, :10]):
+    a_few_large = rng.normal(size=(40, 200)) + np.repeat([900, 0], [5, 195])
+    for X in (logarithms, genotypes, heavy_tailed, rounded, a_few_large, counts[:, :10]):
         assert kind_of_values(X.astype(float)) == "measurements"
 
 

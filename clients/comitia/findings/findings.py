@@ -112,7 +112,8 @@ def find_groups(
     if test:
         p_value = structure.p_value(distinct, asked.seed, progress=recipe.choices.progress)
         tested = StructureTest(p_value, p_value <= structure.SIGNIFICANCE_LEVEL)
-    request: dict[str, Any] = asked.model_dump() | {"include": [*asked.include, "diagnostics"]}
+    request: dict[str, Any] = asked.model_dump()
+    request |= {"include": [*asked.include, "diagnostics"], "align": align}
     if tested and not tested.has_groups:
         closest = client.consensus(
             made, k_min=asked.k_min, k_max=asked.k_max, seed=asked.seed, confidence=False
@@ -123,7 +124,7 @@ def find_groups(
             request |= {"k": 1, "k_min": None, "k_max": None}
 
     def consensus(labels: LabelTable, **changes: Any) -> Result:
-        return client.consensus(labels, **request | {"align": align} | changes)
+        return client.consensus(labels, **request | changes)
 
     result = consensus(made)
     if distinct is not None:

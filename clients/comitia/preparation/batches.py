@@ -37,8 +37,7 @@ class BatchShifts:
 
     @classmethod
     def fit(cls, values: Floats, batches: NDArray[np.str_], is_number: Mask) -> Self:
-        names, sizes = np.unique(batches[batches != ""], return_counts=True)
-        names = names[sizes >= FEWEST_ROWS]
+        names = _large_batches(batches)
         is_known = np.isin(batches, names)
         shifts = np.zeros((len(names), len(is_number)))
         if len(names) < 2:
@@ -55,6 +54,21 @@ class BatchShifts:
         if block.batches is not None:
             for name, shift in zip(self.names, self.shifts, strict=True):
                 block.values[block.batches == name] -= shift
+
+
+def with_equal_batch_means(values: Floats, batches: NDArray[np.str_] | None) -> Floats:
+    """The values, shifted so that all batches have the same mean. That is a rough correction."""
+    if batches is None:
+        return values
+    moved = values - means(values)
+    for name in _large_batches(batches):
+        moved[batches == name] -= means(moved[batches == name])
+    return moved
+
+
+def _large_batches(batches: NDArray[np.str_]) -> NDArray[np.str_]:
+    names, sizes = np.unique(batches[batches != ""], return_counts=True)
+    return names[sizes >= FEWEST_ROWS]
 
 
 def _shifts_within_clusters(values: Floats, batches: Positions) -> Floats:

@@ -27,7 +27,7 @@ from comitia.preparation.magnitudes import constant_notices, usable_features
 from comitia.preparation.notices import batch_notices, gap_notices
 from comitia.preparation.ordinal import OrdinalScores
 from comitia.preparation.prepared import Preparation, PreparedSample
-from comitia.preparation.reduction import Reduction, reduce_assay, reduce_table
+from comitia.preparation.reduction import VARIABLE_SHARES, Reduction, reduce_assay, reduce_table
 from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scales import STANDARDIZED, Scales, choose_scales
 from comitia.preparation.scaling import Scaling
@@ -238,7 +238,7 @@ def _normalise_and_transform(fitting: _Fitting, kind: Kind, *, is_one_assay: boo
         if kind == "counts" and normalises:
             fitting.add(bias, "Removed the bias that low depth gives to counts.")
     elif not is_one_assay:
-        step = Arcsinh.for_skewed_columns(block.values, amounts)
+        step = Arcsinh.for_skewed_columns(block.values, amounts, block.batches)
         if step.columns.any():
             fitting.add(step, f"Took the arcsinh of the skewed {fitting.names(step.columns)}.")
             fitting.is_transformed = step.columns
@@ -285,7 +285,9 @@ def _reduce(
 
     components = fitting.options.components
     if as_assay and components != 0:
-        reduction = reduce_assay(scaled, fitting.is_number, components, rng)
+        # Standardised features all have the same variance, so none is more variable than another.
+        shares = (1,) if scales.is_standardized else VARIABLE_SHARES
+        reduction = reduce_assay(scaled, fitting.is_number, shares, components, rng)
     else:
         reduction = reduce_table(scaled, weightings, components)
     if reduction.decision:

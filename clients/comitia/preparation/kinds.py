@@ -67,7 +67,7 @@ def _follow_totals(rows: Floats) -> bool:
 
 def _have_long_tails(rows: Floats) -> bool:
     nonzero = np.where(rows == 0, np.nan, rows).T
-    low, high = quantiles(nonzero, [0.01, 0.99])
+    lower, upper, high = quantiles(nonzero, [0.25, 0.75, 0.99])
     (typical,) = quantiles(np.abs(nonzero), [0.5])
-    # Subtracting a background leaves negative intensities, but their tail is much the shorter one.
-    return bool(np.median((high > LONG_TAIL * typical) & (high > -2 * low)) > 0.5)
+    # Subtracting a background leaves some negative intensities, but the bulk of a row is positive.
+    return bool(np.median((high > LONG_TAIL * typical) & (upper > -2 * lower)) > 0.5)

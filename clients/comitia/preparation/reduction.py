@@ -31,7 +31,11 @@ class Reduction(NamedTuple):
 
 
 def reduce_assay(
-    scaled: Floats, is_number: NDArray[np.bool_], components: int | None, rng: np.random.Generator
+    scaled: Floats,
+    is_number: NDArray[np.bool_],
+    shares: tuple[float, ...],
+    components: int | None,
+    rng: np.random.Generator,
 ) -> Reduction:
     """Views that each take the principal components of a random part of the most variable features.
 
@@ -41,7 +45,7 @@ def reduce_assay(
     ranking = np.argsort(-np.where(is_number, scaled.var(axis=0), np.inf), kind="stable")
     sizes = np.geomspace(FEWEST_COMPONENTS, COMPONENTS, ASSAY_VIEWS).round().astype(int)
     projections = []
-    for share, size in zip(np.resize(VARIABLE_SHARES, ASSAY_VIEWS), sizes, strict=True):
+    for share, size in zip(np.resize(shares, ASSAY_VIEWS), sizes, strict=True):
         numbers = max(int(share * is_number.sum()), FEWEST_FEATURES)
         variable = ranking[: numbers + np.count_nonzero(~is_number)]
         drawn = np.sort(rng.choice(variable, round(DRAWN_SHARE * len(variable)), replace=False))
@@ -50,11 +54,12 @@ def reduce_assay(
         projection[drawn] = principal_axes(scaled[:, drawn], kept)
         projections.append(projection)
     least, most = (extreme(each.shape[1] for each in projections) for extreme in (min, max))
+    source = f" of the most variable {min(shares):.0%} to {max(shares):.0%} of them"
     return _side_by_side(
         projections,
         f"Reduced the features to {ASSAY_VIEWS} views, each with "
-        f"{least if least == most else f'{least} to {most}'} principal components of the most "
-        f"variable {min(VARIABLE_SHARES):.0%} to {max(VARIABLE_SHARES):.0%} of them.",
+        f"{least if least == most else f'{least} to {most}'} principal components"
+        f"{source if len(shares) > 1 else ''}.",
     )
 
 

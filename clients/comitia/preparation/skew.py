@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comitia.labelspace.arrays import Floats, Mask
+from comitia.preparation.batches import with_equal_batch_means
 from comitia.preparation.block import Block
 from comitia.preparation.column_statistics import distinct_counts, quantiles
 from comitia.preparation.mixtures import LEVELS, fit_mixtures
@@ -42,21 +44,32 @@ class Arcsinh:
         return cls(is_number, np.where(is_number, cofactor, 1))
 
     @classmethod
-    def for_skewed_columns(cls, values: Floats, is_number: Mask) -> Self:
+    def for_skewed_columns(
+        cls, values: Floats, is_number: Mask, batches: NDArray[np.str_] | None
+    ) -> Self:
         """Transform each column that the transform makes much more like a mixture of Gaussians.
 
         This is Box and Cox's choice of a transformation by likelihood, with a mixture in place of
         one Gaussian, so that a column that is skewed only by its groups is left alone. Zeros are
         left out, since a spike at 0 would favour any transform that stretches its neighbourhood.
+        Batches are centred on each scale that is tried, because their shifts are not skew.
         """
         nonzero = np.where(values == 0, np.nan, values)
         points = quantiles(nonzero, LEVELS)
         tried = is_number & (distinct_counts(points) >= FEWEST_VALUES)
-        points = points[:, tried]
-        counts = np.count_nonzero(~np.isnan(nonzero[:, tried]), axis=0)
+        # A column that only describes the batches has nothing left to fit.
+        tried &= np.ptp(quantiles(with_equal_batch_means(nonzero, batches), LEVELS), axis=0) > 0
+        nonzero, points = nonzero[:, tried], points[:, tried]
+        counts = np.count_nonzero(~np.isnan(nonzero), axis=0)
         candidates = quantiles(np.abs(points), COFACTOR_LEVELS)
-        likelihoods = np.array([_log_likelihood(points, cofactors) for cofactors in candidates])
-        gains = likelihoods.max(axis=0) - fit_mixtures(points, COMPONENTS).log_likelihood
+        likelihoods = np.array(
+            [
+                _log_likelihood(np.arcsinh(nonzero / cofactors), batches)
+                - np.log(np.hypot(points, cofactors)).mean(axis=0)  # The Jacobian.
+                for cofactors in candidates
+            ]
+        )
+        gains = likelihoods.max(axis=0) - _log_likelihood(nonzero, batches)
         is_skewed = gains > LEAST_GAIN + CHANCE_GAIN / counts
 
         columns, cofactors = tried.copy(), np.ones(len(tried))
@@ -80,8 +93,7 @@ class Log1p:
         np.log1p(np.maximum(block.values, 0), out=block.values, where=self.columns)
 
 
-def _log_likelihood(points: Floats, cofactors: Floats) -> Floats:
-    """The mean log-likelihood of each column, if its transform is a mixture of Gaussians."""
-    log_jacobian = -np.log(np.hypot(points, cofactors)).mean(axis=0)
-    transformed = np.arcsinh(points / cofactors)
-    return np.asarray(fit_mixtures(transformed, COMPONENTS).log_likelihood + log_jacobian)
+def _log_likelihood(values: Floats, batches: NDArray[np.str_] | None) -> Floats:
+    """The mean log-likelihood of each column, if its batches are shifted Gaussian mixtures."""
+    points = quantiles(with_equal_batch_means(values, batches), LEVELS)
+    return fit_mixtures(points, COMPONENTS).log_likelihood
