@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from comitia.findings.dithering import dithered
-from comitia.findings.null_cloud import NullCloud
 from comitia.findings.replicates import independent_rows, one_of_each_replicate, replicates_notice
 from comitia.findings.valleys import FEWEST_POINTS
 from comitia.labelspace.arrays import Floats, Positions
@@ -23,8 +22,6 @@ class DistinctObjects(NamedTuple):
     """The objects' leading principal components, in random order."""
     positions: Positions
     """Each point's row in the table."""
-    cloud: NullCloud
-    """The one cloud without groups that fits the points best."""
     notices: list[Notice]
 
 
@@ -41,13 +38,12 @@ def distinct_objects(sample: PreparedSample, seed: int) -> DistinctObjects | Non
         if len(sample.values) < 2 * FEWEST_POINTS or not sample.values.any():
             return None
         points = _components(dithered(sample, rng))
-        cloud = NullCloud.fit(points)
-        kept = one_of_each_replicate(points, cloud, rng)
+        kept = one_of_each_replicate(points)
         if kept is None:
-            return DistinctObjects(points, sample.positions, cloud, [])
+            return DistinctObjects(points, sample.positions, [])
         notice = replicates_notice(len(points), len(kept))
         points = _components(points[kept])
-        return DistinctObjects(points, sample.positions[kept], NullCloud.fit(points), [notice])
+        return DistinctObjects(points, sample.positions[kept], [notice])
 
 
 def _components(values: Floats) -> Floats:

@@ -6,11 +6,8 @@ times as significant as it is.
 
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from comitia.findings.null_cloud import NullCloud
 from comitia.labelspace.arrays import Floats, Mask, Positions
 from comitia.protocol.messages import Notice
 
@@ -18,11 +15,10 @@ FEWEST_OBJECTS = 10
 """Fewer sets of copies than this are taken for groups, and not for objects measured again."""
 MOST_REPLICATES = 6
 """A tight set of more rows than this is taken for a group."""
-CHANCE = 0.1
-"""The share of a null table's rows that pass for replicates. A table needs three times as many."""
-LEAST_JUMP = 1.75
-"""A smaller jump shows only that real neighbourhoods are less even than a null table's."""
-PROBED_ROWS = 300
+GREATEST_JUMP = 8
+"""Jumps count only up to this, so that a few rows with a twin do not speak for the table."""
+LEAST_EXCESS, STANDARD_ERRORS = 0.25, 3
+"""The mean jump must exceed 1 by the first, plus the second number of standard errors."""
 
 
 def independent_rows(values: Floats, rng: Generator) -> Positions:
@@ -40,26 +36,38 @@ def independent_rows(values: Floats, rng: Generator) -> Positions:
     return rng.permutation(np.flatnonzero(kept))
 
 
-def one_of_each_replicate(points: Floats, cloud: NullCloud, rng: Generator) -> Positions | None:
-    """One row from each set of replicates, or None if few rows have replicates.
+def one_of_each_replicate(points: Floats) -> Positions | None:
+    """One row from each set of replicates, or None if the rows show no such sets.
 
-    A row has j replicates if the distance jumps from its j-th nearest neighbour to the next, by a
-    greater ratio than for all but `CHANCE` of the rows drawn from `cloud`, which has none.
+    Let `d_j` be the distance to a row's j-th nearest neighbour. Among independent rows, the jumps
+    `j log(d_(j+1) / d_j)` have the same exponential distribution for every j (Levina and Bickel
+    2004). So the jumps are divided by their usual mean at larger j, and a mean far above 1 at some
+    small j shows that rows have j replicates.
     """
     if len(points) < 2 * FEWEST_OBJECTS:
         return None
-    null = cloud.draw(PROBED_ROWS, rng).flat
-    least_jump = max(np.quantile(_jumps(null, PROBED_ROWS)[1].max(axis=1), 1 - CHANCE), LEAST_JUMP)
-    if np.mean(_jumps(points, PROBED_ROWS)[1].max(axis=1) > least_jump) < 3 * CHANCE:
+    tree, ranks = KDTree(points), np.arange(1, 2 * MOST_REPLICATES)
+    distances = tree.query(points, range(2, 2 * MOST_REPLICATES + 2))[0] + 1e-9
+    jumps = ranks * np.diff(np.log(distances), axis=1)
+    # Evenly spaced rows jump at every second j, and the higher median takes that for usual.
+    usual = np.quantile(jumps[:, MOST_REPLICATES - 1 :].mean(axis=0), 0.5, method="higher") + 1e-9
+    jumps = np.minimum(jumps[:, : MOST_REPLICATES - 1] / usual, GREATEST_JUMP)
+    # The j + 1 rows of a set all make the same jump, so they are one observation.
+    errors = np.sqrt((ranks[: MOST_REPLICATES - 1] + 1) / len(points))
+    excess = jumps.mean(axis=0) - 1 - LEAST_EXCESS - STANDARD_ERRORS * errors
+    if excess.max() < 0:
         return None
 
-    neighbours, jumps = _jumps(points, len(points))
-    replicates = np.where(jumps.max(axis=1) > least_jump, jumps.argmax(axis=1) + 1, 0)
-    rows, ranks = np.nonzero(np.arange(neighbours.shape[1]) < replicates[:, None])
-    links = csr_array((np.ones(len(rows)), (rows, neighbours[rows, ranks])), (len(points),) * 2)
-    _, sets = connected_components(links, directed=False)
-    firsts = np.sort(np.unique(sets, return_index=True)[1])
-    return firsts if len(firsts) >= FEWEST_OBJECTS else None
+    # The radius of a set lies within the jump, for the rows that make the largest jumps.
+    rank = int(excess.argmax())
+    clearest = jumps[:, rank] >= np.quantile(jumps[:, rank], 0.75)
+    radius = np.median(distances[clearest, rank : rank + 2].mean(axis=1))
+    is_kept = np.ones(len(points), np.bool_)
+    for row in range(len(points)):
+        if is_kept[row]:
+            is_kept[tree.query_ball_point(points[row], radius)] = False
+            is_kept[row] = True
+    return np.flatnonzero(is_kept) if is_kept.sum() >= FEWEST_OBJECTS else None
 
 
 def replicates_notice(rows: int, objects: int) -> Notice:
@@ -75,10 +83,3 @@ def _repeats(values: Floats) -> Mask:
     """Which rows are equal to an earlier row."""
     first_seen: dict[bytes, int] = {}
     return np.array([first_seen.setdefault(row.tobytes(), i) != i for i, row in enumerate(values)])
-
-
-def _jumps(points: Floats, count: int) -> tuple[Positions, Floats]:
-    """For the first `count` rows, the nearest neighbours and the ratios of successive distances."""
-    distances, neighbours = KDTree(points).query(points[:count], range(2, MOST_REPLICATES + 2))
-    distances += 1e-9
-    return neighbours, distances[:, 1:] / distances[:, :-1]

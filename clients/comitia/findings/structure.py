@@ -10,8 +10,10 @@ from numpy.random import Generator
 from comitia.committees.progress import in_parallel
 from comitia.findings.bottlenecks import bottlenecks
 from comitia.findings.distinct_objects import DistinctObjects
+from comitia.findings.null_cloud import NullCloud
 from comitia.findings.valleys import valley_depths
 from comitia.labelspace.arrays import Floats
+from comitia.labelspace.process_settings import single_threaded
 
 SIGNIFICANCE_LEVEL = 0.05
 """A table has groups if its p-value is at most this."""
@@ -40,7 +42,9 @@ def p_value(objects: DistinctObjects | None, seed: int, *, progress: bool) -> fl
     """
     if objects is None:
         return 1.0
-    points, cloud = objects.points, objects.cloud
+    points = objects.points
+    with single_threaded():
+        cloud = NullCloud.fit(points)
 
     def measure(generator: Generator | None) -> tuple[Floats, Floats]:
         flat, tailed = (points, points) if generator is None else cloud.draw(len(points), generator)

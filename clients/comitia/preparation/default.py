@@ -32,7 +32,7 @@ from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scales import STANDARDIZED, Scales, choose_scales
 from comitia.preparation.scaling import Scaling
 from comitia.preparation.selection import MOST_FEATURES, most_variable
-from comitia.preparation.skew import Arcsinh, Log1p
+from comitia.preparation.skew import Arcsinh, Log1p, is_skewed_assay
 from comitia.preparation.wild import WildValues
 from comitia.protocol.messages import Notice
 from comitia.tables.feature_table import FeatureTable
@@ -229,7 +229,11 @@ def _normalise_and_transform(fitting: _Fitting, kind: Kind, *, is_one_assay: boo
     if options.log and not (block.values[:, amounts] < 0).any():
         fitting.add(Log1p(amounts), "Took log(1 + x) of each feature.")
         fitting.is_transformed = amounts
-    elif options.log or is_linear:
+    elif (
+        options.log
+        or is_linear
+        or (is_one_assay and is_skewed_assay(block.values, amounts, block.batches))
+    ):
         step = Arcsinh.for_one_assay(block.values, amounts)
         cofactor = float(step.cofactors[amounts][0])
         bias = DepthBias.fit(block.values, amounts, cofactor)

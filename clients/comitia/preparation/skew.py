@@ -1,12 +1,12 @@
 """Transforming skewed columns, so that noise is about as wide at high values as at low ones."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Floats, Mask
+from comitia.labelspace.arrays import Floats, Integers, Mask
 from comitia.preparation.batches import with_equal_batch_means
 from comitia.preparation.block import Block
 from comitia.preparation.column_statistics import distinct_counts, quantiles
@@ -19,6 +19,11 @@ LEAST_GAIN = 0.15
 """The gain in log-likelihood, for each value, at which a column is transformed."""
 CHANCE_GAIN = 3
 """The further gain, in total, that is asked for because the best of several cofactors is taken."""
+SHARED_GAIN, MANY_COLUMNS = 0.05, 8
+"""The median gain at which a table of at least this many columns is skewed as a whole."""
+JUDGED_COLUMNS = 50
+LINEAR_WIDTH = 3
+"""The least cofactor, as a multiple of the depth to which a column's values fall below 0."""
 FEWEST_VALUES = 20
 """A column with fewer distinct values is a scale or a code, and is left as it is."""
 SAMPLED_VALUES = 10**6
@@ -47,35 +52,16 @@ class Arcsinh:
     def for_skewed_columns(
         cls, values: Floats, is_number: Mask, batches: NDArray[np.str_] | None
     ) -> Self:
-        """Transform each column that the transform makes much more like a mixture of Gaussians.
-
-        This is Box and Cox's choice of a transformation by likelihood, with a mixture in place of
-        one Gaussian, so that a column that is skewed only by its groups is left alone. Zeros are
-        left out, since a spike at 0 would favour any transform that stretches its neighbourhood.
-        Batches are centred on each scale that is tried, because their shifts are not skew.
-        """
-        nonzero = np.where(values == 0, np.nan, values)
-        points = quantiles(nonzero, LEVELS)
-        tried = is_number & (distinct_counts(points) >= FEWEST_VALUES)
-        # A column that only describes the batches has nothing left to fit.
-        tried &= np.ptp(quantiles(with_equal_batch_means(nonzero, batches), LEVELS), axis=0) > 0
-        nonzero, points = nonzero[:, tried], points[:, tried]
-        counts = np.count_nonzero(~np.isnan(nonzero), axis=0)
-        candidates = quantiles(np.abs(points), COFACTOR_LEVELS)
-        likelihoods = np.array(
-            [
-                _log_likelihood(np.arcsinh(nonzero / cofactors), batches)
-                - np.log(np.hypot(points, cofactors)).mean(axis=0)  # The Jacobian.
-                for cofactors in candidates
-            ]
-        )
-        gains = likelihoods.max(axis=0) - _log_likelihood(nonzero, batches)
-        is_skewed = gains > LEAST_GAIN + CHANCE_GAIN / counts
-
-        columns, cofactors = tried.copy(), np.ones(len(tried))
-        columns[tried] = is_skewed
-        best = candidates[likelihoods.argmax(axis=0), np.arange(len(counts))]
-        cofactors[columns] = best[is_skewed]
+        """Transform the columns that gain much by it, or all that gain if most columns do."""
+        fits = _Fits.of(values, is_number, batches)
+        least = 0 if fits.most_gain else LEAST_GAIN + CHANCE_GAIN / fits.counts
+        columns, cofactors = fits.tried.copy(), np.ones(len(is_number))
+        columns[fits.tried] = fits.gains > least
+        cofactors[columns] = fits.cofactors[fits.gains > least]
+        # Negative amounts show the width of the noise around 0. Stretching that noise would split
+        # it into a negative and a positive group, so the transform stays linear across it.
+        noise = -quantiles(values[:, columns], [0.01])[0]
+        cofactors[columns] = np.maximum(cofactors[columns], LINEAR_WIDTH * noise)
         return cls(columns, cofactors)
 
     def apply(self, block: Block) -> None:
@@ -91,6 +77,56 @@ class Log1p:
 
     def apply(self, block: Block) -> None:
         np.log1p(np.maximum(block.values, 0), out=block.values, where=self.columns)
+
+
+def is_skewed_assay(values: Floats, is_number: Mask, batches: NDArray[np.str_] | None) -> bool:
+    """Whether most features of a wide table gain by the transform, judged on some of them."""
+    judged = np.flatnonzero(is_number)[:: is_number.sum() // JUDGED_COLUMNS + 1]
+    return _Fits.of(values[:, judged], is_number[judged], batches).most_gain
+
+
+class _Fits(NamedTuple):
+    """How much more like a mixture of Gaussians the transform makes each column that is tried.
+
+    This is Box and Cox's choice of a transformation by likelihood, with a mixture in place of one
+    Gaussian, so that a column that is skewed only by its groups is left alone. Zeros are left out,
+    since a spike at 0 would favour any transform that stretches its neighbourhood. Batches are
+    centred on each scale that is tried, because their shifts are not skew.
+    """
+
+    tried: Mask
+    gains: Floats
+    """The gain in log-likelihood, for each value, at the best cofactor."""
+    cofactors: Floats
+    counts: Integers
+
+    @classmethod
+    def of(cls, values: Floats, is_number: Mask, batches: NDArray[np.str_] | None) -> "_Fits":
+        nonzero = np.where(values == 0, np.nan, values)
+        points = quantiles(nonzero, LEVELS)
+        tried = is_number & (distinct_counts(points) >= FEWEST_VALUES)
+        # A column that only describes the batches has nothing left to fit.
+        tried &= np.ptp(quantiles(with_equal_batch_means(nonzero, batches), LEVELS), axis=0) > 0
+        nonzero, points = nonzero[:, tried], points[:, tried]
+        candidates = quantiles(np.abs(points), COFACTOR_LEVELS)
+        likelihoods = np.array(
+            [
+                _log_likelihood(np.arcsinh(nonzero / cofactors), batches)
+                - np.log(np.hypot(points, cofactors)).mean(axis=0)  # The Jacobian.
+                for cofactors in candidates
+            ]
+        )
+        return cls(
+            tried,
+            gains=likelihoods.max(axis=0) - _log_likelihood(nonzero, batches),
+            cofactors=candidates[likelihoods.argmax(axis=0), np.arange(tried.sum())],
+            counts=np.count_nonzero(~np.isnan(nonzero), axis=0),
+        )
+
+    @property
+    def most_gain(self) -> bool:
+        """Whether the table is skewed as a whole. Many small gains are evidence as one large is."""
+        return len(self.gains) >= MANY_COLUMNS and bool(np.median(self.gains) > SHARED_GAIN)
 
 
 def _log_likelihood(values: Floats, batches: NDArray[np.str_] | None) -> Floats:
