@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import comitia
 from benchmarks import feature_peers as peers
-from benchmarks.accuracy import classes
+from benchmarks.accuracy import claimed_and_stayed, classes
 from benchmarks.speed import timed
 from tests.servers import Service
 
@@ -84,14 +85,15 @@ def accuracy(arguments):
     """The mean ARI over three seeds. With k chosen, a table without evidence of groups scores 0.
 
     k-means runs on logarithms for expression, and otherwise on standardised numbers and one-hot
-    categories.
+    categories. "Claimed" is the mean confidence at the true k, and "stayed" is the share of
+    objects that keep their cluster under another seed.
     """
     rows, labellings = {}, rivals(arguments)
     for family, name, X, truth in tables(arguments):
         k = classes(truth)
         # Members are made finer for a large k, so k is chosen in runs that never hear the true one.
         runs = [comitia.cluster(X, seed=seed, confidence=False) for seed in SEEDS]
-        told = [comitia.cluster(X, k=k, seed=seed, confidence=False, test=False) for seed in SEEDS]
+        told = [comitia.cluster(X, k=k, seed=seed, test=False) for seed in SEEDS]
         ours = {
             "true k": [found.labels for found in told],
             "k chosen": [found.labels for found in runs],
@@ -101,6 +103,12 @@ def accuracy(arguments):
             for method, each in (ours | labellings(family, X, k)).items()
         }
         rows[family, name]["groups found"] = np.mean([found.p_value <= 0.05 for found in runs])
+        pairs = [
+            claimed_and_stayed(one.labels, one.confidence, other.labels, k)
+            for one, other in permutations(told, 2)
+        ]
+        claimed, stayed = (np.concatenate(each).mean() for each in zip(*pairs, strict=True))
+        rows[family, name] |= {"claimed": claimed, "stayed": stayed}
     table = pd.DataFrame(rows).T
     yield from ((" ".join(name), row) for name, row in table.iterrows())
     yield from ((f"mean of {name}", row) for name, row in table.groupby(level=0).mean().iterrows())

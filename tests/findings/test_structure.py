@@ -95,3 +95,10 @@ def test_the_seed_decides_the_p_value(rng):
 )
 def test_a_degenerate_table_has_no_groups(X):
     assert not claims_groups(X)
+
+
+@pytest.mark.parametrize("size", [(400, 25), (100, 500)])
+def test_mildly_skewed_features_with_a_common_factor_have_no_groups(size, rng):
+    rows, width = size
+    tables = [np.exp(0.6 * clouds.along(rng.normal(size=rows), width, rng)) for _ in range(3)]
+    assert not any(claims_groups(X) for X in tables)

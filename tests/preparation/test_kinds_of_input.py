@@ -134,3 +134,14 @@ def test_batches_may_have_different_mixtures_of_the_groups(rng):
     is_second = rng.random(len(X)) < np.array([0.3, 0.5, 0.7])[truth]
     X[is_second] += rng.normal(0, 8, 9)
     assert recovers(cluster(X, batch=is_second), truth)
+
+
+def test_an_additive_batch_shift_is_not_taken_for_skew(rng):
+    truth, batch = inputs.blocks(2, 30), np.arange(60) % 2
+    X = rng.normal(9 * truth[:, None] + np.outer(batch, [30, 0, 0]))
+    assert recovers(cluster(named(X).assign(run=batch), batch="run"), truth)
+
+
+def test_a_wide_table_may_have_many_groups(rng):
+    truth = inputs.blocks(25, 12)
+    assert recovers(cluster(rng.normal(rng.normal(0, 0.8, (25, 300))[truth])), truth)

@@ -17,6 +17,8 @@ FAINT = 1e-4
 """
 LINKED_ROWS = 600
 NEIGHBOURS = (8, 15)
+CLOSE_NEIGHBOURS, CHEAP_CUT = 6, 0.1
+"""Communities are counted in a graph with this many neighbours, as eigenvalues below this bound."""
 
 
 def anchor_cuts(rows: Floats, links: int, ks: list[int], rng: Random) -> list[Nearest]:
@@ -45,16 +47,33 @@ def shared_neighbour_cuts(rows: Floats, ks: list[int], rng: Random) -> list[Near
     """
     rows = rows[rng.permutation(len(rows))[: max(LINKED_ROWS, 10 * max(ks))]]
     count = max(min(int(rng.integers(*NEIGHBOURS)), len(rows) // 4), 2)
-    is_neighbour = np.zeros((len(rows), len(rows)), np.float32)
-    np.put_along_axis(is_neighbour, nearest_anchors(rows, rows, count)[0], 1, axis=1)
-    shared = is_neighbour @ is_neighbour.T
-    graph = shared / (2 * count - shared)
+    graph = _shared_neighbours(rows, count)
     members = []
     for labels in _cuts(graph + 10 * FAINT * graph.mean(), ks):
         sizes = np.bincount(labels)
         kept = sizes >= min(2, sizes.max())
         members.append(Nearest(Points(group_means(rows, labels)[kept], are_rows=sizes.max() < 2)))
     return members
+
+
+def count_communities(rows: Floats, rng: Random) -> int:
+    """About how many parts the graph of shared neighbours falls into at little cost.
+
+    Each such part gives the normalised Laplacian one eigenvalue near 0 (von Luxburg 2007).
+    """
+    rows = rows[rng.permutation(len(rows))[:LINKED_ROWS]]
+    graph = _shared_neighbours(rows, min(CLOSE_NEIGHBOURS, len(rows)))
+    degrees = graph.sum(axis=1)
+    eigenvalues = 1 - np.linalg.eigvalsh(graph / np.sqrt(np.outer(degrees, degrees)))
+    return int(np.count_nonzero(eigenvalues < CHEAP_CUT))
+
+
+def _shared_neighbours(rows: Floats, count: int) -> Floats:
+    """Rows x rows: the Jaccard index of the sets of `count` nearest rows."""
+    is_neighbour = np.zeros((len(rows), len(rows)), np.float32)
+    np.put_along_axis(is_neighbour, nearest_anchors(rows, rows, count)[0], 1, axis=1)
+    shared = is_neighbour @ is_neighbour.T
+    return np.asarray(shared / (2 * count - shared))
 
 
 def _cuts(graph: Floats, ks: list[int]) -> list[Labels]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from comitia.committees.centres import k_means_member
 from comitia.committees.generator import Random, fine_k
-from comitia.committees.graph_cuts import anchor_cuts, shared_neighbour_cuts
+from comitia.committees.graph_cuts import anchor_cuts, count_communities, shared_neighbour_cuts
 from comitia.committees.member import FittedMember, View
 from comitia.committees.progress import in_parallel
 from comitia.committees.rules import Nearest
@@ -40,10 +40,12 @@ WEIGHT_SPREAD = 0.5
 """The standard deviation of the logarithms of a member's random weights for the features."""
 BROAD_GRAPH_SHARE = 1 / 3
 """The share of spectral cuts where there are no fine members. All the others are coarse."""
-BROAD_K = 16
-"""Without fine members, k is spread evenly on a logarithmic scale from 2 to this."""
-ONE_FEATURE_K = 8
-"""The same for a single feature, which members with more clusters all slice in the same places."""
+BROAD_K, DISCRETE_K = 8, 16
+"""Without fine members, the greatest k is twice the expected number of groups, and at least the
+first of these. Ties hide the number of groups among discrete features, so those get the second.
+"""
+K_RANGE = 8
+"""The members' k is spread evenly on a logarithmic scale, over at most this factor."""
 ROUNDING = 1e-4
 
 
@@ -79,7 +81,15 @@ def mixed_members(
         rows = distinct
     if prepared.is_one_assay or is_discrete or has_one_feature:
         members = members or (ASSAY_MEMBERS if prepared.is_one_assay else MEMBERS)
-        usual = min(ONE_FEATURE_K if has_one_feature else BROAD_K, len(rows) // 3)
+        if prepared.is_one_assay:
+            # A consensus cannot tell apart many more groups than its members do.
+            widest = replace(views[-1], unit_length=True).of(distinct)
+            expected_k = expected_k or count_communities(widest, rng)
+            # The means of k groups span k - 1 dimensions, so narrower views would merge groups.
+            least = min(expected_k - 1, 2 / 3 * widest.shape[1])
+            views = [view for view in views if view.of(rows[:1]).shape[1] >= least]
+        usual = BROAD_K if prepared.is_one_assay or has_one_feature else DISCRETE_K
+        usual = min(usual, len(rows) // 3)
         top = 2 * finest if finest else max(usual, 2 * expected_k)
         tasks = _broad_tasks(
             views, members, max(min(top, len(distinct)), 2), rng, by_angle=prepared.is_one_assay
@@ -147,7 +157,7 @@ def _broad_tasks(
     not their strengths, as a correlation would.
     """
     graph = int(BROAD_GRAPH_SHARE * members)
-    least = max(2 * top / BROAD_K, 2)
+    least = max(top / K_RANGE, 1.51)  # Rounding then gives k = 2 its full share.
     coarse_ks, cuts = (
         rng.permutation(np.geomspace(least, top, count).round().astype(int)).tolist()
         for count in (members - graph, graph)

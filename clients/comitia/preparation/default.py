@@ -186,7 +186,9 @@ def _select_features(
     rows = order[: max(PILOT_VALUES // len(candidates), FEWEST_PILOT_ROWS)]
     pilot = _Fitting.start(table, rows, candidates, options)
     kind = kind_of_values(pilot.block.values[:, pilot.is_number])
-    _normalise_and_transform(pilot, kind, is_one_assay=True)
+    # Whether measurements are skewed cannot be judged yet, since wild rows are still among them.
+    if kind != "measurements" or options.log or options.normalize:
+        _normalise_and_transform(pilot, kind, is_one_assay=True)
     # The bias of depth adds little variance, and would take longer than all the rest to remove.
     steps = [step for step in pilot.steps if not isinstance(step, DepthBias)]
     return most_variable(table, order[: SAMPLE_VALUES // MOST_FEATURES], pilot.block, steps, most)

@@ -15,7 +15,7 @@ from comitia.preparation.components import principal_axes
 WIDE, COMPONENTS = 50, 30
 """A table with more features than the first is reduced to the second number of components."""
 ASSAY_VIEWS = 12
-VARIABLE_SHARES = (1, 0.3, 0.1)
+VARIABLE_SHARES = (0.1, 0.3, 1)
 """A view of an assay starts from one of these shares of its features, the most variable first."""
 DRAWN_SHARE = 0.8
 FEWEST_FEATURES = 30
