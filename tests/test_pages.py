@@ -43,6 +43,7 @@ def run_shell(page):
         "tables.md",
         "committees.md",
         "preparation.md",
+        "structure-test.md",
         "reports.md",
     ],
 )
