@@ -52,19 +52,21 @@ def cluster(
       comitia cluster patients.csv --exclude diagnosis -o groups.csv --report report.html
       comitia cluster patients.csv --sweep 2-8 --model cohort.model -o groups.csv
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
     from comitia.findings.findings import find_groups
 
-    display.check_outputs(features, output, report, model)
+    outputs.check_outputs(features, output, report, model, prints=as_json or not output)
     parameters, keywords = request.parameters(diagnostics=False), recipe.keywords()
     data = table.features(features)
     with connection.client() as client:
         found = find_groups(client, data, committee=keywords, test=test, **parameters)
     display.say(" ".join(found.committee.decisions))
-    display.show_result(found, output, report, as_json, {"p_value": found.p_value}, [features])
-    show_profiles(found.profiles)
-    if model:
-        save_model(found.model, model)
+    tested = {"p_value": found.p_value}
+    outputs.write_each(
+        lambda: outputs.write_result(found, output, report, as_json, tested, [features]),
+        lambda: show_profiles(found.profiles),
+        (lambda: save_model(found.model, model)) if model else None,
+    )
 
 
 @with_flags
@@ -82,13 +84,13 @@ def assign(
     Example:
       comitia assign cohort.model new-patients.csv -o placed.csv
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
     from comitia.findings.model import load_model
 
-    display.check_outputs(features, output)
-    display.check_outputs(model, output)
+    outputs.check_outputs(features, output)
+    outputs.check_outputs(model, output)
     placed = load_model(model).assign(features, table=table.options())
-    display.show_table(placed.to_arrow(), output)
+    outputs.show_table(placed.to_arrow(), output)
     display.say(
         f"Placed {display.count(len(placed.labels), 'object')}; {placed.novel.sum():,} novel."
     )

@@ -31,16 +31,16 @@ def committee(
       comitia committee patients.csv --id-column mrn --exclude diagnosis -o labels.csv
       comitia committee features.csv --generator kmeans,fukunaga --member-k 2-10 -o labels.csv
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
     from comitia.tables.output.write import committee_table
 
     if as_json and output is None:
         raise BadParameter("it prints a summary, so give -o for the labels", param_hint="--json")
-    display.check_outputs(features, output)
+    outputs.check_outputs(features, output)
     data = table.features(features)
     made = recipe.make(data)
     display.show_notices(made.notices)
-    display.show_table(committee_table(made), output)
+    outputs.show_table(committee_table(made), output)
     if as_json:
         summary = {
             "objects": len(made),

@@ -47,11 +47,11 @@ def consensus(
       comitia consensus cells.h5ad --columns 'leiden*'
       comitia committee features.csv | comitia consensus - --json
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
 
-    display.check_outputs(labels, output, report)
+    outputs.check_outputs(labels, output, report, prints=as_json or not output)
     parameters = request.parameters(diagnostics=bool(report))
     committee = table.labels(labels)
     with connection.client() as client, display.working("Finding the consensus"):
         result = client.consensus(committee, **parameters)
-    display.show_result(result, output, report, as_json, sources=labels)
+    outputs.write_result(result, output, report, as_json, sources=labels)

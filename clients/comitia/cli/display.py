@@ -3,25 +3,18 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-import pyarrow as pa
-from pydantic_core import to_json
 from rich.console import Console
 
 from comitia.cli.terminal import as_flag, printable
-from comitia.protocol import encoding
-from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Notice
 from comitia.report.verdict import UNSURE, structure_line
 from comitia.report.wording import count as count
-from comitia.report.wording import series
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.label_table import LabelTable
-from comitia.tables.output.write import check_output_name, save_table, write_table
 
 if TYPE_CHECKING:
     from comitia.client.result import Result
@@ -30,7 +23,6 @@ Read = TypeVar("Read", LabelTable, FeatureTable)
 
 SHOWN_COLUMNS = 25
 SHOWN_CLUSTERS = 12
-SHOWN_FILES = 3
 
 # Column names are the user's text, so nothing printed is read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -76,63 +68,6 @@ def show_notices(notices: Iterable[Notice]) -> None:
         say(f"Warning ({notice.code}): {notice.words(as_flag)}", "yellow")
 
 
-def check_outputs(
-    source: str | Path | list[str], output: Path | None, *others: Path | None
-) -> None:
-    """Refuse a destination before the work rather than after it."""
-    if output:
-        check_output_name(output)
-    taken = {Path(path).resolve() for path in (source if isinstance(source, list) else [source])}
-    for path in (output, *others):
-        if path is None or str(path) == "-":
-            continue
-        if path.resolve() in taken:
-            raise InvalidInput("bad_output", f"Writing {path} would overwrite another file in use.")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InvalidInput(
-                "bad_output", f"Cannot write {path}. Name a file in a folder that exists."
-            )
-        taken.add(path.resolve())
-
-
-def show_table(table: pa.Table, output: Path | None) -> None:
-    if output is None or str(output) == "-":
-        write_table(table, sys.stdout.buffer)
-        sys.stdout.flush()
-    else:
-        save_table(table, output)
-        say(f"Wrote {output}")
-
-
-def write_page(page: str, path: Path) -> None:
-    path.write_text(page, encoding="utf-8")
-    say(f"Wrote {path}")
-
-
-def show_result(
-    result: "Result",
-    output: Path | None = None,
-    report: Path | None = None,
-    as_json: bool = False,
-    tested: dict[str, float | None] | None = None,
-    sources: Sequence[str] = (),
-) -> None:
-    """The table goes to `output`, or else to standard output: as CSV, or inside the JSON."""
-    if output or not as_json:
-        show_table(result.to_arrow(), output)
-    if as_json and output:
-        show_line(to_json(result.summary.model_dump() | (tested or {})).decode())
-    elif as_json:
-        whole = encoding.Payload(result.objects, result.summary, result.id_array)
-        encoding.write_json(whole, sys.stdout.buffer, tested)
-        show_line()
-    if report:
-        # Only the files' names: a report is passed around, and folders can be private.
-        names = series([Path(source).name for source in sources if source != "-"], SHOWN_FILES)
-        write_page(result.report(printable(names)), report)
-    _summarise(result)
-
-
 def show_columns(rows: Sequence[Sequence[str]]) -> None:
     """Print the rows on standard output, with their columns aligned."""
     shown = [[printable(entry) for entry in row] for row in rows]
@@ -141,7 +76,7 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
         show_line("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _summarise(result: "Result") -> None:
+def summarise(result: "Result") -> None:
     summary = result.summary
     verb = "Found" if summary.k_choice else "Made"
     sampled = "" if summary.exact else ", fitted on a sample"

@@ -83,9 +83,9 @@ def submit(
       id=$(comitia job submit labels.csv -k 7)
       comitia job submit labels.csv -o result.csv
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
 
-    display.check_outputs(labels, output, report)
+    outputs.check_outputs(labels, output, report, prints=as_json or not output)
     # The report may be asked for later, when it is too late to add what it plots.
     parameters = request.parameters(diagnostics=True)
     with lasting_client(connection) as client:
@@ -100,7 +100,7 @@ def submit(
         display.say(f"Job {job.id}")
         with progress_bar() as progress:
             found = job.result(progress)
-    display.show_result(found, output, report, as_json, sources=labels)
+    outputs.write_result(found, output, report, as_json, sources=labels)
 
 
 @app.command()
@@ -133,12 +133,12 @@ def result(
     as_json: Json = False,
 ) -> None:
     """Wait for a job and write its result. Ctrl-C cancels the job."""
-    from comitia.cli import display
+    from comitia.cli import outputs
 
-    display.check_outputs(id, output, report)
+    outputs.check_outputs(id, output, report, prints=as_json or not output)
     with lasting_client(connection) as client, progress_bar() as progress:
         found = client.job(id).result(progress)
-    display.show_result(found, output, report, as_json)
+    outputs.write_result(found, output, report, as_json)
 
 
 @app.command()
@@ -151,12 +151,12 @@ def assign(
     output: Output = None,
 ) -> None:
     """Place new objects, labelled by the same members, in a job's clusters."""
-    from comitia.cli import display
+    from comitia.cli import outputs
 
-    display.check_outputs(labels, output)
+    outputs.check_outputs(labels, output)
     with lasting_client(connection) as client:
         placed = client.job(id).assign(one_or_several(labels), table=table.options())
-    display.show_table(placed.to_arrow(), output)
+    outputs.show_table(placed.to_arrow(), output)
 
 
 @app.command()

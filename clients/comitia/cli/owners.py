@@ -1,5 +1,6 @@
 """An owner's commands: `comitia join`, `contribute`, `result` and `withdraw`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -122,24 +123,24 @@ def result(
       comitia result study/a.json -o clusters.csv
       comitia result study/a.json -o clusters.csv --report report.html --model study.model
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
     from comitia.studies.parties.owner import Owner
 
-    display.check_outputs(invitation, output, report, model)
+    outputs.check_outputs(invitation, output, report, model, prints=not output)
     options = None if table == FeatureTableFlags() else table.options()
     with connection.open(Owner, invitation) as owner, display.working("Waiting for the run"):
         own = owner.result(run, features=features, table=options)
     if source := features or own.features_file:
-        display.check_outputs(source, output, report, model)
+        outputs.check_outputs(source, output, report, model)
     page, fitted = own.report() if report else "", own.model if model else None
-    display.show_table(own.to_arrow(), output)
     display.say(f"Run {own.run}: {display.count(own.k, 'cluster')} from {', '.join(own.owners)}")
     display.say(f"  agreement with your own members: mean NMI {own.agreement:.2f}")
     display.show_notices(own.warnings)
-    if report:
-        display.write_page(page, report)
-    if model and fitted:
-        save_model(fitted, model)
+    outputs.write_each(
+        lambda: outputs.show_table(own.to_arrow(), output),
+        partial(outputs.write_page, page, report) if report else None,
+        partial(save_model, fitted, model) if model and fitted else None,
+    )
 
 
 @with_flags

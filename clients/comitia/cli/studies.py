@@ -35,11 +35,11 @@ def write_schema(features: Features, table: FeatureTableFlags, output: Output = 
     Example:
       comitia study schema patients.csv --id-column id -o schema.csv
     """
-    from comitia.cli import display
+    from comitia.cli import outputs
     from comitia.studies.agreed.schema_file import make_schema, schema_table
 
-    display.check_outputs(features, output)
-    display.show_table(schema_table(make_schema(table.features(features))), output)
+    outputs.check_outputs(features, output)
+    outputs.show_table(schema_table(make_schema(table.features(features))), output)
 
 
 @app.command()
@@ -157,10 +157,10 @@ def run(
 
     You get aggregates. Each owner then gets their own labels with `comitia result`.
     """
-    from comitia.cli import display
+    from comitia.cli import display, outputs
     from comitia.studies.parties.coordinator import Coordinator
 
-    display.check_outputs(file, None, report)
+    outputs.check_outputs(file, report=report, prints=as_json)
     try:
         weights = {name: float(value) for name, value in (w.split("=") for w in weight or [])}
     except ValueError:
@@ -178,7 +178,7 @@ def run(
         )
         page = coordinator.report(done.number) if report else ""
     if report:
-        display.write_page(page, report)
+        outputs.write_page(page, report)
     if as_json:
         print(done.model_dump_json())
     found = done.aggregates
@@ -207,12 +207,12 @@ def write_report(
     run: Annotated[int | None, Option(metavar="N", min=1, help="Default: the latest.")] = None,
 ) -> None:
     """Write the coordinator's report of a run's aggregates. It spends no run."""
-    from comitia.cli import display
+    from comitia.cli import outputs
     from comitia.studies.parties.coordinator import Coordinator
 
-    display.check_outputs(file, None, output)
+    outputs.check_outputs(file, report=output)
     with connection.open(Coordinator, file) as coordinator:
-        display.write_page(coordinator.report(run), output)
+        outputs.write_page(coordinator.report(run), output)
 
 
 @app.command()

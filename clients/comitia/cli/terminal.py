@@ -32,18 +32,20 @@ def as_flag(cure: "Cure") -> str:
 
 
 def fail(error: Exception) -> NoReturn:
+    message, code = explain(error)
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)
+
+
+def explain(error: Exception) -> tuple[str, int]:
     """One line and an exit code for a fault that the user can mend. A bug keeps its traceback."""
     from comitia.protocol.errors import ComitiaError
 
     if isinstance(error, ComitiaError):
-        message = error.message.words(as_flag)
         code = _BY_STATUS.get(error.status, REFUSED if error.status < 500 else FAILED)
-    elif isinstance(error, OSError):
-        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
-        code = FAILED
-    elif isinstance(error, MemoryError):
-        message, code = "Out of memory. Use fewer rows or columns, or a larger machine.", FAILED
-    else:
-        raise error
-    print(f"Error: {printable(message)}", file=sys.stderr)
-    sys.exit(code)
+        return error.message.words(as_flag), code
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}.", FAILED
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows or columns, or a larger machine.", FAILED
+    raise error

@@ -1,32 +1,22 @@
 """Files that only their owner may read, and that are written whole or not at all."""
 
-import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
 
 from comitia.protocol.errors import InvalidInput
+from comitia.tables.output.whole_file import whole_file
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
-@contextmanager
-def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """A new file of mode 600, which replaces `path` only when it has been written whole."""
+def private_file(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """`whole_file` with mode 600, in a folder that is made if need be."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    return whole_file(path, private=True)
 
 
 def save_private_table(table: pa.Table, path: Path) -> None:

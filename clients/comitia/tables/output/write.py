@@ -1,11 +1,12 @@
 """Results and committees as tables, and tables as CSV, Parquet or a workbook."""
 
 import csv
+import gzip
 import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from comitia.protocol.answers import Assignment
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.label_table import LabelTable
+from comitia.tables.output.whole_file import whole_file
 from comitia.tables.output.workbook import write_workbook
 from comitia.tables.text import FORMULA_START
 
@@ -64,21 +66,19 @@ def write_table(
 def save_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
     """Write Parquet, a workbook, TSV or CSV, as the name says; `.gz` compresses text."""
     path = Path(path)
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
     check_output_name(path)
-    if suffixes[-1:] in ([".parquet"], [".pq"]):
-        with path.open("wb") as file:
+    suffix = path.suffix.lower()
+    separator = "\t" if ".tsv" in map(str.lower, path.suffixes[-2:]) else ","
+    with whole_file(path) as file:
+        if suffix in (".parquet", ".pq"):
             write_table(table, file, "parquet")
-        return
-    if suffixes[-1:] == [".xlsx"]:
-        # The workbook is made in memory, so that a refusal leaves any existing file as it was.
-        book = io.BytesIO()
-        write_workbook(table, book)
-        path.write_bytes(book.getbuffer())
-        return
-    compression = "gzip" if suffixes[-1:] == [".gz"] else None
-    with pa.output_stream(path.open("wb"), compression) as stream:
-        _write_csv(table, stream, "\t" if ".tsv" in suffixes else ",")
+        elif suffix == ".xlsx":
+            write_workbook(table, file)
+        elif suffix == ".gz":
+            with gzip.GzipFile(path.name, "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
+                _write_csv(table, cast("IO[bytes]", packed), separator)
+        else:
+            _write_csv(table, file, separator)
 
 
 def check_output_name(path: Path) -> None:
