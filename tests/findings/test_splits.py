@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_circles
+from sklearn.metrics import adjusted_rand_score
 
 import comitia
 from comitia.findings.splits import largest_k_apart
@@ -54,3 +55,11 @@ def test_batches_in_another_order_are_refused():
     )
     with pytest.raises(comitia.InvalidInput, match="order"):
         comitia.cluster(table, batch=pd.Series(["a", "b"] * 10, table.index)[::-1])
+
+
+@pytest.mark.parametrize(("groups", "size", "width"), [(6, 8, 2), (12, 25, 1)])
+def test_many_small_clear_groups_are_found(groups, size, width):
+    truth = np.arange(groups).repeat(size)
+    centres = np.column_stack([30 * truth, 30 * (truth % 2)])[:, :width]
+    found = comitia.cluster(np.random.default_rng(0).normal(centres))
+    assert adjusted_rand_score(truth, found.labels) == 1

@@ -145,3 +145,48 @@ def test_an_additive_batch_shift_is_not_taken_for_skew(rng):
 def test_a_wide_table_may_have_many_groups(rng):
     truth = inputs.blocks(25, 12)
     assert recovers(cluster(rng.normal(rng.normal(0, 0.8, (25, 300))[truth])), truth)
+
+
+@pytest.mark.parametrize("logarithm", [lambda X: X, np.log1p, lambda X: np.log2(1 + X).round(3)])
+def test_normalised_counts_are_not_divided_by_depth(rng, logarithm, tmp_path):
+    counts = rng.poisson(rng.lognormal(0, 1.5, 800) * np.resize([0.7, 7], (80, 1)))
+    X = logarithm(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    found = comitia.cluster(X, confidence=False, committee={"members": 6})
+    assert found.k == 1
+    found.model.save(tmp_path / "model")
+    again = comitia.load_model(tmp_path / "model").labeller.label(comitia.read_features(X))[0]
+    assert (again == found.committee.codes).all()
+
+
+@pytest.mark.parametrize(("codes", "share"), [([-999, -998, -997], 0.06), ([999], 0.3)])
+def test_codes_for_no_value_make_no_group(rng, codes, share):
+    truth = inputs.blocks(2, 60)
+    X = rng.normal(20 + 9 * truth[:, None], 1, (120, 6))
+    coded = rng.permutation(120)[: int(share * 120)]
+    X[coded, 0] = np.resize(codes, len(coded))
+    found = cluster(X)
+    assert recovers(found, truth)
+    assert "999" in warning(found, "wild_cells")
+
+
+def test_codes_among_counts_leave_them_counts(rng):
+    X, truth = inputs.counts(rng, np.resize([40, 200], 60))
+    assert recovers(cluster(np.where(rng.random(X.shape) < 0.01, -999, X)), truth)
+
+
+def test_a_row_of_totals_among_counts_is_wild(rng):
+    X, _ = inputs.counts(rng, np.resize([40, 200], 60))
+    assert np.flatnonzero(cluster(np.vstack([X, X.sum(axis=0)])).labels < 0).tolist() == [60]
+
+
+def test_a_wide_table_in_many_units_is_standardised(rng):
+    truth = inputs.blocks(3, 40)
+    X = rng.normal(rng.normal(0, 1.5, (3, 150))[truth] * (np.arange(150) < 50))
+    assert recovers(cluster(X * 10 ** rng.uniform(-3, 5, 150)), truth)
+
+
+def test_small_batches_neither_make_nor_break_groups(rng):
+    batch, truth = np.arange(120) // 3, rng.permutation(inputs.blocks(3, 40))
+    noise = rng.normal(size=(120, 10))
+    assert comitia.cluster(noise, batch=batch, confidence=False).k == 1
+    assert recovers(cluster(noise + 8 * np.eye(3, 10)[truth], batch=batch), truth)

@@ -154,7 +154,7 @@ def _summarise(result: "Result") -> None:
     more = " ..." if len(sizes) > SHOWN_CLUSTERS else ""
     say(f"  sizes: {' / '.join(sizes[:SHOWN_CLUSTERS])}{more}")
     if summary.k_choice and summary.k_choice.near_ties:
-        say(f"  nearly as good: k = {', '.join(map(str, summary.k_choice.near_ties))}")
+        say(f"  also likely: k = {', '.join(map(str, summary.k_choice.near_ties))}")
     confidence = result.objects.confidence
     if confidence is not None and not np.isnan(confidence).all():
         unsure = count(int((confidence < UNSURE).sum()), "object")

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comitia.committees.centres import k_means_member
-from comitia.committees.generator import Random, fine_k
+from comitia.committees.generator import FINEST_K, Random, fine_k
 from comitia.committees.graph_cuts import anchor_cuts, count_communities, shared_neighbour_cuts
 from comitia.committees.member import FittedMember, View
 from comitia.committees.progress import in_parallel
@@ -88,6 +88,8 @@ def mixed_members(
             # The means of k groups span k - 1 dimensions, so narrower views would merge groups.
             least = min(expected_k - 1, 2 / 3 * widest.shape[1])
             views = [view for view in views if view.of(rows[:1]).shape[1] >= least]
+        elif has_one_feature and not expected_k:
+            expected_k = _count_runs(distinct[:, 0])
         usual = BROAD_K if prepared.is_one_assay or has_one_feature else DISCRETE_K
         usual = min(usual, len(rows) // 3)
         top = 2 * finest if finest else max(usual, 2 * expected_k)
@@ -114,6 +116,15 @@ def _distinct(rows: Floats) -> Floats:
     steps = np.abs(np.diff(rows[order], axis=0)).max(axis=1)
     firsts: Positions = order[np.append(True, steps > ROUNDING)]
     return rows[np.sort(firsts)]
+
+
+def _count_runs(values: Floats) -> int:
+    """The most runs into which the values fall, with gaps twice as long as the average run."""
+    ordered = np.sort(values)
+    gaps = np.sort(np.diff(ordered))[::-1][: min(FINEST_K, len(values) // 8)]
+    runs = np.arange(len(gaps)) + 2
+    is_clear = gaps > 2 * (np.ptp(ordered) - np.cumsum(gaps)) / runs
+    return int(runs[is_clear].max(initial=1))
 
 
 def _is_mostly_discrete(prepared: Prepared) -> bool:

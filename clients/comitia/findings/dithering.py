@@ -14,7 +14,7 @@ from comitia.preparation.components import principal_axes
 from comitia.preparation.prepared import PreparedSample
 
 DITHERED_FEATURES = 100
-"""Only this many features, those with the most variance, can leave steps in the components."""
+"""Only the features with the most variance are dithered. The components blur the others' ties."""
 MOST_ANSWERS = 7
 """A feature with at most this many evenly spaced values is taken for answers on a scale."""
 WIDE_STEP = 2

@@ -169,6 +169,9 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, *, reset: bool, **checks: Any) -> Any:
         """scikit-learn checks numbers, and Comitia's reader checks a table with categories."""
+        if not isinstance(self.batch, str | None):
+            cause = "The estimator's `batch` is a column's name. Put the batches in a column of X."
+            raise InvalidInput("bad_options", cause, option="batch")
         if not (self.categories or self.batch or _has_categories(X)):
             return validate_data(
                 self,

@@ -22,8 +22,10 @@ from comitia.preparation.batches import BatchShifts
 from comitia.preparation.block import Step
 from comitia.preparation.depth_bias import DepthBias
 from comitia.preparation.imputation import Imputer
+from comitia.preparation.missing_codes import MissingCodes
 from comitia.preparation.ordinal import OrdinalScores
 from comitia.preparation.prepared import Preparation
+from comitia.preparation.recovered_counts import RecoveredCounts
 from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scaling import Scaling
 from comitia.preparation.skew import Arcsinh, Log1p
@@ -35,6 +37,8 @@ from comitia.version import VERSION
 FORMAT = 2
 """Format 1 had no steps before the scaling, and is read as a model with none."""
 STEPS: dict[str, type[Step]] = {
+    "missing_codes": MissingCodes,
+    "recovered_counts": RecoveredCounts,
     "ordinal_scores": OrdinalScores,
     "wild_values": WildValues,
     "row_totals": RowTotals,

@@ -27,7 +27,10 @@ THIN = 0.25
 Some curve passes through any few groups, but it fits them far less well than it fits a bent cloud.
 """
 BLENDS, KURTOSES = (0, 1, 2, 3), (1.8, 3.0, 5.8, 9.6)
-"""The kurtosis of the blend `(1 - w) * uniform + w * normal` of quantiles, for each weight w."""
+"""The kurtosis of the blend `(1 - w) * uniform + w * normal` of quantiles, for each weight w.
+
+Weights above 1 extrapolate to tails that are heavier than the normal's.
+"""
 
 
 class NullTable(NamedTuple):
@@ -83,7 +86,7 @@ class NullCloud:
         return cls(curve, box, float(np.mean(((points_at - centre) / spread) ** 4)))
 
     def draw(self, count: int, rng: Generator) -> NullTable:
-        """A table of `count` rows. Like the table's own, its variances have no sampling error."""
+        """A table of `count` rows with exactly the fitted variances, so only its shape varies."""
         uniform = rng.random((count, 1 + len(self.box)))
         white = uniform - uniform.mean(axis=0)
         white = white @ np.linalg.inv(np.linalg.cholesky(white.T @ white / count)).T

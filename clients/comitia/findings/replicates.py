@@ -49,8 +49,11 @@ def one_of_each_replicate(points: Floats) -> Positions | None:
     tree, ranks = KDTree(points), np.arange(1, 2 * MOST_REPLICATES)
     distances = tree.query(points, range(2, 2 * MOST_REPLICATES + 2))[0] + 1e-9
     jumps = ranks * np.diff(np.log(distances), axis=1)
-    # Evenly spaced rows jump at every second j, and the higher median takes that for usual.
+    # Rows that are evenly spaced on a curve have neighbours in pairs, and so jump at every second
+    # j. The higher of the two middle values keeps those jumps from passing for replicates.
     usual = np.quantile(jumps[:, MOST_REPLICATES - 1 :].mean(axis=0), 0.5, method="higher") + 1e-9
+    if np.median(jumps, axis=0).argmax() >= MOST_REPLICATES - 1:
+        return None  # The sets are too large for replicates.
     jumps = np.minimum(jumps[:, : MOST_REPLICATES - 1] / usual, GREATEST_JUMP)
     # The j + 1 rows of a set all make the same jump, so they are one observation.
     errors = np.sqrt((ranks[: MOST_REPLICATES - 1] + 1) / len(points))
@@ -58,7 +61,7 @@ def one_of_each_replicate(points: Floats) -> Positions | None:
     if excess.max() < 0:
         return None
 
-    # The radius of a set lies within the jump, for the rows that make the largest jumps.
+    # Rows are thinned to a least distance: midway between a row's last replicate and the next row.
     rank = int(excess.argmax())
     clearest = jumps[:, rank] >= np.quantile(jumps[:, rank], 0.75)
     radius = np.median(distances[clearest, rank : rank + 2].mean(axis=1))

@@ -11,14 +11,14 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial import KDTree
 
-from comitia.findings.valleys import deepest_valley
+from comitia.findings.valleys import FEWEST_POINTS, deepest_valley
 from comitia.labelspace.arrays import Floats, Labels, Mask, Positions
 from comitia.protocol.answers import KChoice
 
 PLAUSIBLE, MOST_CANDIDATES = 1e-3, 7
 """A k is a candidate if it is among the likeliest few, with this share of the best's evidence."""
 DEEP = 2.0
-"""The depth, about a z-score, at which a valley in density counts."""
+"""A valley counts if its count of points is this many standard errors below that of both sides."""
 NEIGHBOURS = 5
 
 
@@ -46,9 +46,14 @@ def are_apart(points: Floats, neighbours: Positions, one: Mask, other: Mask) -> 
     The valley is looked for on the line between the clusters' means, which suits compact clusters.
     Rings and spirals have no such valley, but none of their points has a near neighbour in the
     other cluster. That is evidence only if both clusters are much larger than a neighbourhood.
+    Clusters with too few points for either test are apart if the gap is twice as wide as each.
     """
     is_touching = other[neighbours[one]].any() or one[neighbours[other]].any()
     if not is_touching and min(one.sum(), other.sum()) > 2 * NEIGHBOURS:
         return True
     means = np.stack([points[one].mean(axis=0), points[other].mean(axis=0)])
+    first, second = (points[each] @ (means[1] - means[0]) for each in (one, other))
+    gap, widths = second.min() - first.max(), (np.ptp(first), np.ptp(second))
+    if min(len(first), len(second)) >= FEWEST_POINTS and gap > 2 * max(widths):
+        return True
     return bool(deepest_valley(np.ascontiguousarray(points[one | other].T), means) > DEEP)

@@ -19,9 +19,9 @@ SIGNIFICANCE_LEVEL = 0.05
 """A table has groups if its p-value is at most this."""
 NULL_TABLES = 99
 ANCHORS = 100
-"""The number of points on which the measures' trees and graphs are built, which bounds the time."""
+"""The measures' trees and graphs have this many nodes, and every row counts towards a near one."""
 VALLEY_WEIGHT = 1.5
-"""Valleys count for more than bottlenecks, because skew can imitate only a bottleneck."""
+"""Valleys count for more, because a long thin tail makes a false bottleneck but no false valley."""
 LEAST_DEVIATION = 0.01
 """Added to each standard deviation, so that a measure that hardly varies cannot dominate."""
 

@@ -6,14 +6,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Floats, Mask, Positions
+from comitia.labelspace.arrays import Floats, Integers, Mask, Positions
 from comitia.labelspace.lloyd import group_means, lloyd, nearest_centres
 from comitia.preparation.block import Block
 from comitia.preparation.column_statistics import centred, means, standard_deviations
 from comitia.preparation.components import principal_axes
 
 FEWEST_ROWS = 3
-"""A smaller batch is left as it is. Its mean would erase its rows, and put them in the model."""
+"""A smaller batch is left as it is. The model stores each shift, which would then reveal a row."""
+LARGE_BATCH = 10
+"""A smaller batch's mean owes much to chance, so its shift is shrunk and is not refined."""
 COMPONENTS = 20
 CLUSTERS = (2, 3, 4, 6, 8, 12)
 """The numbers of provisional clusters within which the shifts are refined, in turn."""
@@ -46,8 +48,11 @@ class BatchShifts:
         numbers = values[np.ix_(is_known, is_number)]
         numbers -= means(numbers)
         first = np.array([means(numbers[codes == code]) for code in range(len(names))])
+        sizes = np.bincount(codes)
+        is_small = sizes < LARGE_BATCH
+        first[is_small] *= _reliabilities(first, sizes, numbers - first[codes])[is_small]
         numbers -= first[codes]
-        shifts[:, is_number] = first + _shifts_within_clusters(numbers, codes)
+        shifts[:, is_number] = first + _shifts_within_clusters(numbers, codes, ~is_small)
         return cls(names, shifts)
 
     def apply(self, block: Block) -> None:
@@ -71,7 +76,18 @@ def _large_batches(batches: NDArray[np.str_]) -> NDArray[np.str_]:
     return names[sizes >= FEWEST_ROWS]
 
 
-def _shifts_within_clusters(values: Floats, batches: Positions) -> Floats:
+def _reliabilities(batch_means: Floats, sizes: Integers, residuals: Floats) -> Floats:
+    """Batches x features: the share of the variance of a batch's mean that is not due to chance.
+
+    The variance between batches comes from a one-way analysis of variance with random effects.
+    """
+    within = standard_deviations(residuals) ** 2 * len(residuals) / (len(residuals) - len(sizes))
+    by_chance = within / sizes[:, None]
+    between = np.maximum(batch_means.var(axis=0, ddof=1) - by_chance.mean(axis=0), 0)
+    return np.asarray(between / (between + by_chance + 1e-300))
+
+
+def _shifts_within_clusters(values: Floats, batches: Positions, is_refined: Mask) -> Floats:
     """Batches x features: the shifts that remain within clusters, once the batches are centred.
 
     A round of k-means alternates with moving each batch by its mean residual. The clusters start
@@ -83,7 +99,7 @@ def _shifts_within_clusters(values: Floats, batches: Positions) -> Floats:
 
     spreads = standard_deviations(values)
     shifts = np.zeros((batches.max() + 1, len(spreads)))
-    if not spreads.any():
+    if not (spreads.any() and is_refined.any()):
         return shifts
     scores = centred(values) / np.where(spreads > 0, spreads, 1)
     axes = principal_axes(scores, min(COMPONENTS, *scores.shape))
@@ -93,6 +109,7 @@ def _shifts_within_clusters(values: Floats, batches: Positions) -> Floats:
         for _ in range(ROUNDS):
             centres, _sizes = lloyd(points, centres, 2, fewest_points=1)
             residuals = group_means(points - centres[nearest_centres(points, centres)], batches)
+            residuals[~is_refined] = 0
             points -= residuals[batches]
             shifts += residuals @ axes.T * spreads
     return shifts

@@ -51,6 +51,14 @@ class Block:
         count = len(positions)
         return cls(values, positions, features, batches, np.ones(count), np.zeros(count, np.bool_))
 
+    def set_cells_aside(self, is_wild: Mask) -> None:
+        """Turn these cells into gaps, and record those that are not in a wild row."""
+        if is_wild.any():
+            rows, features = np.nonzero(is_wild & ~self.wild_rows[:, None])
+            cells = np.column_stack([self.rows[rows], self.features[features]])
+            self.wild_cells = np.concatenate([self.wild_cells, cells])
+            self.values[is_wild] = np.nan
+
     def mark_wild(self, rows: Mask) -> None:
         """Record these rows as wild, and turn all of their values into gaps."""
         self.wild_rows |= rows

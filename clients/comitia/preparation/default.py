@@ -1,7 +1,7 @@
 """The default preparation: each step in turn is decided, fitted on a sample and described.
 
 1. Select the most variable features of a very wide table.
-2. Score ordinal answers.
+2. Turn missing-value codes into gaps, recover normalised counts, and score ordinal answers.
 3. Find wild values, normalise row totals and transform skewed columns. Among counts and
    intensities, the search for wild values comes last.
 4. Remove the shifts of batches.
@@ -24,9 +24,11 @@ from comitia.preparation.depth_bias import DepthBias
 from comitia.preparation.imputation import RANK, Imputer
 from comitia.preparation.kinds import MANY_FEATURES, Kind, kind_of_values
 from comitia.preparation.magnitudes import constant_notices, usable_features
+from comitia.preparation.missing_codes import MissingCodes
 from comitia.preparation.notices import batch_notices, gap_notices
 from comitia.preparation.ordinal import OrdinalScores
 from comitia.preparation.prepared import Preparation, PreparedSample
+from comitia.preparation.recovered_counts import RecoveredCounts
 from comitia.preparation.reduction import VARIABLE_SHARES, Reduction, reduce_assay, reduce_table
 from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scales import STANDARDIZED, Scales, choose_scales
@@ -127,7 +129,7 @@ def prepare(
         selected = f"Selected the {len(features):,} most variable of {len(candidates):,} features."
         fitting.decisions.append(selected)
 
-    kind = kind_of_values(fitting.block.values[:, fitting.is_number])
+    kind = _restore_values(fitting)
     _score_ordinal_answers(fitting)
     is_one_assay = kind != "measurements" or bool(fitting.is_number.sum() > MANY_FEATURES)
     if kind == "measurements":
@@ -185,13 +187,27 @@ def _select_features(
         return candidates
     rows = order[: max(PILOT_VALUES // len(candidates), FEWEST_PILOT_ROWS)]
     pilot = _Fitting.start(table, rows, candidates, options)
-    kind = kind_of_values(pilot.block.values[:, pilot.is_number])
+    kind = _restore_values(pilot)
     # Whether measurements are skewed cannot be judged yet, since wild rows are still among them.
     if kind != "measurements" or options.log or options.normalize:
         _normalise_and_transform(pilot, kind, is_one_assay=True)
     # The bias of depth adds little variance, and would take longer than all the rest to remove.
     steps = [step for step in pilot.steps if not isinstance(step, DepthBias)]
     return most_variable(table, order[: SAMPLE_VALUES // MOST_FEATURES], pilot.block, steps, most)
+
+
+def _restore_values(fitting: _Fitting) -> Kind:
+    """Undo what would hide the kind of the values, and then tell that kind."""
+    options, values, is_number = fitting.options, fitting.block.values, fitting.is_number
+    codes = MissingCodes.fit(values, is_number)
+    if codes.finds_any and options.find_wild is not False:
+        fitting.add(codes)
+    if options.normalize is not False and options.log is None:
+        counts = RecoveredCounts.find(fitting.block.values, is_number)
+        if counts is not None:
+            fitting.add(counts, "Recovered the counts from their normalised values.")
+            return "counts"
+    return kind_of_values(fitting.block.values[:, is_number])
 
 
 def _score_ordinal_answers(fitting: _Fitting) -> None:

@@ -1,6 +1,6 @@
 """Recognising counts and intensities, whose rows differ in size for technical reasons.
 
-Every statistic here is a median over the rows, so that a few wild rows cannot change the answer.
+The statistics are medians and majorities, so that a few wild rows cannot change the answer.
 """
 
 from typing import Literal
@@ -22,6 +22,8 @@ FEWEST_COUNTS = 20
 JUDGED_ROWS = 200
 LONG_TAIL = 8
 """The ratio of a row's 99th percentile to its median that logarithms do not reach."""
+MOST_NEGATIVE = 0.38
+"""Subtracting a background leaves negative intensities, but far fewer than half."""
 UNEVEN = 0.4
 """The least coefficient of variation within a row of counts. Genes differ in abundance."""
 
@@ -67,7 +69,6 @@ def _follow_totals(rows: Floats) -> bool:
 
 def _have_long_tails(rows: Floats) -> bool:
     nonzero = np.where(rows == 0, np.nan, rows).T
-    lower, upper, high = quantiles(nonzero, [0.25, 0.75, 0.99])
+    low, high = quantiles(nonzero, [MOST_NEGATIVE, 0.99])
     (typical,) = quantiles(np.abs(nonzero), [0.5])
-    # Subtracting a background leaves some negative intensities, but the bulk of a row is positive.
-    return bool(np.median((high > LONG_TAIL * typical) & (upper > -2 * lower)) > 0.5)
+    return bool(np.median((high > LONG_TAIL * typical) & (low > 0)) > 0.5)

@@ -31,6 +31,8 @@ class RowTotals:
     """Each feature's usual share of the total, which makes up for the gaps in a row."""
     median_total: float
     finds_wild: bool
+    wild_size: float = WILD_SIZE
+    """The size beyond which a row is wild. It is lower if a row is the sum of all the others."""
 
     @classmethod
     def fit(cls, values: Floats, is_number: Mask, *, finds_wild: bool) -> Self:
@@ -44,7 +46,11 @@ class RowTotals:
         shares = weights * abundances / (weights @ abundances)
         unscaled = cls(is_number, weights, shares, 1, finds_wild)
         totals = unscaled.size_factors(values)
-        return replace(unscaled, median_total=float(np.median(totals[totals > 0])))
+        totals = totals[totals > 0]
+        median, largest = float(np.median(totals)), totals.max()
+        is_sum = np.isclose(largest, totals.sum() - largest, rtol=0.02)
+        wild_size = np.clip(0.9 * largest / median, 5, WILD_SIZE) if is_sum else WILD_SIZE
+        return replace(unscaled, median_total=median, wild_size=float(wild_size))
 
     def size_factors(self, values: Floats) -> Floats:
         """Each row's size, relative to the median row. A row without any values has NaN."""
@@ -63,6 +69,6 @@ class RowTotals:
     def apply(self, block: Block) -> None:
         sizes = self.size_factors(block.values)
         if self.finds_wild:
-            block.mark_wild((sizes > WILD_SIZE) | (sizes < 1 / WILD_SIZE))
+            block.mark_wild((sizes > self.wild_size) | (sizes < 1 / WILD_SIZE))
         block.size_factors = np.where(sizes > 0, sizes, 1).astype(np.float64)
         np.divide(block.values, block.size_factors[:, None], block.values, where=self.is_number)

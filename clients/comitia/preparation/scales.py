@@ -25,7 +25,7 @@ FULL_RELEVANCE = 0.5
 """A category counts in full if it has this correlation with another column, beyond chance."""
 MOST_COMPARED = 1_000
 """With more indicators than this, no single one can split the groups, and all count in full."""
-MOST_MODES = 4
+MOST_MODES = 6
 CLEAR_MODES = 0.6
 """Modes are clear if the variance within them is less than this share of a uniform column's."""
 
@@ -55,11 +55,13 @@ def choose_scales(
     """
     spreads = standard_deviations(values)
     varies = spreads > 0
+    # A switch is an indicator or a number with two values. Its scale is set by its relevance.
     is_switch = varies & ~is_number
     if not is_one_assay:
         is_switch |= varies & (distinct_counts(values) == 2) & (standardize is not False)
     measured = varies & ~is_switch
 
+    # `shared` gives all the measurements one scale, and `own` gives each its standard deviation.
     shared = np.full(len(spreads), np.inf)
     if is_switch.any():
         ranges = np.nanmax(values[:, is_switch], axis=0) - np.nanmin(values[:, is_switch], axis=0)
@@ -77,7 +79,9 @@ def choose_scales(
 
     if is_one_assay:
         if standardize is None:
-            standardize = one_dominates(spreads[measured])
+            standardize = one_dominates(spreads[measured]) or _differ_in_unit(
+                spreads[measured & ~is_transformed]
+            )
         return Scales(own if standardize else shared, standardize)
 
     narrowing = np.ones(len(spreads))
@@ -91,12 +95,18 @@ def choose_scales(
     hides_groups = (narrowing < 1) & (ALIKE * spreads < shared)
     if ratio > UNLIKE or hides_groups.any():
         return Scales(own, True)
+    # The alternative magnifies no feature by more than `ratio`, which spares nearly constant ones.
     return Scales(shared, False, np.maximum(own, shared / ratio) if ratio > ALIKE else None)
 
 
 def one_dominates(spreads: Floats) -> bool:
     """Whether one feature has more variance than all the others together."""
     return bool(len(spreads) and 2 * spreads.max() ** 2 > (spreads**2).sum())
+
+
+def _differ_in_unit(spreads: Floats) -> bool:
+    """Whether the spreads of many features differ more than those of one assay ever do."""
+    return bool(len(spreads) and np.quantile(spreads, 0.9) > UNLIKE**2 * np.quantile(spreads, 0.1))
 
 
 def relevance(values: Floats, sources: Positions, chosen: Mask) -> Floats:
@@ -108,13 +118,14 @@ def relevance(values: Floats, sources: Positions, chosen: Mask) -> Floats:
     unit = centred(values)
     unit /= np.maximum(np.linalg.norm(unit, axis=0), 1e-300)
     correlations = np.abs(unit[:, chosen].T @ unit) * (sources[chosen, None] != sources)
+    # The greatest of a few chance correlations is about 2.5 standard errors.
     chance = min(2.5 / len(values) ** 0.5, 0.5)
     return np.asarray((correlations.max(axis=1) - chance) / (1 - chance))
 
 
-def _ratio(spreads: Floats, is_solid: Mask) -> float:
-    """The widest spread over the narrowest of those that `is_solid` marks, or else of all."""
-    return float(spreads.max() / spreads[is_solid if is_solid.any() else ...].min())
+def _ratio(spreads: Floats, varies_widely: Mask) -> float:
+    """The widest spread over the narrowest of those that `varies_widely` marks, or else of all."""
+    return float(spreads.max() / spreads[varies_widely if varies_widely.any() else ...].min())
 
 
 def _within_modes(values: Floats) -> Floats:

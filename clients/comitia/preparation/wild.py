@@ -1,4 +1,4 @@
-"""Finding wild values: typing errors, codes such as 99, and rows of totals.
+"""Finding wild values: typing errors, failed measurements and rows of totals.
 
 A value is wild if a wide gap separates it from the rest, as in Dixon's test. Distance alone would
 not do, because the tail of a skewed column and a distinct group are both far from the median.
@@ -18,7 +18,11 @@ CELL_GAP, ROW_GAP = 4, 3
 MOST_WILD = 0.2
 """The greatest share of a column's values that can be wild."""
 FEWEST_ORDINARY = 5
-SMALL_GROUP, LARGE_GROUP, LARGE_SHARE = 5, 10, 0.02
+"""It takes this many values, apart from those at the median, to show what is ordinary."""
+SMALL_GROUP = 5
+"""This many distant values are a group if they lie close together."""
+LARGE_GROUP, LARGE_SHARE = 10, 0.02
+"""This many distant values, if they are also this share of the rows, are always a group."""
 ASSAY_REACH = 10
 """In one assay, no cell is wild within this many units of the assay's more variable features.
 
@@ -47,7 +51,8 @@ class WildValues:
         if not judged.any():
             return cls(medians, cell_limits, row_limits)
 
-        # More than half of a row's numbers are at least as far out as their lower median.
+        # A row's score is the median of its distances. Of two middle values the lower is taken, so
+        # that one wild cell among two cannot make the row wild.
         (row_scores,) = quantiles((distances[:, judged] / units[judged]).T, [0.5 - 1e-9])
         row_limit = _limit(np.maximum(row_scores, 1), ROW_GAP)
         row_limits[judged] = row_limit * units[judged]
@@ -68,10 +73,7 @@ class WildValues:
         if far.any():
             judged = np.count_nonzero(~np.isnan(distances) & np.isfinite(self.row_limits), axis=1)
             block.mark_wild(2 * far > judged)
-        if is_wild.any():
-            rows, features = np.nonzero(is_wild & ~block.wild_rows[:, None])
-            block.wild_cells = np.column_stack([block.rows[rows], block.features[features]])
-            block.values[is_wild] = np.nan
+        block.set_cells_aside(is_wild)
 
 
 def _limit(distances: Floats, least_gap: float) -> float:
@@ -79,8 +81,8 @@ def _limit(distances: Floats, least_gap: float) -> float:
 
     With the non-zero distances in rising order, those after `d[i]` are wild if `d[i + 1] / d[i]`
     exceeds both `least_gap` and `d[i] / q`, where q is the upper quartile of the distances up to
-    `d[i]`. The second condition asks for a wider gap after a longer tail. Without any such gap, the
-    limit is where one would end, and applies only to new rows.
+    `d[i]`. The second condition asks for a wider gap after a longer tail. If the column has no such
+    gap, the limit lies that far beyond its last value, and so only new rows can pass it.
     """
     ordered = np.sort(distances[distances > 0])
     if len(ordered) < FEWEST_ORDINARY:
@@ -97,9 +99,9 @@ def _limit(distances: Floats, least_gap: float) -> float:
 def _is_group(far: Floats, ordinary_reach: float, rows: int) -> bool:
     """Whether distant values are a group: many, or a few that spread no wider than the rest.
 
-    One or two values that are repeated are codes, however many cells hold them.
+    One value that is repeated is a code, however many cells hold it.
     """
-    if len(far) < SMALL_GROUP or len(np.unique(far)) <= 2:
+    if len(far) < SMALL_GROUP or far.min() == far.max():
         return False
     lower, upper = np.quantile(far, [0.25, 0.75])
     are_many = len(far) >= max(LARGE_GROUP, LARGE_SHARE * rows)

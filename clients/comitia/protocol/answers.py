@@ -73,6 +73,7 @@ class KChoice(BaseModel):
     scores: list[KScore] = Field(description="Every k tried; the highest score wins.")
     near_ties: list[int] = Field(description="Other values of k with almost as much evidence.")
     favoured: int | None = Field(None, description="What would win without `k_min` and `k_max`.")
+    widest_gap: int | None = Field(None, description="The k that the eigengaps alone favour.")
     normalised: bool = Field(True, description="The evidence adds up to 1 over all values of k.")
 
     def evidence(self, k: int) -> float:

@@ -65,7 +65,7 @@ def _doubt(codes: Collection[str]) -> str | None:
         return "They agree no more than chance, so the choice means nothing."
     if "k_at_edge" in codes:
         return "The range that was allowed limited the choice: a better number may lie outside it."
-    return "The choice is uncertain: no number stands out." if "k_uncertain" in codes else None
+    return "The choice is uncertain." if "k_uncertain" in codes else None
 
 
 def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
@@ -83,6 +83,7 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
     rivals = f"There is also support for {series(choice.near_ties)}." if choice.near_ties else None
     if not choice.normalised or k not in tried:
         return sentences(chosen, _doubt(codes), rivals)
+    causes = [each.cause for each in summary.warnings if each.code == "k_uncertain"]
     if choice.favoured and choice.favoured != k:
         return sentences(
             f"The clusterings alone favour {choice.favoured:,} clusters. Among the likely numbers, "
@@ -96,6 +97,9 @@ def _weighed(summary: Summary, choice: KChoice, codes: Collection[str]) -> str:
     edge = f"No number above {k:,} was compared." if k == tried[-1] else None
     # The evidence favours the best separated division, even if each part has groups of its own.
     finer = None if rivals or _doubt(codes) else "The clusters may still hold finer groups."
+    if causes and "k_at_edge" not in codes:
+        # The warning knows why the choice is uncertain, and names the rivals if they are why.
+        return sentences(chosen, f"{held}.", _doubt(codes), causes[0], edge)
     return sentences(chosen, _doubt(codes), f"{held}.", rivals, edge, _inherited(summary) or finer)
 
 

@@ -92,7 +92,7 @@ def k_sentence(k: int, basis: Basis, codes: Collection[str], tried: Sequence[int
     if len(tried) == 1:
         return f"{number} was the only candidate."
     among = f", comparing {tried[0]:,} to {tried[-1]:,}" if tried else ""
-    doubt = "; no number stood out" if "k_uncertain" in codes else ""
+    doubt = "; the choice was uncertain" if "k_uncertain" in codes else ""
     if "k_at_edge" in codes:
         doubt += "; the range allowed limited the choice"
     return {

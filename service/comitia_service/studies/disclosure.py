@@ -30,7 +30,7 @@ NOTICEABLE = 0.05
 _WARNINGS = {
     "chance_agreement": "The owners' labels agree no more than chance. Do not trust the clusters.",
     "fewer_clusters": "The labels support fewer clusters than were asked for.",
-    "k_uncertain": "No number of clusters stands out. A sweep would let you compare several.",
+    "k_uncertain": "The number of clusters is uncertain. A sweep would let you compare several.",
     "arbitrary_merge": "Some groups have no label in common, so merging them was arbitrary.",
     "k_at_edge": "The labels point to a number of clusters outside the range allowed.",
 }

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+import comitia
 from comitia_service.consensus.answer import k_choice
 from tests.consensus.committees import ask, codes, noisy
 from tests.consensus.simulated import separated_groups
@@ -54,3 +56,24 @@ def test_the_same_dissent_costs_more_confidence_among_few_members():
         return ask(labels, k=2).objects.confidence[9]
 
     assert confidence(1) < confidence(5) < confidence(25) < 1
+
+
+def noisy_copies(truth, share):
+    rng, shape = np.random.default_rng(0), (len(truth), 20)
+    return np.where(rng.random(shape) < share, rng.choice(truth, shape), truth[:, None])
+
+
+def test_allowing_one_cluster_does_not_hide_clear_groups():
+    assert comitia.consensus(noisy_copies(np.arange(4).repeat(60), 0.4), k_min=1).k == 4
+
+
+def test_a_k_that_only_repeats_the_members_own_is_uncertain():
+    rng, truth = np.random.default_rng(0), np.arange(10).repeat(30)
+    merged = np.column_stack([(rng.permutation(10) % 5)[truth] for _ in range(100)])
+    found = comitia.consensus(merged)
+    assert found.k == 10 or "k_uncertain" in [warning.code for warning in found.warnings]
+
+
+def test_very_noisy_members_do_not_collapse_into_one_cluster():
+    truth = np.arange(12).repeat(30)
+    assert adjusted_rand_score(truth, comitia.consensus(noisy_copies(truth, 0.7)).labels) > 0.7

@@ -12,6 +12,7 @@ consensus by the Hungarian method. An object's membership of cluster c is then
 This is the usual shrinkage of an estimate towards a prior guess. Resampling a few members cannot
 show what a member not yet seen would do, so the guess counts for much when B is 3, and for next to
 nothing when B is 100. An object's confidence is its membership of its own cluster.
+Both the consensus and the refits have the same k.
 """
 
 import numpy as np
@@ -77,8 +78,8 @@ def _discounted(sample: Sample, labels: Labels, shares: Floats) -> Floats:
     """Lower the shares where a cluster holds several components of the committee's graph.
 
     No member puts objects of two components together, so merging them is arbitrary, although every
-    refit may do it in the same way. A component's confidence is therefore at most about its share
-    of the cluster's objects, and at least 1 / k.
+    refit may do it in the same way. A component's shares are therefore moved towards 1 / k, so
+    far that a confidence of 1 becomes the component's share of the cluster's objects.
     """
     k, sizes = shares.shape[1], sample.observed.sizes
     if k == 1 or not sample.groups.any():

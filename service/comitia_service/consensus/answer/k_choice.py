@@ -4,7 +4,8 @@ The evidence for k is a probability from a conditional logit model:
 
     P(k) ~ exp(GAP * evenness(k)^2 * gap(k) + FINE_GAP * fine_gap(k) - COST * l(k) + VOTE * vote(k))
 
-- `l(k)` is the k-th smallest eigenvalue of the normalised Laplacian of the similarity graph. It is
+- `l(k)` is the k-th smallest eigenvalue of the normalised Laplacian of the similarity graph, in
+  which objects are joined as they share small, unbroken base clusters (`graph.similarity`). It is
   near 0 if the graph can be cut cleanly into k parts.
 - `gap(k) = log((l(k + 1) + FLOOR) / (l(k) + FLOOR))` is the eigengap (von Luxburg 2007, "A Tutorial
   on Spectral Clustering") on a logarithmic scale.
@@ -12,7 +13,8 @@ The evidence for k is a probability from a conditional logit model:
   k clusters of equal size. Cutting off one small group says little about the rest of the data.
 - `fine_gap(k)` is the eigengap for the members with at least the median number of clusters. The
   other members may have had to merge small groups, which is no evidence that those are one group.
-- `vote(k)` is the share of members that have exactly k clusters.
+- `vote(k)` is the share of members that have exactly k clusters. Each counts by its weight times
+  the number of objects that it labels.
 
 The k that is chosen is not the likeliest one, but the one with the highest expected adjusted Rand
 index: `score(k) = sum_j P(j) ARI(cut k, cut j)`. If several are likely, a middle value wins.
@@ -24,6 +26,7 @@ leaving out each.
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from comitia.labelspace.arrays import Floats, Integers
 from comitia.protocol.answers import KChoice, KScore
@@ -47,15 +50,16 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
     asked, limit = fit.prepared.request.parameters, fit.prepared.request.limits.max_k
     if asked.k is not None:
         return min(asked.k, fit.prepared.n_cells), None
+    # The sample and the tree that serve k = 1 serve every small k.
     sample, cutter = (fit if asked.method == "auto" else _default(fit)).at(1)
     default: AutoFit = cutter.fitted
     components = int(sample.groups.max()) + 1
     ks = _candidates(default, components, asked)
     together = _together(default, ks)
-    evidence = _evidence(default, ks, together)
+    evidence, gaps = _evidence(default, ks, together)
     scores = _rand_indices(together) @ evidence
 
-    favoured = int(ks[scores.argmax()])
+    favoured, widest_gap = int(ks[scores.argmax()]), int(ks[gaps.argmax()])
     if favoured > limit and not asked.k_max:
         raise LimitExceeded(
             "limit_exceeded",
@@ -76,6 +80,7 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
         ],
         near_ties=sorted(ks[rivals[:NEAR_TIES]].tolist()),
         favoured=favoured,
+        widest_gap=widest_gap,
     )
 
 
@@ -94,12 +99,13 @@ def _candidates(default: AutoFit, components: int, asked: KRange) -> Integers:
     leaves = len(default.tree.pairs) + 1
     usual = int(1.5 * np.median(default.committee.widths))
     most = max(ALWAYS_TRIED, components, usual, asked.k_max or 0, asked.k_min or 0)
-    least = min(asked.k_min or 2, asked.k_max or 2, 2, leaves)
+    # Labels cannot show that there are no groups, so 1 is tried only if nothing else is possible.
+    least = min(2, asked.k_max or 2, leaves)
     return np.arange(least, min(most, leaves, MOST_TRIED) + 1)
 
 
-def _evidence(default: AutoFit, ks: Integers, together: Floats) -> Floats:
-    """P(k) for each of `ks`, as the module's docstring defines it."""
+def _evidence(default: AutoFit, ks: Integers, together: Floats) -> tuple[Floats, Floats]:
+    """P(k) for each of `ks`, as the module's docstring defines it, and its two terms of gaps."""
     committee, most = default.committee, int(ks[-1])
 
     def eigenvalues(strengths: Floats | None) -> Floats:
@@ -116,10 +122,8 @@ def _evidence(default: AutoFit, ks: Integers, together: Floats) -> Floats:
     # A member that labels only some of the objects has that share of a vote.
     voices = committee.weights * committee.per_member(committee.cluster_sizes)
     votes = np.bincount(committee.widths, voices / voices.sum(), most + 1)
-    logits = GAP * evenness**2 * gap(of_all) + FINE_GAP * gap(of_fine)
-    logits += VOTE * votes[ks] - COST * of_all[ks - 1]
-    odds = np.exp(logits - logits.max())
-    return np.asarray(odds / odds.sum())
+    gaps = GAP * evenness**2 * gap(of_all) + FINE_GAP * gap(of_fine)
+    return softmax(gaps - COST * of_all[ks - 1] + VOTE * votes[ks]), gaps
 
 
 def _together(default: AutoFit, ks: Integers) -> Floats:
@@ -129,7 +133,11 @@ def _together(default: AutoFit, ks: Integers) -> Floats:
 
 
 def _rand_indices(together: Floats) -> Floats:
-    """ks x ks: the adjusted Rand index between two cuts of the tree, taking them to be nested."""
+    """ks x ks: the adjusted Rand index between two cuts of the tree, taking them to be nested.
+
+    If two cuts keep shares a and b of the pairs together, then `min(a, b)` are together in both,
+    and the index is `(min(a, b) - a b) / ((a + b) / 2 - a b)`.
+    """
     both, chance = np.minimum.outer(together, together), np.outer(together, together)
     most = np.add.outer(together, together) / 2
     return np.asarray((both - chance + 1e-12) / (most - chance + 1e-12))

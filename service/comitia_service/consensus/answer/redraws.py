@@ -1,8 +1,10 @@
 """Imitating another draw of the committee, by refitting the method on halves of the members.
 
-Half of the members, drawn without replacement, vary as much as a bootstrap sample of all of them
-and cost half as much. Each draw also yields its other half, so that every member is used equally
-often and an evenly divided object comes out at one half.
+The mean of half of B members, drawn without replacement, has the variance `s^2 / B`. So has the
+mean of a bootstrap sample of all of them, which costs twice as much.
+
+Each draw also yields its other half, so that every member is used equally often and an evenly
+divided object comes out at one half.
 """
 
 from collections.abc import Iterator
@@ -119,20 +121,22 @@ def _distinct(committee: Committee) -> tuple[Integers, Integers, Committee]:
 def halves(weights: Floats, sample: Sample, seed: SeedSequence) -> Iterator[Floats]:
     """`DRAWS` sets of weights, each zero for half of the members."""
     members, rng = voters(weights), np.random.default_rng(seed)
+    # Sorting by content makes the draws independent of the order in which the members were sent.
     members = members[np.lexsort((weights[members], sample.observed.places[members]))]
-    # Up to six members can be split in only ten ways, and chance would favour some of them.
+    # Up to six members can be split in at most ten ways, and chance would favour some of them.
     every = list(combinations(members, len(members) // 2)) if len(members) < 7 else []
     for draw in range(DRAWS // 2):
         first = every[draw % len(every)] if every else rng.permutation(members)[1::2]
         chosen = np.bincount(first, minlength=len(weights))[members] > 0
         for half in (members[chosen], members[~chosen]):
             drawn = np.zeros(len(weights))
-            # The jitter breaks tied votes, and does so fairly.
+            # Doubling keeps the total weight, and the jitter breaks tied votes fairly.
             drawn[half] = weights[half] * rng.uniform(1.98, 2.02, len(half))
             yield drawn
 
 
 def _per_place(sample: Sample, weights: Floats) -> Floats:
+    """The weights of the members as sent, summed over the copies that the sample holds as one."""
     places = sample.observed.places
     summed = np.bincount(places[places >= 0], weights[places >= 0], sample.observed.n_members)
     return np.asarray(summed, np.float64)

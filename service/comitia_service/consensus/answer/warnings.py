@@ -45,6 +45,7 @@ def warnings(solution: Solution) -> Iterator[Notice]:
 
 
 def _about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
+    cures = [] if swept else [Cure("To compare several", "sweep")]
     if choice.favoured and choice.favoured != k:
         cause = f"The labels point to {choice.favoured:,} clusters, outside the range allowed."
         bound = "k_min" if choice.favoured < k else "k_max"
@@ -53,5 +54,10 @@ def _about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
         others = ", ".join(map(str, choice.near_ties))
         cause = f"No number of clusters stands out. {k} is the safest choice"
         cause += f"; others with support are {others}." if others else "."
-        cures = [] if swept else [Cure("To compare several", "sweep")]
+        yield Notice.of("k_uncertain", cause, *cures)
+    elif len(choice.scores) > 1 and choice.widest_gap != k:
+        cause = (
+            f"The objects divide most sharply into {choice.widest_gap} clusters. The choice of {k} "
+            "may only repeat the number that the members were asked for."
+        )
         yield Notice.of("k_uncertain", cause, *cures)
