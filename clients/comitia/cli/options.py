@@ -51,6 +51,7 @@ class TableFlags:
     ] = None
     sheet: Annotated[str | None, _flag("NAME", "A workbook's sheet, if it has several.")] = None
     header: Annotated[bool | None, Option(help="The first row names the columns.")] = None
+    header_rows: Annotated[int | None, _flag("N", "Rows in the header. Default: found.")] = None
     transpose: Annotated[bool | None, Option(help="Each column is an object.")] = None
     skip_rows: Annotated[int | None, _flag("N", "Lines above the table. Default: found.")] = None
     separator: Annotated[str | None, _flag("S", ", ; | tab or space. Default: found.")] = None

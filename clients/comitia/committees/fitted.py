@@ -19,6 +19,9 @@ from comitia.tables.features.read import read_new_features
 from comitia.tables.label_table import LabelTable
 from comitia.tables.source import Source
 
+MOST_ABSENT = 0.2
+"""New rows may lack this share of the columns, whose values are then imputed."""
+
 
 @dataclass(frozen=True)
 class Labeller:
@@ -32,7 +35,9 @@ class Labeller:
 
     def read(self, X: Source, table: TableChoices) -> FeatureTable:
         """New rows with the same features, which are matched by name if they have names."""
-        known = KnownFeatures(self.columns, self.id_column, batch_column=self.batch_column)
+        known = KnownFeatures(
+            self.columns, self.id_column, batch_column=self.batch_column, most_absent=MOST_ABSENT
+        )
         return read_new_features(X, known, table_options(table))
 
     def notices(self, new: FeatureTable, wild: Wild) -> list[Notice]:

@@ -51,6 +51,7 @@ class TableKeywords(TypedDict, total=False):
     long: Sequence[str]
     sheet: str | None
     header: bool | None
+    header_rows: int | None
     transpose: bool | None
     skip_rows: int | None
     separator: Literal[",", ";", "\t", "|", " "] | None

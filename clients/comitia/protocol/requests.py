@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, WithJsonSchema
+from pydantic import BaseModel, Field, WithJsonSchema, field_validator
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import MOST_CLUSTERS
 from comitia.protocol.parameters import ConsensusParameters, Strict, Weights
-from comitia.protocol.tables import Condition, Format, TableOptions
+from comitia.protocol.tables import LISTS, Condition, Format, TableOptions, one_as_list
 from comitia.protocol.validation import refusing_invalid
 
 JSON = "application/json"
@@ -55,6 +55,8 @@ class JsonTable(Strict):
     exclude: list[str] = _table_option("exclude")
     where: list[Condition] = _table_option("where")
     long: list[str] = _table_option("long")
+
+    _one_as_list = field_validator(*sorted(LISTS), mode="before", check_fields=False)(one_as_list)
 
     def table_options(self) -> TableOptions:
         shared = self.model_dump(include=set(TableOptions.model_fields))

@@ -13,9 +13,14 @@ from comitia.protocol.validation import checked
 Format = Literal["csv", "parquet", "npy", "xlsx", "json"]
 Condition = Annotated[str, Field(pattern="=")]
 
-_LISTS = {"columns", "exclude", "where", "long", "missing", "keep", "categories"}
+LISTS = {"columns", "exclude", "where", "long", "missing", "keep", "categories"}
 # Python registers these beside the character sets, but no file is saved in them.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
+
+
+def one_as_list(value: object) -> object:
+    """Where an option takes a list, one item may come without it, as R's JSON writes it."""
+    return [value] if isinstance(value, str | int) else value
 
 
 class TableOptions(Strict):
@@ -48,8 +53,11 @@ class TableOptions(Strict):
     header: bool | None = Field(
         None, description="Whether the first row names the columns. Absent: found."
     )
+    header_rows: int | None = Field(
+        None, ge=1, le=10_000, description="The rows that the header takes up. Absent: found."
+    )
     transpose: bool | None = Field(
-        None, description="true: each column is an object. Absent: a very wide table is refused."
+        None, description="true: each column is an object. Absent: found, or else refused."
     )
     skip_rows: int | None = Field(
         None, ge=0, le=1_000_000, description="Lines above the table. Absent: found."
@@ -82,6 +90,8 @@ class TableOptions(Strict):
         None, description="Features only: the column of batches, whose shifts are removed."
     )
 
+    _one_as_list = field_validator(*sorted(LISTS), mode="before")(one_as_list)
+
     @field_validator("encoding")
     @classmethod
     def _check_encoding(cls, encoding: str) -> str:
@@ -101,10 +111,7 @@ class TableOptions(Strict):
 
 
 def table_options(given: "TableOptions | Mapping[str, Any] | None", **more: Any) -> TableOptions:
-    """The options that a caller gave as `table=`, with `more` that came as keywords.
-
-    Where an option takes a list, one item may be given without the list.
-    """
+    """The options that a caller gave as `table=`, with `more` that came as keywords."""
     if isinstance(given, TableOptions):
         if not more:
             return given
@@ -112,8 +119,4 @@ def table_options(given: "TableOptions | Mapping[str, Any] | None", **more: Any)
     if not isinstance(given, Mapping | None):
         cause = f"`table` takes a dict of options or a TableOptions, not a {type(given).__name__}."
         raise InvalidInput("bad_options", cause, option="table")
-    values = {**(given or {}), **more}
-    for name in _LISTS & values.keys():
-        if isinstance(values[name], str | int):
-            values[name] = [values[name]]
-    return checked(TableOptions, values)
+    return checked(TableOptions, {**(given or {}), **more})

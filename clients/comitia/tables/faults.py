@@ -11,7 +11,7 @@ from comitia.tables.grid import leave_out, listed, quoted
 MOST_FAULTS = 60
 """The search stops at this many faults, so that a very wide table is refused quickly."""
 _SHOWN = 20
-_LEAVE_OUT = "To leave out those that hold no labels"
+_LEAVE_OUT = "To leave those columns out"
 
 
 class NoCall(InvalidInput):
@@ -56,7 +56,7 @@ def refuse(faults: Sequence[InvalidInput], *, uploaded: bool = True) -> None:
     causes += [fault.message.cause for fault in faults[:_SHOWN]]
     if len(faults) > _SHOWN:
         causes.append(f"{len(faults) - _SHOWN} more are not shown.")
-    cures = [Cure("To name the columns that hold labels", "columns")] if many else _merged(faults)
+    cures = [Cure("To name the columns to use", "columns")] if many else _merged(faults)
     first = faults[0]
     raise InvalidInput(first.code, " ".join(causes), *cures, row=first.row, column=first.column)
 

@@ -44,6 +44,8 @@ class KnownFeatures:
     """What messages call the values that are imputed."""
     batch_column: str | None = None
     """The column that named the batches. Further rows need not have it."""
+    most_absent: float = 0
+    """The share of the columns that a table may lack. Those are read as gaps."""
 
 
 class Batches(NamedTuple):

@@ -1,6 +1,6 @@
 """Named Arrow columns: what every kind of table becomes before its values are interpreted."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -33,6 +33,8 @@ class Grid:
     """Whether it came from a text file, where people leave notes, totals and stray quotes."""
     indexed: bool = False
     """Whether its first column is known to hold ids, such as R's row names or a pandas index."""
+    is_turned_matrix: bool = False
+    """Whether its columns were the rows of a matrix of numbers, so that all are features."""
     notices: list[Notice] = field(default_factory=list)
     rows: NDArray[np.intp] | None = None
     """Each row's original position, once some rows have been left out."""
@@ -40,6 +42,8 @@ class Grid:
     """After a pivot or a join: the number of the source row, given a column and a row."""
     index: Any = None
     """The pandas index of the rows, before any were left out."""
+    unreadable: Mapping[str, InvalidInput] = field(default_factory=dict)
+    """By name, the refusals of a frame's columns that are refused only if they are used."""
     matched: int | None = None
     """After a join by id: how many ids were in every table."""
 

@@ -1,6 +1,7 @@
 """Which columns an option names."""
 
 import difflib
+from collections import Counter
 from fnmatch import fnmatchcase
 
 from comitia.protocol.errors import InvalidInput
@@ -54,3 +55,13 @@ def _equal(names: list[str], term: str) -> list[int]:
     return [p for p, name in enumerate(names) if name.strip() == term] or [
         p for p, name in enumerate(names) if name.strip().casefold() == term.casefold()
     ]
+
+
+def made_unique(names: list[str]) -> list[str]:
+    """Genes may repeat or lack a symbol. A repeat gets a number, as in R's `make.unique`."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in (name or "NA" for name in names):
+        unique.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return unique

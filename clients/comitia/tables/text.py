@@ -10,6 +10,7 @@ NO_VALUE = frozenset(
 FORMULA_START = "[=+\\-@\t\r]"
 """A spreadsheet runs text that starts like this as a formula, unless an apostrophe comes first."""
 
+MOST_CATEGORIES = 100
 GROUPING_SPACES = " \u00a0\u202f'"
 GROUPED_NUMBER = r"^[+-]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
 """A number with thousands separators. Format it with those separators and the decimal mark."""
@@ -69,3 +70,13 @@ def names_ids(name: str) -> bool:
 def unguarded(text: str) -> str:
     """The text without the apostrophe that Comitia writes before something like a formula."""
     return re.sub(f"^'(?={FORMULA_START})", "", text)
+
+
+def category(text: str) -> str:
+    """The one spelling under which a category is compared and stored."""
+    return " ".join(folded(canonical(text)).split())
+
+
+def could_be_categories(different: int, values: int) -> bool:
+    """Whether so many different words among so many values are few enough, and repeat enough."""
+    return different <= min(MOST_CATEGORIES, max(values / 2, 3))

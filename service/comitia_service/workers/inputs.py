@@ -24,6 +24,7 @@ from comitia.protocol.requests import (
 from comitia.protocol.tables import Format, TableOptions
 from comitia.protocol.validation import refusing_invalid
 from comitia.tables.arrangement.steps import load
+from comitia.tables.formats.records import show_their_order
 from comitia.tables.label_table import LabelTable, Vocabulary, positions
 from comitia.tables.labels.partitions import checked_earlier, split_off_numbers
 from comitia.tables.labels.read import read_ids, read_labels, read_new_labels
@@ -140,6 +141,14 @@ def _document(body: Body, model: type[Document]) -> Document:
         cause = "Records name their own members."
         cure = Cure("To choose and order them", "columns")
         raise InvalidInput("bad_members", cause, cure, option="members")
+    is_weighted = getattr(request, "weights", None) is not None
+    if is_weighted and not request.columns and not show_their_order(request.labels):
+        cause = (
+            "The records do not show the order of the members, on which `weights` depends: some "
+            "members never share a record."
+        )
+        cure = Cure("To list the members in the order of their weights", "columns")
+        raise InvalidInput("bad_members", cause, cure, option="weights")
     return request
 
 

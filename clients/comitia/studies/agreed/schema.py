@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from comitia.tables.feature_table import FeatureColumn, FeatureTable
-from comitia.tables.features.encoding import category
+from comitia.tables.text import category
 
 Number = Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)]
 

@@ -223,7 +223,10 @@ def _by_id(parts: dict[str, _Part], places: dict[str, NDArray[np.int32]], ids: p
         pair = apart[0], next(name for name in parts if name != apart[0])
         shown = [f"{quoted(ids[places[name][0]].as_py())} in {quoted(name)}" for name in pair]
         cause = f"No id of {listed(apart)} is in another table. Compare {' with '.join(shown)}."
-        raise InvalidInput("ids_differ", cause, Cure("To join by another column", "id_column"))
+        cures = [Cure("To join by another column", "id_column")]
+        if len(parts) - len(apart) > 1:
+            cause += " If its ids are right, it cannot be linked to the rest: leave that file out."
+        raise InvalidInput("ids_differ", cause, *cures)
 
     columns: list[Column] = []
     for name, part in parts.items():

@@ -82,7 +82,9 @@ def _without_blank_rows(grid: Grid, id_position: int | None, purpose: Purpose) -
 
 
 def _not_plain(grid: Grid, position: int) -> InvalidInput:
-    return not_a_label(grid.row_number(0), grid.names[position], "neither a number nor text")
+    name = grid.names[position]
+    usual = not_a_label(grid.row_number(0), name, "neither a number nor text")
+    return grid.unreadable.get(name, usual)
 
 
 def _check_plain(grid: Grid, position: int) -> None:
@@ -101,6 +103,8 @@ def filtered(grid: Grid, conditions: list[str]) -> Grid:
         wanted[find(grid.names, [name], "where")[0]].add(canonical(value.strip()))
     for position, values in wanted.items():
         _check_plain(grid, position)
+        if pa.types.is_boolean(grid.columns[position].type):
+            values = {value.casefold() for value in values}  # Python writes False, and R FALSE.
         column = encoded(grid.columns[position])
         hits = np.array([canonical(entry) in values for entry in strings(column.dictionary)])
         grid = grid.with_rows(hits[column.indices.to_numpy()])

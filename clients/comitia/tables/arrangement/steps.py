@@ -19,10 +19,11 @@ from comitia.tables.formats.delimited import read_delimited
 from comitia.tables.formats.memory import matrix_to_grid
 from comitia.tables.formats.opening import open_source, refusing_damaged_gzip
 from comitia.tables.formats.text import Text
-from comitia.tables.grid import Grid, as_text
+from comitia.tables.grid import Column, Grid, as_text
 from comitia.tables.label_table import positions
 from comitia.tables.layout.ids import further_id_columns, propose_ids
 from comitia.tables.layout.long import may_be_long, propose_long
+from comitia.tables.layout.not_features import propose_features
 from comitia.tables.layout.text import propose_text_layout
 from comitia.tables.shape import check_not_empty, check_size
 from comitia.tables.source import Purpose, Source
@@ -43,11 +44,20 @@ def load(source: Source, options: TableOptions, purpose: Purpose) -> Grid | NDAr
     """The source as a grid or as a matrix, turned if `transpose` says so."""
     table = open_source(source, options, purpose)
     if isinstance(table, Text):
-        with refusing_damaged_gzip():
-            proposal = propose_text_layout(table, options, purpose)
-            return proposal.noted_on(read_delimited(table, proposal.options, purpose))
+        return read_text(table, options, purpose)[0]
     if isinstance(table, Grid):
         return _turned(table) if options.transpose else table
+    return as_matrix(table, options)
+
+
+def read_text(text: Text, options: TableOptions, purpose: Purpose) -> tuple[Grid, TableOptions]:
+    """The text as a grid, and the options as its layout settled them. Only labels are turned."""
+    with refusing_damaged_gzip():
+        proposal = propose_text_layout(text, options, purpose)
+        return proposal.noted_on(read_delimited(text, proposal.options, purpose)), proposal.options
+
+
+def as_matrix(table: NDArray[Any], options: TableOptions) -> NDArray[Any]:
     if table.ndim == 1:
         return table[:, None]
     if table.ndim != 2:
@@ -83,8 +93,12 @@ def arrange(
     trace.grid = grid
 
     proposal = propose_ids(grid, options, purpose)
+    if purpose.is_features:
+        grid, proposal = proposal.noted_on(grid), propose_features(grid, proposal.options)
     selection = select(proposal.noted_on(grid), proposal.options, purpose)
-    faults = selection.faults | further_id_columns(selection.grid, options)
+    faults = selection.faults
+    if not purpose.is_features:
+        faults |= further_id_columns(selection.grid, options)
     trace.selection = selection = replace(selection, faults=faults)
     return selection, options
 
@@ -96,8 +110,12 @@ def _turned(grid: Grid) -> Grid:
     selection = select(grid, propose_ids(grid, options, purpose).options, purpose)
     refuse(list((selection.faults | further_id_columns(selection.grid, options)).values()))
     grid, ids = selection.grid, selection.ids([])
+    names = positions(len(grid)) if ids is None else ids.to_pylist()
+    return Grid(["id", *names], [pa.array(grid.names), *rows_as_text(grid)], indexed=True)
+
+
+def rows_as_text(grid: Grid) -> list[Column]:
+    """Each row of the grid as a column of text."""
     rows, width = len(grid), len(grid.names)
-    names = positions(rows) if ids is None else ids.to_pylist()
     entries = pa.chunked_array([as_text(column) for column in grid.columns]).combine_chunks()
-    columns = [entries.take(np.arange(width) * rows + row) for row in range(rows)]
-    return Grid(["id", *names], [pa.array(grid.names), *columns], indexed=True)
+    return [entries.take(np.arange(width) * rows + row) for row in range(rows)]

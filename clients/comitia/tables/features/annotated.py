@@ -1,4 +1,4 @@
-"""An AnnData's features. Its matrix is not copied into a grid, so a sparse one stays sparse."""
+"""Features from AnnData or 10x Genomics. No grid is made of them, so sparse ones stay sparse."""
 
 from dataclasses import replace
 
@@ -10,26 +10,21 @@ from comitia.tables.arrangement.ids import checked_ids
 from comitia.tables.arrangement.selection import filtered
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.batches import batches_in
-from comitia.tables.formats.annotated import AnnotatedMatrix
-from comitia.tables.formats.memory import pandas_to_grid, to_column
+from comitia.tables.formats.memory import to_column
 from comitia.tables.grid import Grid
-from comitia.tables.label_table import positions
+from comitia.tables.matrix_with_names import MatrixWithNames
 from comitia.tables.names import chosen, find
 from comitia.tables.shape import check_not_empty
 
 NO_SPARSE_CATEGORIES = "A sparse matrix cannot have categories. Give it one indicator for each."
 
 
-def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | FeatureTable:
+def annotated_features(data: MatrixWithNames, options: TableOptions) -> Grid | FeatureTable:
     """`where`, `batch` and `id_column` name columns of `obs`. Other options name features."""
-    matrix, obs, var = data
+    matrix, about, names = data
     if options.transpose:
-        cause = "Turn an AnnData with its own `.T`, which turns its names too."
+        cause = "These data say which way they lie. To turn an AnnData, use its own `.T`."
         raise InvalidInput("bad_options", cause, option="transpose")
-    names = positions(matrix.shape[1]) if options.obsm else list(map(str, var.index))
-    about = pandas_to_grid(obs)
-    if hasattr(matrix, "iloc"):
-        names, matrix = list(map(str, matrix.columns)), matrix.to_numpy()
     sparse = hasattr(matrix, "tocsr")
     values = matrix.tocsr() if sparse else np.asarray(matrix)
     if values.ndim != 2:
@@ -61,12 +56,13 @@ def annotated_features(data: AnnotatedMatrix, options: TableOptions) -> Grid | F
     check_not_empty(*values.shape)
     if values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
-    index = about.index if about.rows is None else about.index.take(about.rows)
+    index = about.index
+    if index is not None and about.rows is not None:
+        index = index.take(about.rows)
     batches = None if options.batch is None else batches_in(about, options.batch)
+    table = FeatureTable(values, names, notices=about.notices, index=index, batches=batches)
     if options.no_ids:
-        return FeatureTable(values, names, index=index, batches=batches)
+        return table
     at = 0 if options.id_column is None else find(about.names, [options.id_column], "id_column")[0]
     ids = checked_ids(about.with_columns([at]), options.keep)
-    return FeatureTable(
-        values, names, ids=ids, id_column=about.names[at], index=index, batches=batches
-    )
+    return replace(table, ids=ids, id_column=about.names[at])

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.feature_table import Batches, FeatureTable
-from comitia.tables.features.encoding import category
 from comitia.tables.formats.memory import to_column
 from comitia.tables.grid import Column, Grid, encoded, strings
 from comitia.tables.names import find
 from comitia.tables.pandas_index import check_same_index, index_as_ids
 from comitia.tables.shape import check_not_empty
-from comitia.tables.text import NO_VALUE
+from comitia.tables.text import NO_VALUE, category
 
 
 def batches_in(grid: Grid, name: str) -> Batches:

@@ -9,39 +9,42 @@ from comitia.labelspace.arrays import Floats, Integers
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
+from comitia.tables.faults import MOST_FAULTS, gathering, refuse
 from comitia.tables.feature_table import FeatureColumn
 from comitia.tables.features.numbers import parse_numbers
 from comitia.tables.grid import Column, Grid, as_text, encoded, leave_out, quoted, strings
 from comitia.tables.layout.decimal_mark import find_decimal_mark
 from comitia.tables.names import find
-from comitia.tables.text import NO_VALUE, canonical, folded
+from comitia.tables.text import (
+    MOST_CATEGORIES,
+    NO_VALUE,
+    category,
+    could_be_categories,
+)
 
-MOST_CATEGORIES = 100
 JUDGED_ROWS = 1_000
 _UNSEEN, _GAP = -1, -2
 
 
 def encode_grid(
-    grid: Grid, options: TableOptions, known: list[FeatureColumn] | None
+    grid: Grid, options: TableOptions, known: list[FeatureColumn] | None, faults: list[InvalidInput]
 ) -> tuple[Floats, list[FeatureColumn], NDArray[np.bool_]]:
-    """The matrix with NaN in the gaps, its columns, and the rows with an unknown category."""
-    gaps = pa.array([*NO_VALUE, *(str(code) for code in options.missing or [])])
+    """The matrix with NaN in the gaps, its columns, and the rows with an unknown category.
+
+    One refusal lists the faults of all the columns, after the `faults` that are known already.
+    """
     unordered = set() if known else set(find(grid.names, options.categories, "categories"))
     columns, texts, numeric = [], {}, {}
     for at, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True)):
-        typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        if not typed or at in unordered or (known and known[at].categories):
-            text = as_text(column)
-            texts[at] = pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
-        if known is not None:
-            columns.append(known[at])
-        elif at in unordered:
-            columns.append(FeatureColumn(name, _categories(texts[at], name), unordered=True))
-        elif typed or not _holds_categories(column, texts[at]):
-            columns.append(FeatureColumn(name))
-        else:
-            columns.append(FeatureColumn(name, _categories(texts[at], name)))
-        if at in texts and not columns[-1].categories:
+        if not is_numeric(column) or at in unordered or (known and known[at].categories):
+            texts[at] = with_gaps(column, options)
+        columns.append(known[at] if known else FeatureColumn(name))
+        if not known and at in texts and (at in unordered or holds_categories(column, texts[at])):
+            with gathering(faults):
+                columns[at] = FeatureColumn(
+                    name, _categories(texts[at], name), None, at in unordered
+                )
+        elif at in texts and not columns[at].categories:
             numeric[at] = texts[at]
 
     mark = options.decimal or find_decimal_mark(grid, numeric)
@@ -53,10 +56,23 @@ def encode_grid(
             indicators = codes == np.arange(len(column.categories))
             values[:, starts[at] : starts[at + 1]] = np.where(codes == _GAP, np.nan, indicators)
             unseen |= codes[:, 0] == _UNSEEN
-        else:
-            parsed = parse_numbers(texts[at], mark, grid, at) if at in texts else grid.columns[at]
-            values[:, starts[at]] = parsed.cast(pa.float64(), safe=False)
+        elif at in numeric and len(faults) < MOST_FAULTS:
+            with gathering(faults):
+                values[:, starts[at]] = parse_numbers(texts[at], mark, grid, at)
+        elif at not in texts:
+            values[:, starts[at]] = grid.columns[at]
+    refuse(faults, uploaded=False)
     return values, columns, unseen
+
+
+def is_numeric(column: Column) -> bool:
+    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
+def with_gaps(column: Column, options: TableOptions) -> Column:
+    """The column as text, with a null for each entry that means "no value"."""
+    text, gaps = as_text(column), pa.array([*NO_VALUE, *map(str, options.missing or [])])
+    return pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
 
 
 def _category_codes(text: Column, categories: list[str]) -> Integers:
@@ -67,19 +83,19 @@ def _category_codes(text: Column, categories: list[str]) -> Integers:
     return np.asarray(np.array(codes)[coded.indices.to_numpy()])
 
 
-def _holds_categories(column: Column, text: Column) -> bool:
+def holds_categories(column: Column, text: Column) -> bool:
     """Whether most values are words. A few words among numbers, such as `<5`, are refused later."""
     if pa.types.is_boolean(column.type):
         return bool(text.null_count < len(text))
     given = text.drop_null()[:JUDGED_ROWS]
-    numbers = pc.match_substring_regex(given, r"^[\pP\pS]?[\d.,'\pZ]*\d\.?([eE][+-]?\d+)?$")
+    numbers = pc.match_substring_regex(given, r"^[\pP\pS]?[\d.,'\pZ]*\d\.?([eE][+-]?\d+)?[)-]?$")
     return bool(len(given) and 2 * pc.sum(numbers).as_py() < len(given))
 
 
 def _categories(text: Column, name: str) -> list[str]:
     distinct = pc.unique(text.drop_null())
     words = sorted(set(_words(distinct[: 10 * MOST_CATEGORIES])))
-    if len(words) > min(MOST_CATEGORIES, max((len(text) - text.null_count) / 2, 3)):
+    if not could_be_categories(len(words), len(text) - text.null_count):
         cause = (
             f"Column {quoted(name)} holds text with {len(distinct):,} different values, which is "
             f"too many for categories: they must repeat, and be at most {MOST_CATEGORIES}."
@@ -87,11 +103,6 @@ def _categories(text: Column, name: str) -> list[str]:
         cure = Cure("If it holds the ids", "id_column", name)
         raise InvalidInput("text_feature", cause, leave_out(name), cure, column=name)
     return words
-
-
-def category(text: str) -> str:
-    """The one spelling under which a category is compared and stored."""
-    return " ".join(folded(canonical(text)).split())
 
 
 def _words(values: Column) -> list[str]:

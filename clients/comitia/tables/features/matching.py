@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pyarrow as pa
+
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
 from comitia.tables.arrangement.selection import Selection
@@ -20,6 +22,7 @@ def select_known(grid: Grid, options: TableOptions, known: KnownFeatures) -> Sel
         selection, _ = arrange(grid, options, replace(FEATURES, known_columns=len(names)))
         check_count(len(selection.grid.names), len(names), known)
         return selection
+    grid = _with_absent_as_gaps(grid, names, known)
     wanted = _positions(grid.names, names, known)
     others = sorted(set(range(len(grid.names))) - set(wanted))
     ids = options.id_column or (known.id_column if known.id_column in grid.names else None)
@@ -33,6 +36,18 @@ def select_known(grid: Grid, options: TableOptions, known: KnownFeatures) -> Sel
     settled = {"id_column": ids, "no_ids": ids is None, "columns": [], "exclude": [], "keep": names}
     grid = replace(grid.with_columns(needed + wanted), indexed=False)
     return arrange(grid, options.model_copy(update=settled), FEATURES)[0]
+
+
+def _with_absent_as_gaps(grid: Grid, names: list[str], known: KnownFeatures) -> Grid:
+    """The grid with an empty column for each known one that it lacks, if it lacks few enough."""
+    present = {name.casefold() for name in grid.names}
+    absent = [name for name in names if name.casefold() not in present]
+    if not 0 < len(absent) <= known.most_absent * len(names):
+        return grid
+    empty = [pa.nulls(len(grid), pa.string())] * len(absent)
+    grid = replace(grid, names=[*grid.names, *absent], columns=[*grid.columns, *empty])
+    cause = f"These rows lack the features {listed(absent)}, which were read as gaps."
+    return grid.noting("absent_features", cause)
 
 
 def with_known_columns(table: FeatureTable, known: KnownFeatures) -> FeatureTable:

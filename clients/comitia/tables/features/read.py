@@ -1,35 +1,28 @@
 """A table of features as a matrix of numbers: categories become indicators, and gaps are filled."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import TableChoices, TableKeywords
 from comitia.protocol.tables import TableOptions, table_options
 from comitia.tables.arrangement.selection import Selection
-from comitia.tables.arrangement.steps import arrange, as_grid, load
-from comitia.tables.faults import refuse
+from comitia.tables.arrangement.steps import arrange, as_grid
+from comitia.tables.faults import gathering, refuse
 from comitia.tables.feature_table import Batches, FeatureColumn, FeatureTable, KnownFeatures
 from comitia.tables.features.annotated import NO_SPARSE_CATEGORIES, annotated_features
 from comitia.tables.features.batches import split_off_batches, with_batches
 from comitia.tables.features.encoding import encode_grid
 from comitia.tables.features.gaps import fill_gaps
 from comitia.tables.features.matching import check_count, select_known, with_known_columns
-from comitia.tables.formats.annotated import (
-    AnnotatedMatrix,
-    anndata_matrix,
-    is_anndata,
-    read_h5ad_matrix,
-)
-from comitia.tables.formats.opening import contents, is_hdf5
+from comitia.tables.features.sources import open_features
 from comitia.tables.grid import Grid
 from comitia.tables.label_table import positions
+from comitia.tables.matrix_with_names import MatrixWithNames
 from comitia.tables.names import find
 from comitia.tables.shape import check_not_empty
 from comitia.tables.source import FEATURES, Source
@@ -87,7 +80,16 @@ def read_new_features(source: Source, known: KnownFeatures, options: TableOption
 # Whatever is not finite is refused by name, so NumPy need not warn of it.
 @np.errstate(invalid="ignore", over="ignore")
 def _read(source: Source, options: TableOptions, known: KnownFeatures | None) -> FeatureTable:
-    table = _load(source, options, known)
+    table: Any = source
+    if isinstance(source, FeatureTable):
+        _check_read_with(source, options)
+    else:
+        table, options = open_features(source, options)
+    if isinstance(table, MatrixWithNames):
+        batch = _batch_column(table.objects.names, options, known)
+        table = annotated_features(table, options.model_copy(update={"batch": batch}))
+    elif hasattr(table, "tocsr"):
+        table = _sparse(table, options)
     if isinstance(table, FeatureTable):
         return table if known is None else with_known_columns(table, known)
     if not isinstance(table, Grid):
@@ -96,11 +98,16 @@ def _read(source: Source, options: TableOptions, known: KnownFeatures | None) ->
             return _numeric_matrix(table, options, known)
 
     selection, batches = _select(as_grid(table, options, FEATURES), options, known)
-    values, columns, unseen = encode_grid(selection.grid, options, known.columns if known else None)
+    faults: list[InvalidInput] = []
+    ids = None
+    with gathering(faults):
+        ids = selection.ids(options.keep)
+    known_columns = known.columns if known else None
+    values, columns, unseen = encode_grid(selection.grid, options, known_columns, faults)
     filled = fill_gaps(values, columns, options, known, selection.grid)
     return replace(
         filled,
-        ids=selection.ids(options.keep),
+        ids=ids,
         notices=selection.grid.notices + filled.notices,
         id_column=selection.id_column,
         unseen=unseen,
@@ -150,31 +157,6 @@ def _batch_column(
     return options.batch
 
 
-def _load(
-    source: Any, options: TableOptions, known: KnownFeatures | None
-) -> FeatureTable | Grid | NDArray[Any]:
-    """Sparse matrices and AnnData stay matrices here, since a grid would make them dense."""
-    if isinstance(source, FeatureTable):
-        _check_read_with(source, options)
-        return source
-    if hasattr(source, "tocsr"):
-        return _sparse(source, options)
-    if is_anndata(source):
-        return _annotated(anndata_matrix(source, options.obsm), options, known)
-    if isinstance(source, str | os.PathLike | bytes | memoryview):
-        source = contents(source)
-        if is_hdf5(source):
-            return _annotated(read_h5ad_matrix(pa.py_buffer(source), options.obsm), options, known)
-    return load(source, options, FEATURES)
-
-
-def _annotated(
-    data: AnnotatedMatrix, options: TableOptions, known: KnownFeatures | None
-) -> FeatureTable | Grid:
-    batch = _batch_column(list(map(str, data.obs.columns)), options, known)
-    return annotated_features(data, options.model_copy(update={"batch": batch}))
-
-
 def _check_read_with(table: FeatureTable, options: TableOptions) -> None:
     """Refuse options that would otherwise be ignored, since the table has been read already."""
     too_late = ["columns", "exclude", "where", "missing", "long", "transpose"]
@@ -208,7 +190,7 @@ def _sparse(matrix: Any, options: TableOptions) -> FeatureTable:
     if options.batch:
         cause = "A sparse matrix has no column of batches. Give `batch` one label for each row."
         raise InvalidInput("bad_options", cause, option="batch")
-    values = (matrix.T if options.transpose else matrix).tocsr()
+    values = matrix.tocsr()
     check_not_empty(*values.shape)
     if not np.isfinite(values.data).all():
         raise InvalidInput("feature_gap", "The sparse matrix holds NaN or infinity. Replace them.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -68,14 +69,23 @@ def pandas_to_grid(frame: Any, *, by_index: bool = False) -> Grid:
         # `DataFrame.stack` leaves a long table, with the objects and the members in its index.
         return replace(pandas_to_grid(frame.reset_index()), index=None, bare=False)
     names = [str(name) for name in frame.columns]
-    columns = [_series(series, str(name)) for name, series in frame.items()]
+    columns, unreadable = [], {}
+    for name, (_, series) in zip(names, frame.items(), strict=True):
+        try:
+            columns.append(_series(series, name))
+        except InvalidInput as refusal:
+            # No reader takes a column of lists, so the refusal comes back if this column is used.
+            columns.append(pa.nulls(len(frame), pa.list_(pa.null())))
+            unreadable[name] = refusal
     index = frame.index
     # An unnamed index of integers only counts rows, perhaps with the gaps that filtering left.
     if index.name is None and index.dtype.kind in "iu" and not by_index:
-        return Grid(names, columns, bare=names == positions(len(names)), index=index)
+        return Grid(
+            names, columns, bare=names == positions(len(names)), index=index, unreadable=unreadable
+        )
     name = "index" if index.name is None else str(index.name)
     ids = _series(index if index.nlevels == 1 else index.map(str), name)
-    return Grid([name, *names], [ids, *columns], indexed=True, index=index)
+    return Grid([name, *names], [ids, *columns], indexed=True, index=index, unreadable=unreadable)
 
 
 def arrow_to_grid(source: Any) -> Grid:
@@ -127,6 +137,8 @@ def to_column(values: NDArray[Any], name: str) -> Column:
         if set(map(type, items)) <= {bool, type(None)}:
             # Booleans are refused as labels later, and only if the column is used.
             return pa.array(items, pa.bool_())
+        if all(isinstance(value, date | None) for value in items):
+            return pa.array([value and value.isoformat() for value in items], pa.string())
         for row, value in enumerate(items):
             if isinstance(value, bool | np.bool_):
                 raise not_a_label(row + 1, name, "true or false")

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from comitia.protocol.errors import InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.tables import Format, TableOptions
 from comitia.tables.formats.annotated import is_anndata, read_h5ad_obs
+from comitia.tables.formats.foreign import START_BYTES, refuse_foreign
 from comitia.tables.formats.memory import (
     arrow_to_grid,
     label_table_to_grid,
@@ -39,7 +41,6 @@ _JSON_ROWS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*[\[{]")
 _START = 64
 _GZIP = b"\x1f\x8b"
 _HDF5 = b"\x89HDF"
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 def open_source(source: Any, options: TableOptions, purpose: Purpose) -> Grid | NDArray[Any] | Text:
@@ -113,9 +114,6 @@ def refusing_damaged_gzip() -> Iterator[None]:
 
 def _parse(data: Bytes, options: TableOptions, purpose: Purpose) -> Grid | NDArray[Any] | Text:
     start, buffer, stated = bytes(data[:_START]), pa.py_buffer(data), purpose.format
-    if start.startswith(_OLD_WORKBOOK):
-        cause = "This is an .xls workbook, or has a password. Save it as a plain .xlsx or as CSV."
-        raise InvalidInput("unsupported_format", cause)
     if is_hdf5(start) and stated is None:
         return read_h5ad_obs(buffer)
     found = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
@@ -138,5 +136,16 @@ def _parse(data: Bytes, options: TableOptions, purpose: Purpose) -> Grid | NDArr
 
         return read_parquet(buffer, options, purpose)
     # An upload states its format and is never unpacked, because its size was checked as it came.
-    compression = "gzip" if stated is None and start.startswith(_GZIP) else None
-    return Text(lambda: pa.input_stream(buffer, compression))
+    open_bytes = partial(unpacked, data) if stated is None else partial(pa.input_stream, buffer)
+    refuse_foreign(start_of(open_bytes()), options.encoding)
+    return Text(open_bytes)
+
+
+def unpacked(data: Bytes) -> pa.NativeFile:
+    """A stream of the bytes, which are unpacked if they are gzipped."""
+    return pa.input_stream(pa.py_buffer(data), "gzip" if data[:2] == _GZIP else None)
+
+
+def start_of(stream: pa.NativeFile) -> bytes:
+    with refusing_damaged_gzip(), stream:
+        return bytes(stream.read(START_BYTES))

@@ -47,6 +47,14 @@ def read_rows(rows: Sequence[Any], options: TableOptions, limits: Limits) -> NDA
     return Grid(list(map(str, keys)), columns, indexed=_ROW_NAMES in keys)
 
 
+def show_their_order(records: Sequence[Any]) -> bool:
+    """Whether the records leave no doubt about the order of their keys. Other rows leave none."""
+    if not all(isinstance(record, Mapping) for record in records):
+        return True
+    neighbours = {pair for record in records for pair in pairwise(record)}
+    return neighbours.issuperset(pairwise(_keys(records)))
+
+
 def _keys(records: Sequence[Mapping[Any, Any]]) -> list[Any]:
     """The keys in the order of the original frame's columns, on which the members' weights depend.
 

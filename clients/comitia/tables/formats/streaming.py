@@ -31,9 +31,17 @@ class _File:
 
 
 def text_batches(
-    stream: pa.NativeFile, separator: str, names: list[str], skip_rows: int, block_bytes: int
+    stream: pa.NativeFile,
+    separator: str,
+    names: list[str],
+    skip_rows: int,
+    block_bytes: int,
+    skips: Callable[[str], bool],
 ) -> Iterator[pa.RecordBatch]:
-    """The rows of a UTF-8 stream, with every cell as a string. Blank lines are skipped."""
+    """The rows of a UTF-8 stream, with every cell as a string.
+
+    A line with another number of cells is an error, unless it is blank or `skips` accepts it.
+    """
     loans: list[Callable[[], object]] = []
     failures: list[Exception] = []
 
@@ -59,7 +67,11 @@ def text_batches(
                 delimiter=separator,
                 newlines_in_values=True,
                 invalid_row_handler=lend(
-                    lambda row: "error" if row.text.strip().strip(separator) else "skip"
+                    lambda row: (
+                        "error"
+                        if row.text.strip().strip(separator) and not skips(row.text)
+                        else "skip"
+                    )
                 ),
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),

@@ -70,14 +70,14 @@ def open_lines(text: Text, options: TableOptions) -> Iterator[Iterator[str]]:
         raise open_quote() from None
 
 
-def first_lines(lines: Iterator[str]) -> list[str]:
-    """Enough lines to show the layout: at least five, and fewer the longer they are."""
-    head: list[str] = []
+def first_lines(lines: Iterator[str], header_lines: int = 0) -> list[str]:
+    """Enough lines to show the layout: at least five more, and fewer the longer they are."""
+    head = list(islice(lines, header_lines))
     size = 0
     for line in islice(lines, HEAD_LINES):
         head.append(line)
         size += len(line)
-        if size > HEAD_CHARACTERS and len(head) >= 5:
+        if size > HEAD_CHARACTERS and len(head) >= header_lines + 5:
             break
     return head
 
@@ -134,3 +134,9 @@ def open_quote() -> InvalidInput:
 def _not_text(options: TableOptions) -> InvalidInput:
     cure = Cure("To name its character set, such as cp1252 or utf-16", "encoding")
     return InvalidInput("bad_encoding", f"The file is not {options.encoding.upper()} text.", cure)
+
+
+def is_comment(line: str, separator: str) -> bool:
+    """Whether a line that does not fill a row is a comment or an end marker."""
+    start = line.lstrip('"')
+    return start.startswith(("!", "# ", "##")) or (start[:1] == "#" and separator not in line)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from comitia.labelspace.process_settings import ignoring_warnings
 from comitia.protocol.errors import InvalidInput, LimitExceeded
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure, Notice
+from comitia.tables.formats.sheet_xml import SheetMarks, find_marks
 from comitia.tables.formats.text import HEAD_LINES, Text
 from comitia.tables.grid import listed
 from comitia.tables.source import ANY_SIZE
@@ -22,8 +24,20 @@ MOST_BYTES = 2**30
 """The largest unpacked workbook, whatever the other limits: about a million rows of 30 labels."""
 MOST_CELLS = 2**26
 MOST_ROWS = 2**20
+TOP_ROWS = 10_000
+"""A sheet with nothing in this many rows is taken to be empty."""
 
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_STRICT_NAMESPACES = {
+    b"http://purl.oclc.org/ooxml/spreadsheetml/main": (
+        b"http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    ),
+    b"http://purl.oclc.org/ooxml/officeDocument/relationships": (
+        b"http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    ),
+}
+"""Those of Strict Open XML, and the usual ones, which are all that openpyxl knows."""
+_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff]|FFF[EF])_")
+"""Only the characters that need an escape, since openpyxl may have undone the escape of `_`."""
 
 
 def read_workbook(data: pa.Buffer, sheet: str | None, limits: Limits) -> Text:
@@ -56,17 +70,53 @@ def _as_text(file: IO[bytes], name: str | None, limits: Limits) -> tuple[bytes, 
     if sum(entry.compress_size for entry in entries) > file.seek(0, io.SEEK_END):
         raise ValueError("more packed bytes than the file has")
     _check_unpacked(sum(entry.file_size for entry in entries), 0, limits)
-    book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    book = load_workbook(
+        _in_usual_namespaces(file), read_only=True, data_only=True, keep_links=False
+    )
     sheet, skipped = _chosen_sheet(book, name)
-    rows = _rows(sheet, limits)
+    rows = _rows(sheet, _checked_marks(sheet).merged, limits)
     width = max(map(len, rows), default=0)
     _check_unpacked(0, len(rows) * width, limits)
-    # A table need not start in column A.
-    margin = min((row.index(next(filter(None, row))) for row in rows if row), default=0)
+    margin = _margin(rows)
     text = io.StringIO()
     padded = ((row + [""] * (width - len(row)))[margin:] for row in rows)
     csv.writer(text, delimiter="\t").writerows(padded)
     return text.getvalue().encode(), skipped
+
+
+def _in_usual_namespaces(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    if b"purl.oclc.org" not in archive.read("_rels/.rels"):
+        return file
+    converted = io.BytesIO()
+    with zipfile.ZipFile(converted, "w") as copy:
+        for name in archive.namelist():
+            content = archive.read(name)
+            for strict, usual in _STRICT_NAMESPACES.items():
+                content = content.replace(strict, usual)
+            copy.writestr(name, content)
+    return converted
+
+
+def _checked_marks(sheet: Any) -> SheetMarks:
+    """Refuse what would be misread, or would take long to refuse once the rows are being read."""
+    from openpyxl.utils import coordinate_to_tuple
+
+    with sheet._get_source() as xml:
+        marks = find_marks(xml)
+    if marks.unsaved_formula:
+        cause = (
+            f"The formula in cell {marks.unsaved_formula} has no saved value. Open the workbook in "
+            "a spreadsheet program, and save it again."
+        )
+        raise InvalidInput("bad_table", cause)
+    if marks.last_filled and math.prod(coordinate_to_tuple(marks.last_filled)) > MOST_CELLS:
+        cause = (
+            f"The sheet reaches to cell {marks.last_filled}, which makes more than {MOST_CELLS:,} "
+            "cells. Clear any stray cells far from the table, or save it as CSV or Parquet."
+        )
+        raise LimitExceeded("limit_exceeded", cause)
+    return marks
 
 
 def _check_unpacked(size: int, entries: int, limits: Limits) -> None:
@@ -101,7 +151,7 @@ def _chosen_sheet(book: Any, name: str | None) -> tuple[Any, list[str]]:
 
 
 def _has_columns(sheet: Any, least: int) -> bool:
-    first_rows = islice(filter(any, _text_rows(sheet, ANY_SIZE)), HEAD_LINES)
+    first_rows = islice(filter(any, islice(_text_rows(sheet, ANY_SIZE), TOP_ROWS)), HEAD_LINES)
     return any(sum(map(bool, row)) >= least for row in first_rows)
 
 
@@ -112,12 +162,17 @@ def _text_rows(sheet: Any, limits: Limits) -> Iterator[list[str]]:
         if number >= MOST_ROWS:
             raise ValueError("more rows than a sheet has")
         row = ["" if value is None else str(value) for value in values]
+        row = [_ESCAPED.sub(_character, entry) if "_x" in entry else entry for entry in row]
         size, entries = size + sum(map(len, row)), entries + len(row)
         _check_unpacked(size, entries, limits)
         yield row
 
 
-def _rows(sheet: Any, limits: Limits) -> list[list[str]]:
+def _character(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16))
+
+
+def _rows(sheet: Any, merged: set[str], limits: Limits) -> list[list[str]]:
     """Without the empty cells and rows that formatting leaves beyond the table."""
     rows = []
     for row in _text_rows(sheet, limits):
@@ -126,31 +181,30 @@ def _rows(sheet: Any, limits: Limits) -> list[list[str]]:
         rows.append(row)
     while rows and not rows[-1]:
         rows.pop()
-    # A label in cells that are merged down a column is shown for each of their rows.
-    size = 0
-    for column, top, bottom in _merged_cells(sheet):
-        if top < len(rows) and column < len(rows[top]):
-            below = rows[top + 1 : bottom]
-            size += len(below) * (len(rows[top][column]) + column)
-            _check_unpacked(size, 0, limits)
-            for row in filter(None, below):
-                row += [""] * (column + 1 - len(row))
-                row[column] = rows[top][column]
+    _fill_merged(rows, merged, limits)
     return rows
 
 
-def _merged_cells(sheet: Any) -> set[tuple[int, int, int]]:
-    """The column, first row and end row of each range that is merged down one column, from 0.
+def _fill_merged(rows: list[list[str]], merged: set[str], limits: Limits) -> None:
+    """Copy the value of merged cells to each of them, as a reader of the sheet would.
 
-    openpyxl gives merged ranges only if it holds the whole sheet, so the XML is searched instead.
+    A range from the table's first column is filled only downwards, since it may be a title.
     """
     from openpyxl.utils import range_boundaries
 
-    found: set[bytes] = set()
-    tail = b""
-    with sheet._get_source() as source:
-        while block := source.read(2**20):
-            found.update(_MERGED.findall(tail + block))
-            tail = block[-64:]
-    bounds = (range_boundaries(each.decode()) for each in found)
-    return {(left - 1, top - 1, bottom) for left, top, right, bottom in bounds if left == right}
+    margin, width, size = _margin(rows), max(map(len, rows), default=0), 0
+    for left, top, right, bottom in map(range_boundaries, merged):
+        if top > len(rows) or left > len(rows[top - 1]):
+            continue
+        value, covered = rows[top - 1][left - 1], rows[top - 1 : bottom]
+        right = left if left - 1 <= margin else min(right, width)
+        size += len(covered) * (len(value) * (right - left + 1) + right)
+        _check_unpacked(size, 0, limits)
+        for row in filter(None, covered):
+            row += [""] * (right - len(row))
+            row[left - 1 : right] = [value] * (right - left + 1)
+
+
+def _margin(rows: list[list[str]]) -> int:
+    """The number of empty columns to the left. A table need not start in column A."""
+    return min((row.index(next(filter(None, row))) for row in rows if any(row)), default=0)

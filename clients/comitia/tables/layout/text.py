@@ -1,7 +1,7 @@
 """Where the table stands in a text file: its separator, the lines above it, and its header."""
 
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.messages import Notice
+from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
 from comitia.tables.formats.text import (
     HEAD_LINES,
@@ -14,8 +14,11 @@ from comitia.tables.formats.text import (
     usual_width,
     with_corner,
 )
-from comitia.tables.layout.header import require_verdict, starts_with_header
+from comitia.tables.layout.genes_in_rows import features_in_rows, names_features
+from comitia.tables.layout.header import Top, require_verdict, starts_with_header
+from comitia.tables.layout.header_rows import count_extra_header_rows
 from comitia.tables.layout.orientation import check_text_upright
+from comitia.tables.layout.preamble import Gct, count_comment_lines, read_gct_sizes
 from comitia.tables.layout.proposal import Proposal
 from comitia.tables.shape import check_size
 from comitia.tables.source import Purpose
@@ -24,36 +27,95 @@ from comitia.tables.text import is_word
 SEPARATORS = "\t;,|"
 """In order of preference. A file with semicolons may also have decimal commas on every line."""
 MOST_TITLE_LINES = 30
+ASSAY_ROWS = 50
 SPACES_AGREE = 0.7
 """The share of lines that must have equally many spaces, for a space to be the separator."""
 
 
 def propose_text_layout(text: Text, options: TableOptions, purpose: Purpose) -> Proposal:
-    """Settle `separator`, `skip_rows` and `header` from the first lines of the file."""
-    options = options.model_copy(update=text.settled)
+    """Settle `separator`, `skip_rows`, `header` and `header_rows` from the file's first lines."""
+    options, gct = options.model_copy(update=text.settled), None
+    finds_start = options.skip_rows is None
+    if purpose.is_features and finds_start:
+        with open_lines(text, options) as lines:
+            gct = read_gct_sizes(lines)
+        with open_lines(text, options) as lines:
+            skipped = 2 if gct else count_comment_lines(lines)
+        options = options.model_copy(update={"skip_rows": skipped})
     with open_lines(text, options) as lines:
         head = first_lines(lines)
         separator = options.separator or _find_separator(head)
         rows = list(text_rows(head, separator, options.skip_rows or 0))
     if not any(row.filled for row in rows):
         raise InvalidInput("no_rows", "The table is empty. Give one row for each object.")
+    options = options.model_copy(update={"separator": separator})
+    if gct:
+        return _as_gct(gct, rows[0], options)
+
     width, _ = usual_width(rows)
-    titles = _count_titles(rows, width, options) if options.skip_rows is None else 0
+    titles = _count_titles(rows, width, options, purpose) if finds_start else 0
     first, *others = rows[titles:]
+    notices = []
+    if finds_start and (options.skip_rows or any(row.filled for row in rows[:titles])):
+        cause = f"The first {first.first_line - 1} line(s) were skipped as a title."
+        notices.append(Notice.of("skipped_lines", cause))
+    options = options.model_copy(update={"skip_rows": first.first_line - 1})
+    if purpose.is_features:
+        return _with_feature_header(first, others, width, options, notices)
 
     header = options.header
     if header is None:
         header = (_has_row_names if options.transpose else _has_header)(first, others, width)
-    if not (purpose.is_features or options.transpose):
+    if not options.transpose:
         check_size(0, width, options, purpose.limits)
         check_text_upright(text, width, options)
-    notices = []
-    if any(row.filled for row in rows[:titles]):
-        cause = f"The first {first.first_line - 1} line(s) were skipped as a title."
-        notices.append(Notice.of("skipped_lines", cause))
-    return Proposal.of(
-        options, *notices, separator=separator, skip_rows=first.first_line - 1, header=header
+    return Proposal.of(options, *notices, header=header)
+
+
+def _as_gct(gct: Gct, header: TextRow, options: TableOptions) -> Proposal:
+    annotations = header.entries[1 : 1 + gct.annotation_columns]
+    cause = (
+        f"The file is a GCT. Its {gct.annotation_columns} column(s) and {gct.annotation_rows} "
+        "row(s) of annotations were left out."
     )
+    notices = [Notice.of("left_out", cause)]
+    if options.transpose is None:
+        notices.append(features_in_rows("the GCT format"))
+    return Proposal.of(
+        options,
+        *notices,
+        header=True,
+        header_rows=1 + gct.annotation_rows,
+        transpose=options.transpose is not False,
+        exclude=[*options.exclude, *annotations],
+    )
+
+
+def _with_feature_header(
+    first: TextRow, others: list[TextRow], width: int, options: TableOptions, notices: list[Notice]
+) -> Proposal:
+    extra = (options.header_rows or 1) - 1
+    # In a small table on its side, a row of words may be a feature with categories.
+    may_be_data = options.transpose and (
+        len(others) < ASSAY_ROWS or options.batch or options.categories or options.where
+    )
+    if options.header_rows is None and options.header is not False and not may_be_data:
+        extra = count_extra_header_rows([row.entries for row in others])
+    header = options.header
+    if header is None:
+        header = _names_objects(first, others) or _has_header(first, others[extra:], width)
+    if not (header and extra):
+        return Proposal.of(options, *notices, header=header)
+    if options.header_rows is None:
+        cause = f"The {extra} row(s) below the header describe the columns, and are not objects."
+        notices.append(Notice.of("skipped_lines", cause, Cure("If not", "header_rows", 1)))
+    return Proposal.of(options, *notices, header=True, header_rows=1 + extra)
+
+
+def _names_objects(first: TextRow, others: list[TextRow]) -> bool:
+    """Whether a corner such as `gene` shows a header, even one in which samples are numbered."""
+    corner = Top(first.entries[0], [row.entries[0] for row in others])
+    return names_features(corner.entry) and corner.never_recurs
 
 
 def _find_separator(head: list[str]) -> str:
@@ -73,7 +135,7 @@ def _find_separator(head: list[str]) -> str:
     return " " if agreement(" ") > SPACES_AGREE else ","
 
 
-def _count_titles(rows: list[TextRow], width: int, options: TableOptions) -> int:
+def _count_titles(rows: list[TextRow], width: int, options: TableOptions, purpose: Purpose) -> int:
     """How many rows above the table are titles.
 
     Rows that could be data are never skipped. So a short or mostly empty row is a title only if a
@@ -83,7 +145,8 @@ def _count_titles(rows: list[TextRow], width: int, options: TableOptions) -> int
     def could_be_title(row: TextRow) -> bool:
         mostly_empty = 2 * len(row.filled) <= width
         starts_with_word = not row.filled or is_word(row.filled[0])
-        return starts_with_word and (mostly_empty or len(row.entries) != width)
+        is_marked = purpose.is_features and row.entries[0].startswith(("#", "!"))
+        return is_marked or (starts_with_word and (mostly_empty or len(row.entries) != width))
 
     count = 0
     while count < min(len(rows) - 1, MOST_TITLE_LINES) and could_be_title(rows[count]):
