@@ -12,7 +12,7 @@ from benchmarks.accuracy import ari, calibration, classes, load, pool_draws, rea
 from comitia.protocol.limits import Limits
 from comitia.protocol.parameters import ConsensusParameters
 from comitia_service.consensus.answer import confidence, k_choice
-from comitia_service.consensus.answer.warnings import STANDS_OUT
+from comitia_service.consensus.answer.warnings import about_k
 from comitia_service.consensus.methods.fitting import fit_method
 from comitia_service.consensus.prepare.prepared import Request, prepare
 from tests.consensus.simulated import separated_groups
@@ -39,7 +39,7 @@ def separated(_data):
         for seed in range(100):
             labels, truth = separated_groups(seed, unequal=unequal)
             for name, (k, choice) in choices(labels).items():
-                is_right, is_warned = k == classes(truth), choice.evidence(k) < STANDS_OUT
+                is_right, is_warned = k == classes(truth), any(about_k(k, choice, swept=False))
                 counts[name]["right"] += is_right
                 counts[name]["wrong, unwarned"] += not (is_right or is_warned)
                 counts[name]["right, warned"] += is_right and is_warned

@@ -1,4 +1,4 @@
-"""Reading at scale: fifty files, a long table against the wide one, and a workbook bomb.
+"""Reading at scale: fifty files, a long table, genes in rows, and files past the limits.
 
     python -m benchmarks.tables
 
@@ -33,6 +33,8 @@ started = time.perf_counter()
 table = read_labels(sys.argv[1:] if sys.argv[2:] else sys.argv[1], limits=ANY_SIZE)
 print(f"{table.shape} in {time.perf_counter() - started:.2f} s after the imports")
 """
+READ_FEATURES = "import sys, comitia; print(comitia.read_features(sys.argv[1]))"
+READ_BY_PANDAS = "import sys, pandas; print(pandas.read_table(sys.argv[1], index_col=0).T.shape)"
 PLAIN = pyarrow.csv.WriteOptions(quoting_style="none")
 
 
@@ -59,6 +61,12 @@ def write_inputs(folder, rows):
         for name, column in members.items()
     ]
     pyarrow.csv.write_csv(pa.concat_tables(parts), folder / "long.csv", PLAIN)
+
+    genes = {"Hugo_Symbol": [f"G{n}" for n in range(60_000)], "Entrez_Gene_Id": np.arange(60_000)}
+    samples = {f"s{n}": rng.lognormal(2, 2, 60_000).round(4) for n in range(500)}
+    with_tabs = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none")
+    pyarrow.csv.write_csv(pa.table(genes | samples), folder / "genes.tsv", with_tabs)
+    (folder / "million-columns.csv").write_text((",".join("1" * 10**6) + "\n") * 3)
 
     book = io.BytesIO()
     write_workbook(pa.table({"a": [1]}), book)
@@ -109,6 +117,9 @@ def main():
                     for form in ("wide", "long")
                 )
                 print(f"{title}: long / wide = {long / wide:.1f}")
+            for title, script in [("genes in rows", READ_FEATURES), ("by pandas", READ_BY_PANDAS)]:
+                measure(title, [sys.executable, "-c", script, folder / "genes.tsv"], env)
+            measure("a million columns", [*command, folder / "million-columns.csv"], env)
             measure("command: 3 GB workbook", [*command, folder / "bomb.xlsx"], env)
 
 

@@ -2,10 +2,7 @@
 
 import json
 import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +12,6 @@ import comitia
 from comitia.cli.main import main
 from comitia.protocol.requests import CSV, JSON, XLSX
 from tests.calls import noisy, post, refusal
-from tests.manual import blocks
 
 MEMBERS = ["km", "hc", "pam", "som"]
 FRAME = pd.DataFrame(
@@ -174,17 +170,13 @@ def test_the_service_lists_every_fault_but_no_value(service):
     assert not re.search(r"UNK|NOLBL|1\.25", response.text)
 
 
-def has_r():
-    needs = ["Rscript", "-e", "library(httr2); library(jsonlite)"]
-    return shutil.which("Rscript") and not subprocess.run(needs, capture_output=True).returncode
+def test_what_jsonlite_sends_is_read_rightly_or_refused(service):
+    records = [{"a": 1, "c": 1}, {"b": 0, "c": 1}, {"a": 2, "c": 2}, {"b": 2, "c": 2}]
 
+    def send(**options):
+        return service.http.post("/v1/consensus", json={"labels": records, "k": 2, **options})
 
-def test_the_r_examples_of_the_manual(service, tmp_path):
-    if not has_r():
-        pytest.skip("R with httr2 and jsonlite is not installed")
-    show = 'cat(consensus$id, consensus$label, consensus$n_labels, "\\n")\n'
-    script = "".join(block + show for block in blocks("http.md", "r"))
-    Path(tmp_path / "a.R").write_text(script.replace("http://localhost:8000", service.url))
-    done = subprocess.run(["Rscript", tmp_path / "a.R"], capture_output=True, text=True)
-    lines = [line.strip() for line in done.stdout.splitlines()]
-    assert lines == ["p1 p2 p3 p4 p5 0 0 0 1 1 3 3 2 3 3"] * 2, done.stderr
+    assert "order of the members" in send(weights=[5, 1, 1]).json()["detail"]
+    a, b, _ = send(weights=[5, 1, 1], columns=["a", "b", "c"]).json()["members"]
+    assert (a["name"], a["weight"]) == ("a", pytest.approx(5 * b["weight"], abs=1e-4))
+    assert send(exclude="a", missing=0).json()["n_labels"] == [1, 1, 1, 2]

@@ -46,14 +46,18 @@ def are_apart(points: Floats, neighbours: Positions, one: Mask, other: Mask) -> 
     The valley is looked for on the line between the clusters' means, which suits compact clusters.
     Rings and spirals have no such valley, but none of their points has a near neighbour in the
     other cluster. That is evidence only if both clusters are much larger than a neighbourhood.
-    Clusters with too few points for either test are apart if the gap is twice as wide as each.
+    Clusters with too few points for either test are apart if balls around them would not touch,
+    even at twice their radius.
     """
     is_touching = other[neighbours[one]].any() or one[neighbours[other]].any()
     if not is_touching and min(one.sum(), other.sum()) > 2 * NEIGHBOURS:
         return True
     means = np.stack([points[one].mean(axis=0), points[other].mean(axis=0)])
-    first, second = (points[each] @ (means[1] - means[0]) for each in (one, other))
-    gap, widths = second.min() - first.max(), (np.ptp(first), np.ptp(second))
-    if min(len(first), len(second)) >= FEWEST_POINTS and gap > 2 * max(widths):
+    radii = [
+        np.linalg.norm(points[each] - mean, axis=1).max()
+        for each, mean in zip((one, other), means, strict=True)
+    ]
+    is_distant = np.linalg.norm(means[0] - means[1]) > 2 * sum(radii)
+    if is_distant and min(one.sum(), other.sum()) >= FEWEST_POINTS:
         return True
     return bool(deepest_valley(np.ascontiguousarray(points[one | other].T), means) > DEEP)

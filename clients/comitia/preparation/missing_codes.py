@@ -14,8 +14,8 @@ _LONG_CODES = [
     for digits in range(2, 8)
     for code in (*range(10**digits - 3, 10**digits), int("7" * digits), int("8" * digits))
 ]
-CODES = np.array([9, -7, -8, -9, *_LONG_CODES, *(-code for code in _LONG_CODES)], np.float64)
-"""The codes that surveys and instruments use by convention."""
+CODES = np.array([9, -7, -8, -9, -(2**31), *_LONG_CODES, *(-code for code in _LONG_CODES)], float)
+"""The codes that surveys and instruments use by convention, and R's integer NA."""
 LEAST_GAP = 0.75
 """Codes lie at least this share of the other values' range beyond that range."""
 MOST_NINES = 0.2

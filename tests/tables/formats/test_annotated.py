@@ -136,8 +136,38 @@ def test_gaps_in_x_are_treated_as_in_any_table():
 def test_other_hdf5_and_an_absent_anndata_are_named(tmp_path, monkeypatch):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["matrix"] = X
-    with pytest.raises(InvalidInput, match="not AnnData"):
+    with pytest.raises(InvalidInput, match="neither AnnData"):
         read_labels(tmp_path / "a.h5")
     monkeypatch.setitem(sys.modules, "anndata.io", None)
     with pytest.raises(InvalidInput, match="pip install"):
         read_labels(tmp_path / "a.h5")
+
+
+def test_columns_of_obs_that_are_not_used_may_hold_anything():
+    obs = pd.DataFrame({"a": LABELS[:, 0], "b": LABELS[:, 1], "doublet": X[:, 0] > 2}, CELLS)
+    obs["day"], obs["tags"] = pd.date_range("2020-01-01", periods=700).date, [["x"]] * 700
+    data = anndata.AnnData(X, obs)
+    singlets = int((X[:, 0] <= 2).sum())
+    assert len(read_labels(data, columns=["a", "b"], where=["doublet=False"])) == singlets
+    assert len(read_features(data, where=["doublet=FALSE"])) == singlets
+    with pytest.raises(InvalidInput, match="'tags'"):
+        read_labels(data, columns=["a", "tags"])
+
+
+def test_a_frame_in_obsm_may_have_gaps():
+    scores = pd.DataFrame({"u": pd.array([None, *range(699)], "Int64"), "v": X[:, 0]}, CELLS)
+    data = anndata.AnnData(obs=pd.DataFrame(index=CELLS), obsm={"scores": scores})
+    assert read_features(data, obsm="scores").gaps.sum(axis=0).tolist() == [1, 0]
+
+
+def test_a_backed_file_without_x_and_the_old_layout_are_named(tmp_path):
+    anndata.AnnData(obs=pd.DataFrame(index=CELLS), obsm={"pca": X}).write_h5ad(tmp_path / "a.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")
+    with pytest.raises(InvalidInput, match="has no X"):
+        read_features(backed)
+    assert read_features(backed, obsm="pca").shape == X.shape
+    backed.file.close()
+    with h5py.File(tmp_path / "old.h5ad", "w") as file:
+        file["obs"] = np.zeros(3, [("index", "S4")])
+    with pytest.raises(InvalidInput, match=r"before 0\.7"):
+        read_labels(tmp_path / "old.h5ad")

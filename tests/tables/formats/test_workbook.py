@@ -79,7 +79,7 @@ def test_what_unpacks_to_too_much_is_refused():
     claims[size : size + 4] = (3 * 2**30).to_bytes(4, "little")
     far = workbook(change=lambda book: book.active.cell(10_000, 16_384, "stray"))
     for data in (bytes(claims), far):
-        with pytest.raises(LimitExceeded, match="unpacks"):
+        with pytest.raises(LimitExceeded, match=r"unpacks|XFD10000"):
             read_labels(data, limits=ANY_SIZE)
     for limits in (Limits(max_objects=5), Limits(max_members=2), Limits(max_body_bytes=10_000)):
         with pytest.raises(LimitExceeded):
@@ -108,8 +108,45 @@ def test_text_is_written_as_text_and_numbers_as_numbers(tmp_path):
     assert [cell.value for cell in numbers[1:]] == [0.95, 1, None, 0.5]
 
 
-@pytest.mark.parametrize("ids", [["a\x01"], ["a" * 40_000], pa.nulls(2**20)], ids=range(3))
+@pytest.mark.parametrize("ids", [["a" * 40_000], pa.nulls(2**20)], ids=range(2))
 def test_what_a_sheet_cannot_hold_is_refused(tmp_path, ids):
     with pytest.raises(InvalidInput, match="cannot hold"):
         save_table(pa.table({"id": ids}), tmp_path / "a.xlsx")
     assert not (tmp_path / "a.xlsx").exists()
+
+
+def test_text_that_xml_or_its_escapes_would_change_comes_back_whole(tmp_path):
+    ids = ["tile_x0512_y0256", "a\x01b", "c\uffffd", "e\rf", "_x000D_"]
+    save_table(pa.table({"id": ids, "a": [1, 1, 2, 2, 2]}), tmp_path / "a.xlsx")
+    assert read_labels(tmp_path / "a.xlsx").ids.to_pylist() == ids
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
+        assert any(b"tile_x005F_x0512_y0256" in book.read(name) for name in book.namelist())
+
+
+def test_a_formula_that_was_never_calculated_is_refused():
+    with pytest.raises(InvalidInput, match="cell B3 has no saved value"):
+        read_labels(workbook([["id", "a"], ["p", 1], ["q", "=B2"]]))
+
+
+def test_cells_that_are_merged_across_columns_all_get_the_label():
+    rows = [["Calls"], ["id", "a", "b"], ["p", "x"], ["q"], ["r", "y", "y"]]
+
+    def merge(book):
+        book.active.merge_cells("A1:C1")
+        book.active.merge_cells("B3:C4")
+
+    assert read_labels(workbook(rows, merge)).codes.tolist() == [[0, 0], [0, 0], [1, 1]]
+
+
+def test_strict_open_xml_is_read():
+    usual, strict = zipfile.ZipFile(io.BytesIO(workbook())), io.BytesIO()
+    with zipfile.ZipFile(strict, "w") as copy:
+        for name in usual.namelist():
+            text = usual.read(name).decode()
+            for part in ("spreadsheetml/{}main", "officeDocument/{}relationships"):
+                text = text.replace(
+                    "schemas.openxmlformats.org/" + part.format("2006/"),
+                    "purl.oclc.org/ooxml/" + part.format(""),
+                )
+            copy.writestr(name, text)
+    assert read_labels(strict.getvalue()).codes.tolist() == read_labels(workbook()).codes.tolist()

@@ -41,10 +41,10 @@ def warnings(solution: Solution) -> Iterator[Notice]:
             Cure("To keep them apart", "k", solution.groups),
         )
     if solution.k_choice:
-        yield from _about_k(k, solution.k_choice, swept=bool(asked.sweep))
+        yield from about_k(k, solution.k_choice, swept=bool(asked.sweep))
 
 
-def _about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
+def about_k(k: int, choice: KChoice, *, swept: bool) -> Iterator[Notice]:
     cures = [] if swept else [Cure("To compare several", "sweep")]
     if choice.favoured and choice.favoured != k:
         cause = f"The labels point to {choice.favoured:,} clusters, outside the range allowed."

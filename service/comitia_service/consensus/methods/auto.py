@@ -55,7 +55,8 @@ class AutoFit:
                 starts.append(chained_vote(committee, k))
             rivals = [(labels, likelihood), *(refine(start, k) for start in starts)]
             labels = max(rivals, key=lambda rival: rival[1])[0]
-            if committee.totals(labels + 1).max() > 2 * committee.cluster_sizes.max():
+            largest = committee.totals(labels + 1).max() / committee.sizes.sum()
+            if largest > 2 * committee.cluster_shares.max():
                 # No member has so large a cluster. With very noisy members, the model cannot learn
                 # small clusters, and one cluster swallows the rest. A plain vote does not do that.
                 vote = chained_vote(committee, k)
