@@ -214,3 +214,36 @@ def test_new_rows_may_lack_a_few_columns():
     assert "absent_features" in [warning.code for warning in placed.warnings]
     with pytest.raises(comitia.InvalidInput, match="lack the features"):
         found.model.assign(frame.iloc[:, 3:])
+
+
+def test_genes_that_are_numbers_keep_their_names_and_a_short_gct_is_refused():
+    rows = [["#1.2"], [2, 3], ["Name", "Description", *"abc"], [7157, "x", 1, 2, 3]]
+    with pytest.raises(comitia.InvalidInput, match="ends after 1"):
+        comitia.read_features(saved(rows))
+    assert comitia.read_features(saved([*rows, [672, "y", 4, 5, 6]])).names == ["7157", "672"]
+
+
+def test_statistics_and_summary_rows_are_not_data():
+    header, *rows = genes_in_rows("gene", ["gc", "Length"], lambda at: [at / 99, 500 + at])
+    rows = [[*header, "padj"], *([*row, 0.5] for row in rows), ["__no_feature", *[9] * 15]]
+    assert_is_the_table(comitia.read_features(saved(rows), transpose=True))
+    assert len(comitia.read_features(saved(rows), transpose=True, columns=["tumour_1*"])) == 3
+
+
+def test_a_marked_header_and_marked_ids_are_not_comments(customers):
+    header, *rows = customers.to_csv(index=False).replace("\nc", "\n#").splitlines()
+    source = "\n".join(
+        ["# Exported", f"#{header}", "#types,numeric,numeric,numeric", *rows, "c,1,2,3"]
+    )
+    table = comitia.read_features(source.encode())
+    assert (len(table), table.names) == (31, ["spend", "visits", "turnover"])
+
+
+def test_measurements_that_resemble_identifiers_stay(customers):
+    sales = [f"12 {100 + number} 678" for number in range(30)]
+    frame = customers.assign(mobile_minutes=7 * np.arange(30), sales=sales)
+    assert comitia.read_features(frame).names[-2:] == ["mobile_minutes", "sales"]
+
+
+def test_two_samples_are_not_lost_among_more_annotations():
+    assert len(comitia.read_features(saved([row[:8] for row in LAYOUTS["featureCounts"]]))) == 2

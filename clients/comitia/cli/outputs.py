@@ -1,5 +1,6 @@
 """Where a command's results go: checked before the work, and each written even if another fails."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from comitia.cli.terminal import explain, printable
 from comitia.protocol import encoding
 from comitia.protocol.errors import InvalidInput
 from comitia.report.wording import series
+from comitia.tables.formats.tenx import tenx_files
 from comitia.tables.output.whole_file import check_writable, whole_file
 from comitia.tables.output.write import check_output_name, save_table, write_table
 
@@ -43,6 +45,7 @@ def check_outputs(
         cause = "Standard output is taken by the result. Name a file for the report or the result."
         raise InvalidInput("bad_output", cause)
     taken = [Path(path).expanduser() for path in (source if isinstance(source, list) else [source])]
+    taken += [file for path in taken for file in tenx_files(path) or []]
     for path in (output, report, model):
         if path is None or path == STANDARD_OUTPUT:
             continue
@@ -62,7 +65,7 @@ def _are_one_file(one: Path, other: Path) -> bool:
     """Whether two paths lead to one regular file, as a hard link does, or would create one."""
     if one.exists() and other.exists():
         return one.is_file() and one.samefile(other)
-    return one.resolve() == other.resolve()
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def write_each(*writers: Callable[[], None] | None) -> None:

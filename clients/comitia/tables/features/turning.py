@@ -1,5 +1,6 @@
 """Turning a table that has its features in rows, so that each row is an object."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,57 +9,85 @@ import pyarrow.compute as pc
 
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.tables import TableOptions
+from comitia.tables.arrangement.ids import check_no_totals
 from comitia.tables.arrangement.steps import rows_as_text
 from comitia.tables.faults import MOST_FAULTS, gathering, refuse
 from comitia.tables.features.encoding import holds_categories, is_numeric, with_gaps
 from comitia.tables.features.numbers import parse_numbers
-from comitia.tables.grid import Column, Grid, strings
+from comitia.tables.grid import Column, Grid, listed, strings
 from comitia.tables.label_table import positions
 from comitia.tables.layout.decimal_mark import find_decimal_mark
-from comitia.tables.layout.genes_in_rows import names_position, propose_annotations
-from comitia.tables.names import made_unique, matching, terms
+from comitia.tables.layout.genes_in_rows import (
+    names_position,
+    propose_annotations,
+    without_summary_rows,
+)
+from comitia.tables.names import find, made_unique, matching, terms
 from comitia.tables.shape import check_not_empty
 
 
 def turned(grid: Grid, options: TableOptions) -> tuple[Grid, TableOptions]:
     """The grid with one row an object, and the options that are left to apply to it.
 
-    `exclude` and `id_column` name the file's own columns if they can, and otherwise its rows.
+    `columns`, `exclude` and `id_column` name the file's own columns if they can, and otherwise its
+    rows. The text of `grid` is freed as it is converted, so the grid cannot be used afterwards.
     """
     check_not_empty(len(grid), len(grid.names))
-    blank = grid.blank_rows(0)
-    grid = grid.with_rows(~blank) if blank.any() else grid
-    named = matching(grid.names, options.id_column) if options.id_column else []
-    at = named[0] if named else names_position(grid)
-    names = positions(len(grid)) if at is None else strings(grid.columns[at])
+    excluded, rows_to_exclude = _split(grid, options.exclude)
+    chosen, rows_to_use = _split(grid, options.columns)
+    named, row_of_ids = _split(grid, [options.id_column] if options.id_column else [])
+    names_at = named[0] if named else names_position(grid, excluded)
+    whole, grid = grid, _feature_rows(grid, names_at, options)
+    names = positions(len(grid)) if names_at is None else strings(grid.columns[names_at])
     names = made_unique(["id", *names])[1:]
+    # A name that is neither a row's nor a column's is refused here, with suggestions from both.
+    find([*grid.names, *names], [*rows_to_exclude, *rows_to_use], "exclude")
 
-    check_not_empty(len(grid), len(free := _not_excluded(grid, options, at)))
-    proposal = propose_annotations(grid, free, options)
-    objects = proposal.noted_on(grid).with_columns(_not_excluded(grid, proposal.options, at))
-    check_not_empty(len(objects.names), len(objects))
-    # Only `objects` must hold the text now, so that each column is freed once it is converted.
+    gone = {*excluded, names_at, 0 if grid.indexed else None}
+    used = [at for at in chosen or range(len(grid.names)) if at not in gone]
+    check_not_empty(len(used), len(grid))
+    if not chosen:
+        proposal = propose_annotations(grid, used, options)
+        gone |= set(_split(grid, proposal.options.exclude)[0])
+        grid, used = proposal.noted_on(grid), [at for at in used if at not in gone]
+    objects = grid.with_columns(used)
+    _check_objects(objects)
+    whole.columns.clear()
     grid.columns.clear()
 
     numbers = _rows_as_numbers(objects, options)
     rows = rows_as_text(objects) if numbers is None else numbers
-    of_rows = [
-        term for term in terms(grid.names, options.exclude) if not matching(grid.names, term)
-    ]
-    rest = options.model_copy(update={"exclude": of_rows, "transpose": False})
-    if named:
-        rest = rest.model_copy(update={"id_column": None})
     result = Grid(names, rows, is_turned_matrix=numbers is not None, notices=objects.notices)
+    left = {"exclude": rows_to_exclude, "columns": rows_to_use, "transpose": False}
+    rest = options.model_copy(update=left | {"id_column": next(iter(row_of_ids), None)})
     if grid.textual and options.header is False:
-        return replace(result, bare=at is None), rest
+        return replace(result, bare=names_at is None), rest
     ids = pa.array(objects.names, pa.string())
     return replace(result, names=["id", *names], columns=[ids, *rows], indexed=True), rest
 
 
-def _not_excluded(grid: Grid, options: TableOptions, names_at: int | None) -> list[int]:
-    gone = {at for term in terms(grid.names, options.exclude) for at in matching(grid.names, term)}
-    gone |= {0} if grid.indexed else set()
-    return [at for at in range(len(grid.names)) if at not in gone and at != names_at]
+def _split(grid: Grid, given: list[str]) -> tuple[list[int], list[str]]:
+    """The positions of the columns that an option names, and its terms that name none."""
+    found = {term: matching(grid.names, term) for term in terms(grid.names, given)}
+    columns = dict.fromkeys(at for each in found.values() for at in each)
+    return list(columns), [term for term, each in found.items() if not each]
+
+
+def _feature_rows(grid: Grid, names_at: int | None, options: TableOptions) -> Grid:
+    blank = grid.blank_rows(names_at or 0)
+    grid = grid.with_rows(~blank) if blank.any() else grid
+    check_not_empty(len(grid), len(grid.names))
+    if names_at is None:
+        return grid
+    check_no_totals(grid.with_columns([names_at]), options.keep)
+    return without_summary_rows(grid, names_at)
+
+
+def _check_objects(objects: Grid) -> None:
+    check_not_empty(len(objects.names), len(objects))
+    if repeated := [name for name, count in Counter(objects.names).items() if count > 1]:
+        cause = f"The header repeats {listed(repeated)}. Give each sample its own name."
+        raise InvalidInput("repeated_id", cause, column=repeated[0])
 
 
 def _rows_as_numbers(grid: Grid, options: TableOptions) -> list[Column] | None:
@@ -92,7 +121,7 @@ def _decimal_mark(grid: Grid, textual: list[int], options: TableOptions) -> str:
 
 
 def _holds_categories(grid: Grid, fault: InvalidInput, options: TableOptions) -> bool:
-    """Whether the row of this fault is mostly words, so that the fault is none."""
+    """Whether an entry that is no number stands in a row of categories, and so is no mistake."""
     assert fault.row is not None
     row = fault.row - 1 if grid.rows is None else int(np.searchsorted(grid.rows, fault.row - 1))
     entries = pa.array([strings(column[row : row + 1])[0] for column in grid.columns])

@@ -1,4 +1,4 @@
-"""What openpyxl does not tell about a sheet unless it holds all of it, found in the sheet's XML."""
+"""Facts that openpyxl's streaming reader does not give, found by a search of the sheet's XML."""
 
 import re
 from typing import IO, NamedTuple
@@ -21,6 +21,7 @@ class SheetMarks(NamedTuple):
     unsaved_formula: str | None
     """The first formula that was never calculated."""
     last_filled: str | None
+    """The last cell with a value, which shows a stray cell far below the table."""
 
 
 def find_marks(xml: IO[bytes]) -> SheetMarks:

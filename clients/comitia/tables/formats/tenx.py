@@ -74,12 +74,14 @@ def read_tenx_folder(matrix: Path, barcodes: Path, features: Path) -> MatrixWith
         )
         raise InvalidInput("bad_shape", cause)
     # A row has the feature's id, then its symbol and its kind, as far as the version wrote those.
-    names, kinds = [row[:2][-1] for row in genes], [row[2] for row in genes if len(row) > 2]
+    names = [row[1] if len(row) > 1 else row[0] for row in genes]
+    kinds = [row[2] for row in genes if len(row) > 2]
     return _expression(counts, [row[0] for row in cells], names, kinds)
 
 
 def read_matrix_market(stream: pa.NativeFile, start: bytes, transpose: bool | None) -> Any:
     """A matrix without names, with one row an object."""
+    # Cell Ranger signs its files with this comment, and has cells in columns.
     if transpose is None and b"metadata_json" not in start:
         raise InvalidInput(
             "looks_transposed",
@@ -88,7 +90,6 @@ def read_matrix_market(stream: pa.NativeFile, start: bytes, transpose: bool | No
             Cure("For the rows", "transpose", False),
         )
     matrix = _matrix_market(stream)
-    # Cell Ranger signs its files with that comment, and has cells in columns.
     return matrix if transpose is False else matrix.T
 
 

@@ -11,10 +11,10 @@ FEWEST_CATEGORICAL = 5
 
 
 def count_extra_header_rows(rows: list[list[str]]) -> int:
-    """How many of these rows, which follow the header, are not data."""
+    """How many of these rows, which follow the header and are equally wide, are not data."""
     most = min(MOST_ROWS, len(rows) // 2)
     # The rows beyond those that could be headings show what each column holds.
-    data = [row[:DECIDING_COLUMNS] for row in rows[most:] if len(row) == len(rows[-2])]
+    data = [row[:DECIDING_COLUMNS] for row in rows[most:]]
     if len(data) < FEWEST_DATA_ROWS:
         return 0
     columns = [list(column) for column in zip(*data, strict=True)]
@@ -25,7 +25,12 @@ def count_extra_header_rows(rows: list[list[str]]) -> int:
 
 
 def _is_heading(tops: list[Top]) -> bool:
-    """Whether no entry of a row fits its column, where a row of data would mostly fit."""
+    """Whether a row is a heading. Each of `tops` is one of its entries, with the data below it.
+
+    The row is data if anything in it fits its column: an id like the others, a number among
+    numbers, or a category that recurs. Otherwise it is a heading if it has no id, or if it has
+    words above at least half of the columns of numbers.
+    """
     corner = tops[0]
     has_ids = corner.mostly_distinct and all(map(is_word, corner.values))
     numeric = [top for top in tops if top.values and not any(map(is_word, top.values))]

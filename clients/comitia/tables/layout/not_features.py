@@ -20,10 +20,16 @@ _DATE = re.compile(
     rf"|\d\d?[ -]{_MONTH}[ ,-]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ T]\d\d?:.*)?",
     re.IGNORECASE,
 )
-_QUANTITY = re.compile(r"[^\w\s]{0,2} ?[+-]?\.?\d[\d.,' \u00a0\u202f]*([eE][+-]?\d+)? ?\S{0,6}")
-"""A number, perhaps with a sign or a unit. Such a column is read or refused, and never dropped."""
-_LONG_CODE = re.compile(r"\+?\(?\d{2,4}\)?[ -]\d{3,4}[ -]\d{3,6}|\+\d[\d ()-]{8,}")
-_NAMES_CODES = re.compile(r"(?i)(tele)?phone|mobile|\bfax|\bssn|\bmrn|(account|record).?n")
+_QUANTITY = re.compile(r"[^\w\s]{0,2} ?[+-]?\.?\d[\d.,' \u00a0\u202f]*([eE][+-]?\d+)? ?[^\s\d]*\d?")
+"""A number, perhaps with a sign or a unit of one word. Such a column is never left out."""
+_LONG_CODE = re.compile(
+    r"(?![1-9]\d{0,2}( \d{3})+$)\(?\d{2,4}\)?[ -]\d{3,4}[ -]\d{3,6}|\+\d[\d ()-]{8,}"
+)
+"""A phone number or the like, but not a number whose thousands are set off by spaces."""
+_NAMES_CODES = re.compile(
+    r"(?i)((home|work|cell|mobile)[ _.-]?)?((tele)?phone|mobile|fax|ssn|mrn)([ _.-]?(no|number))?"
+    r"|(account|record|customer|patient)[ _.-]?(no|number)"
+)
 CODE_DIGITS = 10
 """Whole numbers that all differ and all have the same length, of at least this, are codes."""
 
@@ -47,7 +53,7 @@ def propose_features(grid: Grid, options: TableOptions) -> Proposal:
     names = [name for each in kinds.values() for name in each]
     parts = "; ".join(f"{listed(each)} ({kind})" for kind, each in kinds.items())
     cause = f"These columns were left out: {parts}."
-    notice = Notice.of("left_out", cause, Cure("If a column is a feature", "keep"))
+    notice = Notice.of("left_out", cause, Cure("If they are features", "keep", names))
     return Proposal.of(options, notice, exclude=[*options.exclude, *names])
 
 
@@ -59,10 +65,10 @@ def _kind(grid: Grid, at: int) -> str | None:
     if not is_plain(grid, at):
         return None
     head = strings(column[:3])
-    # Nearly every column of a wide table ends the search here.
+    # These two shortcuts for plain numbers keep a table of 50,000 columns quick to read.
     if all(re.fullmatch(r"-?\d+\.\d+", entry) for entry in head):
         return None
-    is_named = _NAMES_CODES.search(grid.names[at]) is not None or bool(id_like(grid, [at]))
+    is_named = _NAMES_CODES.fullmatch(grid.names[at]) is not None or bool(id_like(grid, [at]))
     if not is_named and all(re.fullmatch(r"-?\d{1,7}(\.\d+)?", entry) for entry in head):
         return None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from comitia.protocol.errors import InvalidInput
 
-_MARKED = re.compile(r'\s*"?[#!]')
+_MARKED = re.compile(r'\s*"?([#!])')
 _BLANK = re.compile(r'[\s,;|"]*')
 _GCT_VERSION = re.compile(r'"?#1\.([23])[\s,;|"]*')
 
@@ -14,6 +14,7 @@ _GCT_VERSION = re.compile(r'"?#1\.([23])[\s,;|"]*')
 class Gct(NamedTuple):
     """What the first two lines of a GCT file say. Its features are in rows."""
 
+    features: int
     annotation_columns: int
     """How many columns stand between the features' names and the first sample."""
     annotation_rows: int
@@ -27,22 +28,31 @@ def read_gct_sizes(lines: Iterator[str]) -> Gct | None:
         return None
     sizes = [int(size) for size in re.findall(r"\d{1,9}", next(lines, ""))]
     if len(sizes) == 2:
-        return Gct(1 if version[1] == "2" else 0, 0)
+        return Gct(sizes[0], 1 if version[1] == "2" else 0, 0)
     if len(sizes) == 4:
-        return Gct(*sizes[2:])
+        return Gct(sizes[0], *sizes[2:])
     cause = "The file starts as a GCT file does, but its second line does not give the sizes."
     raise InvalidInput("bad_table", cause)
 
 
 def count_comment_lines(lines: Iterator[str]) -> int:
-    """How many lines come before the last of the marked lines at the top.
+    """How many lines at the top are marked as comments, and are too short to be the header.
 
-    That last one is left to be judged with the table, because some programs mark their header.
+    Some programs mark their header with `#`, so a full line is left to be judged with the table.
     """
-    last_marked = 0
+    widths: dict[int, int] = {}
     for number, line in enumerate(lines):
-        if _MARKED.match(line):
-            last_marked = number
-        elif not _BLANK.fullmatch(line):
-            return last_marked
+        if _BLANK.fullmatch(line):
+            continue
+        marker = _MARKED.match(line)
+        if marker is None:
+            full = [at for at, width in widths.items() if width >= _width(line)]
+            return min(full, default=number) if widths else 0
+        widths[number] = _width(line) if marker[1] == "#" else 0
     return 0
+
+
+def _width(line: str) -> int:
+    """The number of entries that are not blank, by the separator that the line has most of."""
+    separator = max("\t;,|", key=line.count)
+    return sum(bool(entry.strip()) for entry in line.split(separator))

@@ -28,6 +28,7 @@ SEPARATORS = "\t;,|"
 """In order of preference. A file with semicolons may also have decimal commas on every line."""
 MOST_TITLE_LINES = 30
 ASSAY_ROWS = 50
+"""A table on its side with this many rows is an assay, whose features are all numbers."""
 SPACES_AGREE = 0.7
 """The share of lines that must have equally many spaces, for a space to be the separator."""
 
@@ -50,6 +51,7 @@ def propose_text_layout(text: Text, options: TableOptions, purpose: Purpose) -> 
         raise InvalidInput("no_rows", "The table is empty. Give one row for each object.")
     options = options.model_copy(update={"separator": separator})
     if gct:
+        _check_whole(text, gct, options)
         return _as_gct(gct, rows[0], options)
 
     width, _ = usual_width(rows)
@@ -72,18 +74,31 @@ def propose_text_layout(text: Text, options: TableOptions, purpose: Purpose) -> 
     return Proposal.of(options, *notices, header=header)
 
 
+def _check_whole(text: Text, gct: Gct, options: TableOptions) -> None:
+    with open_lines(text, options) as lines:
+        found = sum(not line.isspace() for line in lines) - 1 - gct.annotation_rows
+    if found < gct.features:
+        cause = (
+            f"The GCT file should have {gct.features:,} features, but ends after {found:,}. If you "
+            "removed the others, correct the number in line 2."
+        )
+        raise InvalidInput("bad_table", cause)
+
+
 def _as_gct(gct: Gct, header: TextRow, options: TableOptions) -> Proposal:
     annotations = header.entries[1 : 1 + gct.annotation_columns]
+    annotations = [name for name in annotations if name not in options.keep]
     cause = (
         f"The file is a GCT. Its {gct.annotation_columns} column(s) and {gct.annotation_rows} "
         "row(s) of annotations were left out."
     )
     notices = [Notice.of("left_out", cause)]
     if options.transpose is None:
-        notices.append(features_in_rows("the GCT format"))
+        notices.append(features_in_rows("a GCT file"))
     return Proposal.of(
         options,
         *notices,
+        id_column=options.id_column or header.entries[0] or None,
         header=True,
         header_rows=1 + gct.annotation_rows,
         transpose=options.transpose is not False,
@@ -95,15 +110,18 @@ def _with_feature_header(
     first: TextRow, others: list[TextRow], width: int, options: TableOptions, notices: list[Notice]
 ) -> Proposal:
     extra = (options.header_rows or 1) - 1
-    # In a small table on its side, a row of words may be a feature with categories.
+    # On its side, a row of words may be a feature in a small table, or one that an option names.
     may_be_data = options.transpose and (
         len(others) < ASSAY_ROWS or options.batch or options.categories or options.where
     )
     if options.header_rows is None and options.header is not False and not may_be_data:
-        extra = count_extra_header_rows([row.entries for row in others])
+        gaps = set(map(str, options.missing or []))
+        rows = [["NA" if entry in gaps else entry for entry in row.entries] for row in others]
+        extra = count_extra_header_rows([row for row in rows if len(row) == width])
     header = options.header
     if header is None:
-        header = _names_objects(first, others) or _has_header(first, others[extra:], width)
+        below = [row for row in others if len(row.entries) == width]
+        header = _names_objects(first, below, width) or _has_header(first, below[extra:], width)
     if not (header and extra):
         return Proposal.of(options, *notices, header=header)
     if options.header_rows is None:
@@ -112,9 +130,14 @@ def _with_feature_header(
     return Proposal.of(options, *notices, header=True, header_rows=1 + extra)
 
 
-def _names_objects(first: TextRow, others: list[TextRow]) -> bool:
-    """Whether a corner such as `gene` shows a header, even one in which samples are numbered."""
+def _names_objects(first: TextRow, others: list[TextRow], width: int) -> bool:
+    """Whether the first row is a header above features, even if its samples are only numbered.
+
+    Either the corner says `gene` or the like, or R has left the corner out above its row names.
+    """
     corner = Top(first.entries[0], [row.entries[0] for row in others])
+    if len(first.entries) == width - 1 and not is_word(corner.entry):
+        return bool(corner.values) and all(map(is_word, corner.values))
     return names_features(corner.entry) and corner.never_recurs
 
 
@@ -177,7 +200,7 @@ def _has_header(first: TextRow, others: list[TextRow], width: int) -> bool:
 
 
 def _has_row_names(first: TextRow, others: list[TextRow], width: int) -> bool:
-    """Whether a table on its side has a header once it is turned."""
+    """Whether the rows of labels on their side have names, which become the header."""
     rows = [with_corner(first.entries, width), *(row.entries for row in others)]
     rows = [row[:HEAD_LINES] for row in rows if len(row) == width and any(row)]
     return bool(rows) and require_verdict([list(turned) for turned in zip(*rows, strict=True)])

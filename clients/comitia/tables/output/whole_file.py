@@ -22,7 +22,7 @@ def whole_file(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
             with path.open("wb") as stream:
                 yield stream
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         with _draft_of(target, 0o600 if private else 0o666) as (draft, file):
             if target.exists() and not private:
                 shutil.copymode(target, draft)
@@ -37,7 +37,7 @@ def check_writable(path: Path) -> None:
     """Raise now the `OSError` that `whole_file` would raise at its start."""
     with _naming(path):
         if not _is_stream(path):
-            with _draft_of(path.resolve(), 0o600):
+            with _draft_of(Path(os.path.realpath(path)), 0o600):
                 pass
 
 
@@ -50,6 +50,8 @@ def _is_stream(path: Path) -> bool:
 def _draft_of(target: Path, mode: int) -> Iterator[tuple[Path, IO[bytes]]]:
     if target.is_dir():
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if target.is_symlink():  # Only a loop of links is still a link once it has been resolved.
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
     # Renaming asks only for the folder's permission, and would overrule a read-only file's.
     if target.exists() and not os.access(target, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
@@ -63,7 +65,7 @@ def _draft_of(target: Path, mode: int) -> Iterator[tuple[Path, IO[bytes]]]:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """Make an error name the caller's file. A failed write names none, and others the draft."""
+    """Make every error name the caller's file, where it would name the draft or no file at all."""
     try:
         yield
     except OSError as error:
