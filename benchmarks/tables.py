@@ -28,7 +28,8 @@ from tests.servers import Service
 
 READ = """
 import sys, time
-from comitia.tables.labels.read import ANY_SIZE, read_labels
+from comitia.tables.labels.read import read_labels
+from comitia.tables.source import ANY_SIZE
 started = time.perf_counter()
 table = read_labels(sys.argv[1:] if sys.argv[2:] else sys.argv[1], limits=ANY_SIZE)
 print(f"{table.shape} in {time.perf_counter() - started:.2f} s after the imports")

@@ -122,10 +122,14 @@ def joined(parts: Iterable[pa.DictionaryArray]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(np.concatenate(index), merged.dictionary, safe=False)
 
 
+def is_numeric(column: Column) -> bool:
+    return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
+
+
 def is_plain(grid: Grid, position: int) -> bool:
     """Whether a column holds numbers or text, and not lists or raw bytes."""
     column = grid.columns[position]
-    if pa.types.is_string(column.type):
+    if pa.types.is_string(column.type) or is_numeric(column):
         return True
     if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type):
         return True

@@ -12,7 +12,16 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.faults import MOST_FAULTS, gathering, refuse
 from comitia.tables.feature_table import FeatureColumn
 from comitia.tables.features.numbers import parse_numbers
-from comitia.tables.grid import Column, Grid, as_text, encoded, leave_out, quoted, strings
+from comitia.tables.grid import (
+    Column,
+    Grid,
+    as_text,
+    encoded,
+    is_numeric,
+    leave_out,
+    quoted,
+    strings,
+)
 from comitia.tables.layout.decimal_mark import find_decimal_mark
 from comitia.tables.names import find
 from comitia.tables.text import (
@@ -63,10 +72,6 @@ def encode_grid(
             values[:, starts[at]] = grid.columns[at]
     refuse(faults, uploaded=False)
     return values, columns, unseen
-
-
-def is_numeric(column: Column) -> bool:
-    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
 
 def with_gaps(column: Column, options: TableOptions) -> Column:

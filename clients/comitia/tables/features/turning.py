@@ -1,6 +1,7 @@
 """Turning a table that has its features in rows, so that each row is an object."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,9 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.arrangement.ids import check_no_totals
 from comitia.tables.arrangement.steps import rows_as_text
 from comitia.tables.faults import MOST_FAULTS, gathering, refuse
-from comitia.tables.features.encoding import holds_categories, is_numeric, with_gaps
+from comitia.tables.features.encoding import holds_categories, with_gaps
 from comitia.tables.features.numbers import parse_numbers
-from comitia.tables.grid import Column, Grid, listed, strings
+from comitia.tables.grid import Column, Grid, is_numeric, listed, strings
 from comitia.tables.label_table import positions
 from comitia.tables.layout.decimal_mark import find_decimal_mark
 from comitia.tables.layout.genes_in_rows import (
@@ -101,7 +102,7 @@ def _rows_as_numbers(grid: Grid, options: TableOptions) -> list[Column] | None:
     faults: list[InvalidInput] = []
     for at in textual:
         with gathering(faults):
-            grid.columns[at] = parse_numbers(with_gaps(grid.columns[at], options), mark, grid, at)
+            grid.columns[at] = _as_numbers(grid, at, mark, options)
         if faults and _holds_categories(grid, faults[-1], options):
             return None
         if len(faults) >= MOST_FAULTS:
@@ -111,6 +112,15 @@ def _rows_as_numbers(grid: Grid, options: TableOptions) -> list[Column] | None:
     for at, column in enumerate(grid.columns):
         matrix[:, at] = column
     return [pa.array(row) for row in matrix]
+
+
+def _as_numbers(grid: Grid, at: int, mark: str, options: TableOptions) -> Column:
+    column = grid.columns[at]
+    if mark == "." and column.type == pa.string():
+        # Most matrices have neither gaps nor padding, and looking for those doubles the time.
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.float64())
+    return parse_numbers(with_gaps(column, options), mark, grid, at)
 
 
 def _decimal_mark(grid: Grid, textual: list[int], options: TableOptions) -> str:
