@@ -95,7 +95,7 @@ def _rows_as_numbers(grid: Grid, options: TableOptions) -> list[Column] | None:
     """Each row as a column of numbers, or None if some row holds categories.
 
     Text is converted before it is turned, because 500 long columns convert far faster than 60,000
-    short ones. The grid's columns are replaced by their numbers.
+    short ones. The grid's columns are used up.
     """
     textual = [at for at, column in enumerate(grid.columns) if not is_numeric(column)]
     mark = options.decimal or _decimal_mark(grid, textual, options)
@@ -108,9 +108,12 @@ def _rows_as_numbers(grid: Grid, options: TableOptions) -> list[Column] | None:
         if len(faults) >= MOST_FAULTS:
             break
     refuse(faults, uploaded=False)
+    # Arrow keeps freed memory for itself, where NumPy cannot use it.
+    pa.default_memory_pool().release_unused()
     matrix = np.empty((len(grid), len(grid.columns)))
-    for at, column in enumerate(grid.columns):
-        matrix[:, at] = column
+    for at in reversed(range(len(grid.columns))):
+        matrix[:, at] = grid.columns.pop()
+    pa.default_memory_pool().release_unused()
     return [pa.array(row) for row in matrix]
 
 
