@@ -75,16 +75,13 @@ def committees(data):
     yield from (("pools", *case) for case in pool_draws(data))
     for kind in ("fine", "mixed"):
         yield from (("shapes", *case) for case in load(data / "shapes", f"*-{kind}.npz"))
-    for folder in sorted((data / "tables").iterdir()):
-        for part, features, truth in load(folder):
-            yield "tables", part, comitia.make_committee(features, "kmeans").codes, truth
 
 
 def by_family(rows):
     """Means for each family and part, and for the mean of the real families."""
     table = pd.DataFrame(rows)
     table = pd.concat([table, table.assign(part="all")]).groupby(["part", "family"]).mean()
-    others = table.index.get_level_values("family").isin(["pools", "shapes", "tables"])
+    others = table.index.get_level_values("family").isin(["pools", "shapes"])
     for part, means in table[~others].groupby("part").mean().iterrows():
         table.loc[(part, "real families"), :] = means
     return ((" ".join(name), row) for name, row in table.sort_index().iterrows())
