@@ -139,7 +139,7 @@ def accuracy(client, data, seeds):
     """ARI; `model` is the first owner's, on everyone's objects. The last four are variance,
     for the owner who is told the most beyond the means."""
     table = tabulate(compare, client, data, seeds)
-    for _, X, truth in load(data / "tables" / "omics", "sc_zheng_pbmc.npz"):
+    for _, X, truth in load(data / "tables" / "single_cell", "sc_zheng_pbmc.npz"):
         table.loc[("wide", f"{len(X)} x {X.shape[1]}"), :] = compare(client, X, truth, 0)
     return table
 

@@ -110,7 +110,7 @@ def test_a_row_that_is_mostly_gaps_is_not_certain(client):
     ("change", "code", "words"),
     [
         (
-            lambda t: t.assign(note=[f"seen on day {d}" for d in range(150)]),
+            lambda t: t.assign(note=[f"{d} days" for d in range(150)]),
             "text_feature",
             "'note'",
         ),

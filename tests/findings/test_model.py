@@ -56,9 +56,11 @@ def test_other_units_and_unknown_categories_are_novel(found):
     assert found.model.assign(new).novel.tolist() == [False, True, True, True]
 
 
-def test_a_missing_column_is_named(found):
-    with pytest.raises(comitia.InvalidInput, match="lack the features 'marker'"):
-        found.model.assign(cohort()[0].drop(columns="marker"))
+def test_missing_columns_are_named(found):
+    placed = found.model.assign(cohort()[0].drop(columns="marker"))
+    assert "lack the features 'marker'" in placed.warnings[0].cause
+    with pytest.raises(comitia.InvalidInput, match="lack the features"):
+        found.model.assign(cohort()[0][["patient", "marker"]])
 
 
 def test_the_default_model_holds_no_row(client):
