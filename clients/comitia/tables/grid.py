@@ -50,6 +50,11 @@ class Grid:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def kept_index(self) -> Any:
+        """The pandas index of the rows that remain, if they came from pandas."""
+        return self.index if self.index is None or self.rows is None else self.index.take(self.rows)
+
     def row_number(self, row: int | np.integer, column: str | None = None) -> int:
         """The number that a message gives a row: from 1, below the header."""
         place = int(row if self.rows is None else self.rows[row])

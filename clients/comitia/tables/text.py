@@ -80,3 +80,8 @@ def category(text: str) -> str:
 def could_be_categories(different: int, values: int) -> bool:
     """Whether so many different words among so many values are few enough, and repeat enough."""
     return different <= min(MOST_CATEGORIES, max(values / 2, 3))
+
+
+def most_match(pattern: re.Pattern[str], entries: list[str]) -> bool:
+    """Whether more than half of the entries match the pattern in full."""
+    return 2 * sum(bool(pattern.fullmatch(entry)) for entry in entries) > len(entries)

@@ -34,8 +34,7 @@ class Selection:
     @property
     def index(self) -> Any:
         """The pandas index of these rows, if they came from pandas."""
-        index, rows = self.grid.index, self.grid.rows
-        return index if index is None or rows is None else index.take(rows)
+        return self.grid.kept_index
 
     @property
     def id_column(self) -> str | None:

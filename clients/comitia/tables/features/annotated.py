@@ -56,11 +56,10 @@ def annotated_features(data: MatrixWithNames, options: TableOptions) -> Grid | F
     check_not_empty(*values.shape)
     if values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
-    index = about.index
-    if index is not None and about.rows is not None:
-        index = index.take(about.rows)
     batches = None if options.batch is None else batches_in(about, options.batch)
-    table = FeatureTable(values, names, notices=about.notices, index=index, batches=batches)
+    table = FeatureTable(
+        values, names, notices=about.notices, index=about.kept_index, batches=batches
+    )
     if options.no_ids:
         return table
     at = 0 if options.id_column is None else find(about.names, [options.id_column], "id_column")[0]

@@ -17,7 +17,7 @@ from comitia.protocol.tables import TableOptions
 from comitia.tables.grid import Grid, as_text, is_plain, listed, matches, quoted, strings
 from comitia.tables.layout.ids import SAMPLE, numbers_rows
 from comitia.tables.layout.proposal import Proposal
-from comitia.tables.text import NO_VALUE, is_whole, is_word, names_ids, number
+from comitia.tables.text import NO_VALUE, is_whole, is_word, most_match, names_ids, number
 
 Item = TypeVar("Item")
 
@@ -157,17 +157,13 @@ def _sign_of_features_in_rows(grid: Grid, at: int | None) -> str | None:
         if (is_named or "entrez" in _plain(grid.names[at])) and not _repeats_mostly(grid, at):
             return f"the column {quoted(grid.names[at])} seems to name genes or other features"
         genes = [*_COMMON_GENES, *map(str.capitalize, _COMMON_GENES)]
-        if _most_match(_FEATURE_ID, strings(column[:SAMPLE])) or matches(column, genes).sum() > 2:
+        if most_match(_FEATURE_ID, strings(column[:SAMPLE])) or matches(column, genes).sum() > 2:
             return "the rows are named like genes or probes"
-    return "the columns are named like samples" if _most_match(_SAMPLE_ID, grid.names) else None
+    return "the columns are named like samples" if most_match(_SAMPLE_ID, grid.names) else None
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[ .-]+", "_", name.strip().casefold())
-
-
-def _most_match(pattern: re.Pattern[str], entries: list[str]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(entry)) for entry in entries) > len(entries)
 
 
 def _values(grid: Grid, position: int) -> list[str]:

@@ -11,7 +11,7 @@ from comitia.tables.grid import Grid, as_text, is_plain, listed, mostly_distinct
 from comitia.tables.layout.ids import id_like
 from comitia.tables.layout.proposal import Proposal
 from comitia.tables.names import find
-from comitia.tables.text import NO_VALUE, category, could_be_categories
+from comitia.tables.text import NO_VALUE, category, could_be_categories, most_match
 
 JUDGED_ROWS = 50
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -75,18 +75,14 @@ def _kind(grid: Grid, at: int) -> str | None:
     text = as_text(column)
     text = text.filter(pc.invert(pc.is_in(text, pa.array(NO_VALUE))))
     values = strings(text[:JUDGED_ROWS])
-    if _most(_DATE, values):
+    if most_match(_DATE, values):
         return "dates"
-    if _most(_LONG_CODE, values) or (mostly_distinct(values) and _are_codes(values, is_named)):
+    if most_match(_LONG_CODE, values) or (mostly_distinct(values) and _are_codes(values, is_named)):
         return "identifiers"
-    if _most(_QUANTITY, values):
+    if most_match(_QUANTITY, values):
         return None
     words = {category(entry) for entry in strings(pc.unique(text)[:1_000])}
     return None if could_be_categories(len(words), len(text)) else "free text"
-
-
-def _most(pattern: re.Pattern[str], values: list[str]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(entry)) for entry in values) > len(values)
 
 
 def _are_codes(values: list[str], is_named: bool) -> bool:
