@@ -17,7 +17,7 @@ from comitia_service.consensus.methods.fitting import fit_method
 from comitia_service.consensus.prepare.prepared import Request, prepare
 from tests.consensus.simulated import separated_groups
 
-WITHOUT = {"GAP": 0, "FINE_GAP": 0, "COST": 0, "VOTE": 0, "FLOOR": 1e-9}
+WITHOUT = {"MOST_INDEPENDENT": 10**6, "COST": 0, "VOTE": 0, "FLOOR": 1e-9}
 
 
 def choices(labels):

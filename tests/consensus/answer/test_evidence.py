@@ -35,10 +35,22 @@ def test_the_evidence_is_the_documented_formula():
     labels = np.repeat(np.repeat([0, 1, 2], [6, 3, 3])[:, None], 6, axis=1)
     gap = np.log((1 + k_choice.FLOOR) / k_choice.FLOOR)
     evenness = (1 - (6**2 + 3**2 + 3**2) / 12**2) / (1 - 1 / 3)
-    odds = np.exp((k_choice.GAP * evenness**2 + k_choice.FINE_GAP) * gap + k_choice.VOTE)
+    # Copies count as one member. At k = 2 both eigenvalues are 0, so there is no gap.
+    odds = np.exp(np.sqrt(1) * evenness**2 * gap + k_choice.VOTE)
     choice = ask(labels).summary.k_choice
     assert [each.k for each in choice.scores] == [2, 3]
     assert choice.evidence(3) == pytest.approx(odds / (1 + odds), abs=1e-4)
+
+
+def test_a_cheap_first_cut_does_not_hide_the_groups_within_its_sides():
+    # Members confuse groups on one side more often than they confuse the two sides.
+    rng, truth = np.random.default_rng(0), np.arange(10).repeat(40)
+    members = []
+    for _ in range(40):
+        seen = np.where(rng.random(400) < 0.15, truth // 5 * 5 + rng.integers(5, size=400), truth)
+        seen = np.where(rng.random(400) < 0.08, rng.integers(10, size=400), seen)
+        members.append(2 * seen + rng.integers(2, size=400) * (rng.random(10) < 0.5)[seen])
+    assert comitia.consensus(np.transpose(members), confidence=False).k == 10
 
 
 @pytest.mark.parametrize(("members", "noise"), [(20, 0.3), (100, 0.6)])

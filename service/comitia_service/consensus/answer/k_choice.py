@@ -2,17 +2,19 @@
 
 The evidence for k is a probability from a conditional logit model:
 
-    P(k) ~ exp(GAP * evenness(k)^2 * gap(k) + FINE_GAP * fine_gap(k) - COST * l(k) + VOTE * vote(k))
+    P(k) ~ exp(sqrt(B) * evenness(k)^2 * gap(k) - COST * l(k) + VOTE * vote(k))
 
 - `l(k)` is the k-th smallest eigenvalue of the normalised Laplacian of the similarity graph, in
   which objects are joined as they share small, unbroken base clusters (`graph.similarity`). It is
   near 0 if the graph can be cut cleanly into k parts.
-- `gap(k) = log((l(k + 1) + FLOOR) / (l(k) + FLOOR))` is the eigengap (von Luxburg 2007, "A Tutorial
-  on Spectral Clustering") on a logarithmic scale.
+- `gap(k) = log((l(k + 1) + FLOOR) / (l(k) * k / (k - 1) + FLOOR))` is the eigengap (von Luxburg
+  2007, "A Tutorial on Spectral Clustering") on a logarithmic scale, less the gap that a surface
+  without groups would have. By Weyl's law, the eigenvalues of a surface grow in proportion to
+  k - 1. Without that correction, the first gap is nearly always the widest.
+- B is the number of distinct members, up to `MOST_INDEPENDENT`. The sampling error of a gap falls
+  as the square root of B.
 - `evenness(k)` is the share of pairs of objects that the cut into k clusters separates, relative to
   k clusters of equal size. Cutting off one small group says little about the rest of the data.
-- `fine_gap(k)` is the eigengap for the members with at least the median number of clusters. The
-  other members may have had to merge small groups, which is no evidence that those are one group.
 - `vote(k)` is the share of members that have exactly k clusters. Each counts by its weight times
   the number of objects that it labels.
 
@@ -36,7 +38,9 @@ from comitia.protocol.parameters import KRange
 from comitia_service.consensus.methods.auto import AutoFit
 from comitia_service.consensus.methods.fitting import Fit
 
-GAP, FINE_GAP, COST, VOTE = 1.6, 1.0, 4.0, 8.0
+COST, VOTE = 3.5, 8.0
+MOST_INDEPENDENT = 36
+"""Further members cluster the same objects again, so they make the gaps no more certain."""
 FLOOR = 0.003
 """Eigenvalues below this are all as good as 0, so their ratios must not count as gaps."""
 
@@ -105,25 +109,19 @@ def _candidates(default: AutoFit, components: int, asked: KRange) -> Integers:
 
 
 def _evidence(default: AutoFit, ks: Integers, together: Floats) -> tuple[Floats, Floats]:
-    """P(k) for each of `ks`, as the module's docstring defines it, and its two terms of gaps."""
+    """P(k) for each of `ks`, as the module's docstring defines it, and its term of gaps."""
     committee, most = default.committee, int(ks[-1])
-
-    def eigenvalues(strengths: Floats | None) -> Floats:
-        # A leaf of the tree cannot be cut, so the eigenvalue after the last one is taken to be 1.
-        return np.append(default.spectrum(most, strengths).eigenvalues, 1)
-
-    def gap(values: Floats) -> Floats:
-        return np.asarray(np.log((values[ks] + FLOOR) / (values[ks - 1] + FLOOR)))
-
-    is_fine = committee.widths >= np.median(committee.widths)
-    of_all = eigenvalues(None)
-    of_fine = eigenvalues(default.strengths * is_fine[committee.member_of])
+    # A leaf of the tree cannot be cut, so the eigenvalue after the last one is taken to be 1.
+    eigenvalues = np.append(default.spectrum(most).eigenvalues, 1)
+    costs = eigenvalues[ks - 1]
+    without_groups = costs * ks / np.maximum(ks - 1, 1)
+    gaps = np.log((eigenvalues[ks] + FLOOR) / (without_groups + FLOOR))
     evenness = ((1 - together + 1e-9) / (1 - 1 / ks + 1e-9)).clip(0, 1)
+    gaps *= np.sqrt(min(committee.n_members, MOST_INDEPENDENT)) * evenness**2
     # A member that labels only some of the objects has that share of a vote.
     voices = committee.weights * committee.per_member(committee.cluster_sizes)
     votes = np.bincount(committee.widths, voices / voices.sum(), most + 1)
-    gaps = GAP * evenness**2 * gap(of_all) + FINE_GAP * gap(of_fine)
-    return softmax(gaps - COST * of_all[ks - 1] + VOTE * votes[ks]), gaps
+    return softmax(gaps - COST * costs + VOTE * votes[ks]), gaps
 
 
 def _together(default: AutoFit, ks: Integers) -> Floats:

@@ -9,7 +9,7 @@ from comitia.protocol.messages import Cure, Notice
 from comitia_service.consensus.answer.solution import Solution
 from comitia_service.consensus.prepare.weights import about_members
 
-STANDS_OUT = 0.75
+STANDS_OUT = 0.9
 """A chosen k with less evidence than this comes with the warning `k_uncertain`."""
 
 

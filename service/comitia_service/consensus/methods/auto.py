@@ -103,13 +103,12 @@ class AutoFit:
         # The floor lets size decide between branches that share nothing.
         return np.argsort((self.tree.similarities + 1e-30) * (1 + small**3), kind="stable")[: k - 1]
 
-    def spectrum(self, k: int, strengths: Floats | None = None) -> Spectrum:
-        """On enough of the tree's branches to show k clusters."""
+    def spectrum(self, k: int) -> Spectrum:
+        """The spectrum on enough of the tree's branches to show k clusters."""
         count = BRANCHES * -(-2 * k // BRANCHES)
         if count not in self._spectra:
             self._spectra[count] = Spectrum.of(self.committee, self.tree.cut(count), self.strengths)
-        usual = self._spectra[count]
-        return usual if strengths is None else Spectrum.of(self.committee, usual.groups, strengths)
+        return self._spectra[count]
 
 
 def auto(committee: Committee, rng: Generator, options: Options) -> AutoFit:
