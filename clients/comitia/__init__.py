@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from comitia.protocol.answers import Assignment as Assignment
     from comitia.protocol.answers import Methods as Methods
     from comitia.protocol.answers import Summary as Summary
+    from comitia.protocol.descriptions import Association as Association
+    from comitia.protocol.descriptions import Replication as Replication
+    from comitia.protocol.descriptions import Survival as Survival
+    from comitia.protocol.descriptions import TableSupport as TableSupport
     from comitia.protocol.errors import ComitiaError as ComitiaError
     from comitia.protocol.errors import Conflict as Conflict
     from comitia.protocol.errors import Forbidden as Forbidden
@@ -78,6 +82,7 @@ _EXPORTS = {
     "findings.model": "Assigned Model load_model",
     "findings.profiles": "Marker Profile",
     "protocol.answers": "Assignment Methods Summary",
+    "protocol.descriptions": "Association Replication Survival TableSupport",
     "protocol.errors": "ComitiaError Conflict Forbidden InvalidInput LimitExceeded NotFound "
     "QuotaExceeded StorageFull Unauthorized Unavailable",
     "protocol.jobs": "JobStatus",

@@ -11,6 +11,12 @@ from typing import TYPE_CHECKING, Unpack
 from comitia.client.label_client import LabelClient
 from comitia.client.partitions import Partition
 from comitia.client.result import Result
+from comitia.findings.annotating import (
+    Columns,
+    read_annotated_features,
+    read_annotated_labels,
+    with_annotations,
+)
 from comitia.protocol.keywords import (
     CommitteeKeywords,
     ConsensusKeywords,
@@ -18,6 +24,7 @@ from comitia.protocol.keywords import (
     TermsKeywords,
 )
 from comitia.protocol.scores import Scores
+from comitia.protocol.tables import table_options
 from comitia.tables.source import Source
 
 if TYPE_CHECKING:
@@ -33,6 +40,9 @@ def consensus(
     labels: Source,
     *,
     table: TableChoices = None,
+    annotations: Source | None = None,
+    annotate: Columns = None,
+    survival: Columns = None,
     align: Partition | None = None,
     **parameters: Unpack[ConsensusKeywords],
 ) -> Result:
@@ -45,6 +55,11 @@ def consensus(
             rows, a data frame, an AnnData or a path. A list or dict of files, series or committees
             is joined by id.
         table: How to read `labels`, such as `{"id_column": "sample"}`. See `TableOptions`.
+        annotations: A table of variables, such as a clinical one, to compare the clusters with. It
+            is matched to the objects by id. It never affects the clusters, and is never sent.
+        annotate: The columns of `annotations` to compare, if not all. Without `annotations`, these
+            are columns of the input, which are then not clustered.
+        survival: The names of the column of times and of the column of events, which are 0 or 1.
         align: An earlier result, its file or its labels. Clusters keep the numbers that they had.
         k: The number of clusters. By default it is chosen.
         k_min, k_max: The range that k is chosen from.
@@ -67,7 +82,15 @@ def consensus(
         [0, 0, 0, 1, 1]
     """
     with Client() as client:
-        return client.consensus(labels, table=table, align=align, **parameters)
+        return client.consensus(
+            labels,
+            table=table,
+            annotations=annotations,
+            annotate=annotate,
+            survival=survival,
+            align=align,
+            **parameters,
+        )
 
 
 def cluster(
@@ -76,6 +99,9 @@ def cluster(
     table: TableChoices = None,
     categories: Sequence[str] | None = None,
     batch: "str | ArrayLike | None" = None,
+    annotations: Source | None = None,
+    annotate: Columns = None,
+    survival: Columns = None,
     committee: CommitteeKeywords | None = None,
     test: bool = True,
     align: Partition | None = None,
@@ -88,7 +114,8 @@ def cluster(
 
     Args:
         features: One row for each object, with numbers, categories and gaps: an array, a sparse
-            matrix, a data frame, an AnnData or a path.
+            matrix, a data frame, an AnnData or a path. A dict or list of those is several tables
+            on the same objects, which are joined by id, or by position if none has ids.
         table: How to read `features`, such as `{"exclude": ["diagnosis"]}`. See `TableOptions`.
         categories: Columns to read as unordered categories, such as numeric codes.
         batch: The column that names each row's batch, or one label for each row. Each batch's shift
@@ -96,10 +123,12 @@ def cluster(
         committee: Options for `make_committee`, such as `{"standardize": False}`.
         test: Test whether there are groups at all. A table with no evidence of groups gets one
             cluster, unless `k` or `k_min` asks for more.
-        align, parameters: As for `consensus`, such as `k=3`, `sweep=range(2, 9)` or `seed=1`.
+        annotations, annotate, survival: As for `consensus`.
+        align, parameters: As for `consensus`, such as `k=3`, `sweep=range(2, 9)` or `seed=1`. With
+            several tables, `weights` has one weight for each table, and by default is estimated.
 
     Returns:
-        `Findings`, which add `p_value`, `profiles`, `model` and `committee` to a `Result`.
+        `Findings`, which add `p_value`, `profiles`, `markers` and `model` to a `Result`.
 
     Examples:
         >>> from sklearn.datasets import make_blobs
@@ -114,6 +143,9 @@ def cluster(
             table=table,
             categories=categories,
             batch=batch,
+            annotations=annotations,
+            annotate=annotate,
+            survival=survival,
             committee=committee,
             test=test,
             align=align,
@@ -175,6 +207,30 @@ class Client(LabelClient):
         [0, 0, 1]
     """
 
+    def consensus(
+        self,
+        labels: Source,
+        *,
+        table: TableChoices = None,
+        annotations: Source | None = None,
+        annotate: Columns = None,
+        survival: Columns = None,
+        align: Partition | None = None,
+        **parameters: Unpack[ConsensusKeywords],
+    ) -> Result:
+        """Combine many clusterings into one. `comitia.consensus` describes the arguments.
+
+        Returns:
+            A `Result`. A service keeps nothing of the request, and is sent no annotation.
+
+        Examples:
+            >>> with comitia.Client() as client:
+            ...     client.consensus([[1, 5], [1, 5], [2, 6]], k=2).labels.tolist()
+            [0, 0, 1]
+        """
+        committee, read = read_annotated_labels(labels, table, annotations, annotate, survival)
+        return with_annotations(super().consensus(committee, align=align, **parameters), read)
+
     def cluster(
         self,
         features: Source,
@@ -182,6 +238,9 @@ class Client(LabelClient):
         table: TableChoices = None,
         categories: Sequence[str] | None = None,
         batch: "str | ArrayLike | None" = None,
+        annotations: Source | None = None,
+        annotate: Columns = None,
+        survival: Columns = None,
         committee: CommitteeKeywords | None = None,
         test: bool = True,
         align: Partition | None = None,
@@ -198,18 +257,14 @@ class Client(LabelClient):
             ...     client.cluster(load_wine().data, k=3).labels.shape
             (178,)
         """
-        from comitia.findings.findings import find_groups
+        from comitia.findings.find_groups import find_groups
 
+        options = table_options(table, **({} if categories is None else {"categories": categories}))
+        data, read = read_annotated_features(
+            features, options, batch, annotations, annotate, survival
+        )
         return find_groups(
-            self,
-            features,
-            table=table,
-            categories=categories,
-            batch=batch,
-            committee=committee,
-            test=test,
-            align=align,
-            **parameters,
+            self, data, read, committee=committee, test=test, align=align, **parameters
         )
 
     def create_study(

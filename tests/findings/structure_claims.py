@@ -6,8 +6,9 @@ import numpy as np
 
 import comitia
 from comitia.findings.distinct_objects import distinct_objects
-from comitia.findings.structure import SIGNIFICANCE_LEVEL, p_value
+from comitia.findings.structure import p_value
 from comitia.preparation.default import PreparationOptions, prepare
+from comitia.protocol.descriptions import SIGNIFICANCE_LEVEL
 
 
 def sample_of(features, seed=0):

@@ -6,12 +6,14 @@ from typer import Argument
 
 from comitia.cli.flags import with_flags
 from comitia.cli.options import (
+    AnnotationFlags,
     ConnectionFlags,
     ConsensusFlags,
     Json,
     LabelTableFlags,
     Output,
     Report,
+    one_or_several,
 )
 
 LabelFiles = Annotated[
@@ -29,6 +31,7 @@ def consensus(
     labels: LabelFiles,
     request: ConsensusFlags,
     table: LabelTableFlags,
+    compared: AnnotationFlags,
     connection: ConnectionFlags,
     output: Output = None,
     report: Report = None,
@@ -48,10 +51,14 @@ def consensus(
       comitia committee features.csv | comitia consensus - --json
     """
     from comitia.cli import display, outputs
+    from comitia.findings.annotating import read_annotated_labels, with_annotations
 
-    outputs.check_outputs(labels, output, report, prints=as_json or not output)
+    outputs.check_outputs(labels + compared.files, output, report, prints=as_json or not output)
     parameters = request.parameters(diagnostics=bool(report))
-    committee = table.labels(labels)
+    committee, annotations = read_annotated_labels(
+        one_or_several(labels), table.options(), **vars(compared)
+    )
+    display.described(committee)
     with connection.client() as client, display.working("Finding the consensus"):
-        result = client.consensus(committee, **parameters)
+        result = with_annotations(client.consensus(committee, **parameters), annotations)
     outputs.write_result(result, output, report, as_json, sources=labels)

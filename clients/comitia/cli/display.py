@@ -10,8 +10,10 @@ from rich.console import Console
 
 from comitia.cli.terminal import as_flag, printable
 from comitia.protocol.messages import Notice
+from comitia.report.comparisons import by_evidence, survival_sentence
 from comitia.report.verdict import UNSURE, structure_line
 from comitia.report.wording import count as count
+from comitia.report.wording import p_value, share
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import listed, quoted
 from comitia.tables.label_table import LabelTable
@@ -23,6 +25,7 @@ Read = TypeVar("Read", LabelTable, FeatureTable)
 
 SHOWN_COLUMNS = 25
 SHOWN_CLUSTERS = 12
+SHOWN_ANNOTATIONS = 8
 
 # Column names are the user's text, so nothing printed is read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -42,8 +45,8 @@ def working(title: str) -> Iterator[None]:
         yield
 
 
-def described(table: Read) -> Read:
-    """Say what was read, so that a wrong guess is seen."""
+def described(table: Read, name: str = "") -> Read:
+    """Say what was read, so that a wrong guess is seen. `name` is for one of several tables."""
     if isinstance(table, FeatureTable):
         rows, names, kind = len(table), [each.name for each in table.columns], "feature"
     else:
@@ -52,7 +55,8 @@ def described(table: Read) -> Read:
     ids = "no ids" if table.ids is None else f"ids in {place}"
     if isinstance(table, LabelTable) and table.matched is not None:
         ids = f"joined by id; {table.matched:,} are in every file"
-    say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}:")
+    source = f" from {quoted(name)}" if name else ""
+    say(f"Read {count(rows, 'row')} ({ids}) and {count(len(names), kind)}{source}:")
     say(f"  {listed(names, SHOWN_COLUMNS)}")
     return table
 
@@ -100,4 +104,26 @@ def summarise(result: "Result") -> None:
             "" if step.pac is None else f", stability {step.stability:.2f}, PAC {step.pac:.2f}"
         )
         say(f"  k = {step.k}: ANMI {step.anmi:.4f}{redrawn}")
+    for table in result.from_features.support if result.from_features else []:
+        say(
+            f"  {quoted(table.name)} has {share(table.weight)} of the vote, and by itself puts "
+            f"{share(table.recovered)} of its objects in their cluster."
+        )
+    _show_comparisons(result)
     show_notices(summary.warnings)
+
+
+def _show_comparisons(result: "Result") -> None:
+    if result.annotations:
+        say("Annotations, the most clearly different between the clusters first:")
+    for each in by_evidence(result.annotations)[:SHOWN_ANNOTATIONS]:
+        rough = (
+            ""
+            if each.p_permuted is None
+            else f"; few objects, so see p = {p_value(each.p_permuted)} by permutation"
+        )
+        say(f"  {each.name}: adjusted p = {p_value(each.p_adjusted)} ({each.test}{rough})")
+    if (more := len(result.annotations) - SHOWN_ANNOTATIONS) > 0:
+        say(f"  The report and the JSON have {more:,} more.")
+    if result.survival:
+        say(survival_sentence(result.survival))

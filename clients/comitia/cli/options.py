@@ -32,7 +32,9 @@ Output = Annotated[
 ]
 Report = Annotated[Path | None, _flag("FILE", "Also write an HTML report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON on standard output.")]
-Weights = Annotated[str | None, _flag("W,W,...", "One weight for each member.")]
+Weights = Annotated[
+    str | None, _flag("W,W,...", "One weight for each member, or for each table of features.")
+]
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,28 @@ class FeatureTableFlags(TableFlags):
 @dataclass(frozen=True)
 class AnyTableFlags(FeatureTableFlags, LabelTableFlags):
     """For the commands that take labels, features or both."""
+
+
+@dataclass(frozen=True)
+class AnnotationFlags:
+    title: ClassVar[str] = "Comparing the clusters with other variables"
+
+    annotations: Annotated[
+        str | None, _flag("FILE", "A table of variables, such as a clinical one, with the ids.")
+    ] = None
+    annotate: Annotated[
+        Names,
+        _flag(
+            "COLUMN,...", "Compare only these. Without a file: columns of the input to set aside."
+        ),
+    ] = None
+    survival: Annotated[
+        str | None, _flag("TIME,EVENT", "The columns for survival curves. An event is 0 or 1.")
+    ] = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.annotations] if self.annotations else []
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pydantic_core import to_json
@@ -31,22 +31,24 @@ def check_outputs(
     report: Path | None = None,
     model: Path | None = None,
     *,
+    markers: Path | None = None,
     prints: bool = False,
 ) -> None:
     """Refuse a destination before the work rather than after it.
 
     `prints` says whether the command writes something else on standard output.
     """
-    if output:
-        check_output_name(output)
-    if model == STANDARD_OUTPUT:
-        raise InvalidInput("bad_output", "A model cannot go to standard output. Name a file.")
+    for table in filter(None, (output, markers)):
+        check_output_name(table)
+    if STANDARD_OUTPUT in (model, markers):
+        what = "A model" if model == STANDARD_OUTPUT else "The markers"
+        raise InvalidInput("bad_output", f"{what} cannot go to standard output. Name a file.")
     if report == STANDARD_OUTPUT and (prints or output == STANDARD_OUTPUT):
         cause = "Standard output is taken by the result. Name a file for the report or the result."
         raise InvalidInput("bad_output", cause)
     taken = [Path(path).expanduser() for path in (source if isinstance(source, list) else [source])]
     taken += [file for path in taken for file in tenx_files(path) or []]
-    for path in (output, report, model):
+    for path in (output, report, model, markers):
         if path is None or path == STANDARD_OUTPUT:
             continue
         if any(_are_one_file(path, other) for other in taken):
@@ -105,10 +107,14 @@ def write_result(
     output: Path | None = None,
     report: Path | None = None,
     as_json: bool = False,
-    tested: dict[str, float | None] | None = None,
+    described: dict[str, Any] | None = None,
     sources: Sequence[str] = (),
 ) -> None:
-    """The table goes to `output`, or else to standard output: as CSV, or inside the JSON."""
+    """The table goes to `output`, or else to standard output: as CSV, or inside the JSON.
+
+    The JSON also has the entries of `described`, and the comparisons with any annotations.
+    """
+    more = (described or {}) | {"annotations": result.annotations, "survival": result.survival}
 
     def table() -> None:
         if output or not as_json:
@@ -116,10 +122,10 @@ def write_result(
 
     def document() -> None:
         if as_json and output:
-            show_line(to_json(result.summary.model_dump() | (tested or {})).decode())
+            show_line(to_json(result.summary.model_dump() | more).decode())
         elif as_json:
             whole = encoding.Payload(result.objects, result.summary, result.id_array)
-            encoding.write_json(whole, sys.stdout.buffer, tested)
+            encoding.write_json(whole, sys.stdout.buffer, more)
             show_line()
 
     def page() -> None:

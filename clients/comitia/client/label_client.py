@@ -54,16 +54,7 @@ class LabelClient(Connected):
         align: Partition | None = None,
         **parameters: Unpack[ConsensusKeywords],
     ) -> Result:
-        """Combine many clusterings into one. `comitia.consensus` describes the arguments.
-
-        Returns:
-            A `Result`. A service keeps nothing of the request.
-
-        Examples:
-            >>> with comitia.Client() as client:
-            ...     client.consensus([[1, 5], [1, 5], [2, 6]], k=2).labels.tolist()
-            [0, 0, 1]
-        """
+        """Combine many clusterings into one. `comitia.Client` adds the annotations."""
         asked = consensus_parameters(parameters)
         committee = read_labels(labels, table, ANY_SIZE)
         earlier = earlier_numbers(align, committee)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from comitia.protocol.answers import Assignment, Summary
+from comitia.protocol.descriptions import Association, Survival
 from comitia.protocol.messages import Notice
 from comitia.report.context import FromFeatures
 from comitia.tables.output.write import assignment_table, save_table
@@ -94,6 +95,8 @@ class Result(Labelled):
         warnings: What you should know before you trust the result.
         sweep: The consensus at each further k that was asked for.
         summary: The clusters, the members, the choice of k and the provenance.
+        annotations: An `Association` for each annotation that was compared with the clusters.
+        survival: The clusters' `Survival`, if it was asked for.
 
     Examples:
         >>> result = comitia.consensus({"a": [1, 1, 2], "b": ["x", "x", "y"]}, k=2)
@@ -107,6 +110,8 @@ class Result(Labelled):
     summary: Summary
     from_features: FromFeatures | None = field(default=None, kw_only=True)
     """What the report says about the features, if the members were made on this machine."""
+    annotations: list[Association] = field(default_factory=list, kw_only=True)
+    survival: Survival | None = field(default=None, kw_only=True)
 
     @property
     def k(self) -> int:
@@ -148,9 +153,14 @@ class Result(Labelled):
         """
         from comitia.report.html import render_report
 
-        local = self._about_features()
         return render_report(
-            self.summary, self.id_array, local, objects=self.objects, source=source
+            self.summary,
+            self.id_array,
+            self._about_features(),
+            objects=self.objects,
+            source=source,
+            annotations=self.annotations,
+            survival=self.survival,
         )
 
     def _about_features(self) -> FromFeatures | None:

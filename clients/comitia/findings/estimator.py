@@ -12,11 +12,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from comitia.client.label_client import LabelClient
 from comitia.client.result import Result
-from comitia.findings.findings import FEWEST_ROWS, find_groups
+from comitia.findings.find_groups import FEWEST_ROWS, find_groups
 from comitia.findings.model import Assigned
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords, committee_keywords
-from comitia.tables.features.read import read_features
+from comitia.protocol.tables import TableOptions
+from comitia.tables.annotations.read import Annotations
+from comitia.tables.features.read import read_features, read_with_roles
+from comitia.tables.features.several import ONLY
 from comitia.tables.pandas_index import index_as_ids
 
 _FLOATS = [np.float64, np.float32]
@@ -111,7 +114,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         with LabelClient(self.url) as client:
             found = find_groups(
                 client,
-                rows,
+                read_with_roles(rows, TableOptions(), None),
+                Annotations(),
                 committee=own | more,
                 k=self.n_clusters,
                 method=self.method,
@@ -185,7 +189,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, skip_check_array=True, reset=reset)
         if reset:
             return read_features(X, no_ids=True, categories=self.categories or [], batch=self.batch)
-        return self.model_.labeller.read(X, {"no_ids": True})
+        return self.model_.tables[ONLY].labeller.read(X, {"no_ids": True})
 
 
 def _has_categories(X: Any) -> bool:

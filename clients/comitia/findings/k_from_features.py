@@ -2,32 +2,38 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from comitia.client.result import Result
-from comitia.committees.fitted import FittedCommittee
-from comitia.findings.distinct_objects import DistinctObjects
 from comitia.findings.splits import candidates, largest_k_apart
+from comitia.labelspace.arrays import Floats, Positions
 from comitia.protocol.messages import Cure, Notice
 from comitia.tables.label_table import LabelTable
 
 
 def checked_against_features(
     result: Result,
-    committee: FittedCommittee,
-    objects: DistinctObjects,
+    committee: LabelTable,
+    tables: list[tuple[Floats, Positions]],
     consensus: Callable[..., Result],
 ) -> Result:
     """The result, or the consensus at another k if the features support that one better.
 
+    Each of `tables` gives the points of some objects, and those objects' rows in the committee.
     `consensus` repeats the request behind `result` on any labels, with the keywords it is given.
     """
     choice = result.summary.k_choice
     if choice is None or len(choice.scores) < 2:
         return result
     # The candidates are needed only on the objects that are tested, which bounds their cost.
-    labels = LabelTable(committee.codes[objects.positions], committee.members)
+    tested = np.unique(np.concatenate([rows for _, rows in tables]))
+    labels = LabelTable(committee.codes[tested], committee.members)
     ks = [k for k in candidates(choice) if 1 < k <= len(labels)]
     swept = consensus(labels, **_at(2), sweep=ks, include=[], confidence=False, align=None)
-    apart = largest_k_apart(objects.points, {step.k: step.labels for step in swept.sweep})
+    apart = largest_k_apart(
+        [(points, tested.searchsorted(rows)) for points, rows in tables],
+        {step.k: step.labels for step in swept.sweep},
+    )
 
     if apart is None:
         _doubt(

@@ -2,49 +2,74 @@
 
 import os
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from comitia.client.result import Labelled
-from comitia.committees.fitted import FittedCommittee, Labeller
-from comitia.committees.progress import in_parallel
+from comitia.committees.joined import FittedTable, side_by_side, weights_of_members
 from comitia.committees.rules import Nearest
+from comitia.findings.doubts import Observed, trust
 from comitia.findings.model_file import ModelParts, read_model, refusing_damaged_model, write_model
-from comitia.findings.novelty import Novelty
-from comitia.labelspace.arrays import Floats, Integers, Labels, Mask
+from comitia.findings.new_tables import read_new_tables
+from comitia.findings.replication import replication
+from comitia.findings.sampling import fitted_rows
+from comitia.findings.table_model import TableModel
+from comitia.findings.table_votes import TableVotes
+from comitia.labelspace.arrays import Floats, Integers, Labels, Mask, Positions
 from comitia.labelspace.cells import find_cells, row_hashes
 from comitia.labelspace.committee import Committee, code_labels
 from comitia.labelspace.extension import regression_table, to_shares
 from comitia.labelspace.placing import LabelModel, Placing
 from comitia.labelspace.process_settings import single_threaded
-from comitia.labelspace.shares import doubt_imputed_rows
-from comitia.preparation.prepared import Wild
+from comitia.labelspace.shares import doubted
+from comitia.protocol.descriptions import Replication
+from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import TableChoices
-from comitia.protocol.messages import Notice
+from comitia.protocol.messages import Cure, Notice
+from comitia.protocol.tables import table_options
+from comitia.tables.arrangement.overlap import in_table, naming
 from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features.several import qualified
+from comitia.tables.grid import quoted
 from comitia.tables.source import Source
 
-FITTED_ROWS, EACH_CLUSTER = 10_000, 50
-"""A model is fitted on this many random rows, and on at least this many of each cluster."""
+FEWEST_REFUSED = 10
+"""Among fewer rows, a majority of novel ones may be a few odd objects, and not another scale."""
+RESCALED = (
+    "Each feature was given the distribution that it had in the fitted cohort. If these rows are "
+    "another mixture of groups, such as one subtype alone, that puts some in the wrong cluster."
+)
 HOLDS_ROWS = (
     "The model holds rows of the data, since its generator labels new rows by them. Guard it as "
     "you would the data, or use the default committee, which holds none."
 )
-NOVELTY_VALUES = 10**7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assigned(Labelled):
-    """New rows, placed in a model's clusters by `Model.assign`."""
+    """New rows, placed in a model's clusters by `Model.assign`.
+
+    Attributes:
+        labels, confidence, ids: As for any result.
+        novel: Whether each row is unlike any that the model has seen. Its confidence is then 1 / k.
+        warnings: What you should know before you trust the labels.
+        replication: For each cluster, whether it is found again among these rows.
+    """
 
     novel: Mask
-    """Whether each row is unlike any that the model has seen. Its label then means little."""
     warnings: list[Notice]
+    _replicate: Callable[[], list[Replication]] = field(default=list, kw_only=True)
+
+    @cached_property
+    def replication(self) -> list[Replication]:
+        """It is empty for fewer than 20 rows that are not novel, and for a single cluster."""
+        return self._replicate()
 
     def to_arrow(self) -> pa.Table:
         """An Arrow table of `id`, `label`, `confidence`, `novel` and any memberships."""
@@ -53,7 +78,7 @@ class Assigned(Labelled):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(ModelParts):
     """Places new rows in the clusters that were found, with no service.
 
     `Findings.model`, `StudyResult.model` and `load_model` give one. It holds the preparation, the
@@ -67,46 +92,53 @@ class Model:
         (3, 13)
     """
 
-    labeller: Labeller
-    placer: LabelModel
-    novelty: Novelty
-
     @classmethod
-    def fit(cls, table: FeatureTable, committee: FittedCommittee, found: Labelled) -> Self:
-        """A model that gives the rows of `table` their labels and confidence in `found`.
+    def fit(cls, tables: list[FittedTable], found: Labelled) -> Self:
+        """A model that gives the objects of these tables their labels and confidence in `found`.
 
         In a study, other owners may separate rows that these members put in one cell. Such a cell
         gets its commonest label, and its confidence is lowered by the share of rows that have
         another.
         """
-        rows, labeller = fitted_rows(found.labels), committee.labeller
-        # The rows are labelled again, because a member may have labelled only its own sample.
-        coded, values = code_labels(labeller.label(table, rows)[0])
+        objects, parts, codes = fitted_rows(found.labels), {}, []
+        for table in tables:
+            (has, rows), labeller = table.locate(objects), table.committee.labeller
+            # The rows are labelled again, because a member may have labelled only its own sample.
+            codes.append((labeller.label(table.features, rows)[0], has))
+            with single_threaded():
+                parts[table.name] = TableModel.fit(table.features, labeller, rows)
+        coded, values = code_labels(side_by_side(codes, len(objects)))
         cells = find_cells(coded)
-        numbers, of_row = np.unique(found.labels[rows], return_inverse=True)
-        labels = csr_array((np.ones(len(rows)), (cells.of_row, of_row))).argmax(axis=1).ravel()
-        coded, k = coded.take(cells.rows, cells.sizes.astype(np.float64)), len(numbers)
-        confidence = None
-        if found.confidence is not None:
-            agreeing = found.confidence[rows] * (of_row == labels[cells.of_row])
-            confidence = np.bincount(cells.of_row, agreeing) / cells.sizes
+        numbers, of_row = np.unique(found.labels[objects], return_inverse=True)
+        counts = csr_array((np.ones(len(objects)), (cells.of_row, of_row)))
+        labels, k = counts.argmax(axis=1).ravel().astype(np.int32), len(numbers)
+        coded = coded.take(cells.rows, cells.sizes.astype(np.float64))
+        coded = coded.weighted(np.array(weights_of_members(tables)))
         with single_threaded():
-            shares = (
-                None
-                if confidence is None
-                else _shares(coded, labels.astype(np.int32), k, confidence)
-            )
-            placing = replace(
-                Placing.fit(coded, labels.astype(np.int32), k, shares), numbers=numbers
-            )
-            seen = rows[: max(NOVELTY_VALUES // labeller.preparation.width(table), 500)]
-            novelty = Novelty.fit(labeller.preparation.rescale(table, seen)[0])
+            shares = None
+            if found.confidence is not None:
+                agreeing = found.confidence[objects] * (of_row == labels[cells.of_row])
+                shares = _shares(
+                    coded, labels, k, np.bincount(cells.of_row, agreeing) / cells.sizes
+                )
+            placing = replace(Placing.fit(coded, labels, k, shares), numbers=numbers)
         voting = np.ones(coded.n_members, np.bool_)
-        return cls(labeller, LabelModel(values, voting, row_hashes(coded), placing), novelty)
+        sizes = np.bincount(found.labels[found.labels >= 0])[numbers]
+        return cls(
+            parts,
+            LabelModel(values, voting, row_hashes(coded), placing),
+            sizes / sizes.sum(),
+            TableVotes.fit(tables, found.labels) if len(tables) > 1 else None,
+        )
 
     @property
     def features(self) -> list[str]:
-        return [column.name for column in self.labeller.columns]
+        """The names of the columns. With several tables, each is named `table:column`."""
+        return [
+            qualified(name, column.name)
+            for name, part in self.tables.items()
+            for column in part.labeller.columns
+        ]
 
     @property
     def k(self) -> int:
@@ -115,7 +147,7 @@ class Model:
     @property
     def holds_rows(self) -> bool:
         """Whether rows of the data can be read from the model, as with some named generators."""
-        rules = [member.rule for member in self.labeller.members]
+        rules = [member.rule for part in self.tables.values() for member in part.labeller.members]
         return any(isinstance(rule, Nearest) and rule.points.are_rows for rule in rules)
 
     def assign(
@@ -123,6 +155,8 @@ class Model:
         X: Source,
         *,
         table: TableChoices = None,
+        rescale: bool = False,
+        allow_novel: bool = False,
         memberships: bool = False,
         progress: bool = True,
     ) -> Assigned:
@@ -130,8 +164,13 @@ class Model:
 
         Args:
             X: Rows with the model's features. Columns with names are matched by name, and any
-                others are passed over.
+                others are passed over. For a model of several tables, give any of those tables,
+                as a dict or a list if there are more than one.
             table: How to read `X`. See `TableOptions`.
+            rescale: First give each feature the distribution that it had in the fitted cohort. Use
+                it for a cohort from another platform that has about the same mixture of groups.
+            allow_novel: Place the rows even if most of them are novel, which is otherwise refused
+                among ten rows or more.
             memberships: Also give each row's share in every cluster.
             progress: Show a progress bar when standard error is a terminal.
 
@@ -144,23 +183,39 @@ class Model:
             >>> comitia.cluster(X, k=3).model.assign([X[0], 30 * X[0]]).novel.tolist()
             [False, True]
         """
-        new, labeller = self.labeller.read(X, table), self.labeller
+        labellers = {name: part.labeller for name, part in self.tables.items()}
+        new = read_new_tables(X, labellers, table_options(table))
+        parts, notices = dict(self.tables), list(new.notices)
+        novel = np.zeros(len(new), np.bool_)
+        codes: list[tuple[Integers, Positions | Mask]] = []
+        observed: list[Observed | None] = []
+        for name, part in self.tables.items():
+            if name not in new.tables:
+                codes.append((np.empty((0, len(part.labeller.members)), np.int8), np.arange(0)))
+                observed.append(None)
+                continue
+            features, rows = new.tables[name], new.rows[name]
+            with naming(name and quoted(name)):
+                parts[name] = part.rescaling(features) if rescale else part
+                labelled = parts[name].label(features, progress=progress)
+                if not allow_novel:
+                    _check_mostly_known(labelled.novel, is_rescaled=rescale)
+            novel[rows] |= labelled.novel
+            codes.append((labelled.codes, rows))
+            observed.append(Observed(rows, labelled.wild.observed_shares(features)))
+            notices += in_table(name, part.labeller.notices(features, labelled.wild))
 
-        def place(block: slice) -> tuple[Integers, Mask, Wild]:
-            scaled, wild = labeller.preparation.rescale(new, block)
-            return labeller.label_scaled(scaled), self.novelty.flags(scaled), wild
-
-        parts = in_parallel(place, labeller.preparation.blocks(new), "Placing", progress=progress)
-        codes, flags, wilds = zip(*parts, strict=True)
-        novel, wild = np.concatenate(flags), Wild.joined(wilds)
-        novel[wild.rows] = novel[wild.cells[:, 0]] = True
-        objects = self.placer.assign(np.concatenate(codes), memberships=memberships)
+        objects = self.placer.assign(side_by_side(codes, len(new)), memberships=memberships)
+        kept = trust(objects, observed, self.votes, self.k) * ~novel
         return Assigned(
-            doubt_imputed_rows(objects, wild.observed_shares(new), self.k),
+            doubted(objects, kept, self.k),
             new.ids,
-            novel if new.unseen is None else novel | new.unseen,
-            labeller.notices(new, wild),
+            novel,
+            [*notices, Notice.of("rescaled", RESCALED)] if rescale else notices,
             index=new.index,
+            _replicate=partial(
+                replication, replace(self, tables=parts), new, objects.labels, novel
+            ),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -169,7 +224,7 @@ class Model:
         Args:
             path: The file, which only its owner may read. A warning says if it holds rows of data.
         """
-        write_model(ModelParts(self.labeller, self.placer, self.novelty), path)
+        write_model(self, path)
         if self.holds_rows:
             warnings.warn(HOLDS_ROWS, stacklevel=2)
 
@@ -193,22 +248,26 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         >>> comitia.load_model("wine.model").k
         3
     """
-    model = Model(*read_model(path))
+    model = Model(**vars(read_model(path)))
     # Placing one row shows that the parts of the model fit each other.
     with refusing_damaged_model(path):
-        names = [name for column in model.labeller.columns for name in column.names]
-        model.assign(FeatureTable(np.zeros((1, len(names))), names), progress=False)
+        for table, part in model.tables.items():
+            names = [name for column in part.labeller.columns for name in column.names]
+            model.assign({table: FeatureTable(np.zeros((1, len(names))), names)}, progress=False)
     return model
 
 
-def fitted_rows(labels: Labels) -> NDArray[np.intp]:
-    """The rows that a model is fitted on, in random order, with some from every cluster."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
-    by_cluster = np.argsort(labels[rows], kind="stable")
-    ordered = labels[rows[by_cluster]]
-    chosen = np.arange(len(rows)) < FITTED_ROWS
-    chosen[by_cluster[np.arange(len(rows)) - ordered.searchsorted(ordered) < EACH_CLUSTER]] = True
-    return rows[chosen]
+def _check_mostly_known(novel: Mask, *, is_rescaled: bool) -> None:
+    """A cohort on another scale lies wholly to one side, and would be put in one cluster."""
+    if len(novel) < FEWEST_REFUSED or novel.mean() <= 0.5:
+        return
+    cause = (
+        f"{novel.sum():,} of the {len(novel):,} rows are unlike any that the model was fitted on"
+        f"{', even after rescaling' if is_rescaled else ''}, so their clusters would mean nothing."
+    )
+    rescaling = Cure("If they were measured on another scale or platform", "rescale", True)
+    anyway = Cure("To place them all the same", "allow_novel", True)
+    raise InvalidInput("mostly_novel", cause, *([] if is_rescaled else [rescaling]), anyway)
 
 
 def _shares(cells: Committee, labels: Labels, k: int, confidence: Floats) -> Floats:

@@ -5,8 +5,9 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,9 @@ from comitia.committees.fitted import Labeller
 from comitia.committees.member import FittedMember, View
 from comitia.committees.rules import Line, Nearest, Plane, Points, Rule
 from comitia.findings.novelty import Novelty
+from comitia.findings.table_model import TableModel
+from comitia.findings.table_votes import TableVotes
+from comitia.labelspace.arrays import Floats
 from comitia.labelspace.placing import LabelModel
 from comitia.preparation.batches import BatchShifts
 from comitia.preparation.block import Step
@@ -32,10 +36,11 @@ from comitia.preparation.skew import Arcsinh, Log1p
 from comitia.preparation.wild import WildValues
 from comitia.protocol.errors import InvalidInput
 from comitia.tables.feature_table import FeatureColumn
+from comitia.tables.features.several import ONLY
 from comitia.version import VERSION
 
 FORMAT = 2
-"""Format 1 had no steps before the scaling, and is read as a model with none."""
+"""Format 1 had one table, which its header described directly, and no steps before the scaling."""
 STEPS: dict[str, type[Step]] = {
     "missing_codes": MissingCodes,
     "recovered_counts": RecoveredCounts,
@@ -55,23 +60,59 @@ Arrays = dict[str, NDArray[Any]]
 _SPARSE = ("data", "indices", "indptr", "shape")
 
 
-class ModelParts(NamedTuple):
-    labeller: Labeller
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelParts:
+    """What a model's file stores."""
+
+    tables: dict[str, TableModel]
+    """By name. A table that is the only one has a blank name."""
     placer: LabelModel
-    novelty: Novelty
+    shares: Floats | None
+    """Each cluster's share of the fitted objects. A model of format 1 has none."""
+    votes: TableVotes | None
+    """Only a model of several tables has these."""
 
 
 def write_model(model: ModelParts, path: str | os.PathLike[str]) -> None:
-    labeller, arrays = model.labeller, _prefixed("placer", model.placer.arrays())
-    preparation, step_names = labeller.preparation, {kind: name for name, kind in STEPS.items()}
-    arrays |= _prefixed("selection", {"features": preparation.features})
+    arrays = _prefixed("placer", model.placer.arrays())
+    arrays |= _prefixed("clusters", {"shares": model.shares})
+    arrays |= _prefixed("votes", vars(model.votes) if model.votes else {})
+    described = []
+    for number, (name, table) in enumerate(model.tables.items()):
+        arrays |= {_prefix(number) + key: array for key, array in _table_arrays(table).items()}
+        labeller, step_names = table.labeller, {kind: name for name, kind in STEPS.items()}
+        described.append(
+            {
+                "name": name,
+                "columns": [vars(column) for column in labeller.columns],
+                "id_column": labeller.id_column,
+                "batch_column": labeller.batch_column,
+                "steps": [step_names[type(step)] for step in labeller.preparation.steps],
+                "members": len(labeller.members),
+            }
+        )
+    header = {"format": FORMAT, "version": VERSION, "tables": described}
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with private_file(Path(path).expanduser()) as file:
+        np.savez(file, **arrays)  # type: ignore[arg-type]
+
+
+def _prefix(table: int) -> str:
+    """How the names of a table's arrays begin. The first table's are named as in format 1."""
+    return f"table{table}-" if table else ""
+
+
+def _table_arrays(table: TableModel) -> Arrays:
+    preparation = table.labeller.preparation
+    arrays = _prefixed("selection", {"features": preparation.features})
     for number, step in enumerate(preparation.steps):
         arrays |= _prefixed(f"step{number}", vars(step))
     arrays |= _prefixed("scaling", vars(preparation.scaling))
-    arrays |= _prefixed("novelty", vars(model.novelty))
+    arrays |= _prefixed("novelty", vars(table.novelty))
+    arrays |= _prefixed("cohort", {"quantiles": table.quantiles})
     # Points that several members share are saved once, under the first of those members.
     shared: dict[int, int] = {}
-    for number, member in enumerate(labeller.members):
+    for number, member in enumerate(table.labeller.members):
         arrays |= _prefixed(f"view{number}", vars(member.view))
         if isinstance(rule := member.rule, Nearest):
             first = shared.setdefault(id(rule.points), number)
@@ -85,18 +126,7 @@ def write_model(model: ModelParts, path: str | os.PathLike[str]) -> None:
                 f"A fitted {type(rule).__name__} can be saved only as a pickle, which a model "
                 "never is. Use the default committee or a named generator.",
             )
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "columns": [vars(column) for column in labeller.columns],
-        "id_column": labeller.id_column,
-        "batch_column": labeller.batch_column,
-        "steps": [step_names[type(step)] for step in preparation.steps],
-        "members": len(labeller.members),
-    }
-    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with private_file(Path(path).expanduser()) as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+    return arrays
 
 
 def read_model(path: str | os.PathLike[str]) -> ModelParts:
@@ -132,6 +162,24 @@ def _model(header: dict[str, Any], arrays: Arrays) -> ModelParts:
     for name, array in arrays.items():
         part, _, key = name.partition(".")
         parts.setdefault(part, {})[key] = array if array.ndim else array.item()
+    tables = {}
+    for number, described in enumerate(header.get("tables", [header])):
+        prefix = _prefix(number)
+        own = {
+            name.removeprefix(prefix): part
+            for name, part in parts.items()
+            if name.startswith(prefix)
+        }
+        tables[described.get("name", ONLY)] = _table(described, own)
+    return ModelParts(
+        tables,
+        LabelModel.from_arrays(parts["placer"]),
+        parts.get("clusters", {}).get("shares"),
+        TableVotes(**parts["votes"]) if len(tables) > 1 else None,
+    )
+
+
+def _table(header: dict[str, Any], parts: dict[str, dict[str, Any]]) -> TableModel:
     points = {name: _points(part) for name, part in parts.items() if name.startswith("points")}
 
     def rule(saved: dict[str, Any]) -> Rule:
@@ -149,22 +197,23 @@ def _model(header: dict[str, Any], arrays: Arrays) -> ModelParts:
     labeller = Labeller(
         columns, header["id_column"], preparation, members, header.get("batch_column")
     )
-    return ModelParts(
-        labeller, LabelModel.from_arrays(parts["placer"]), Novelty(**parts["novelty"])
-    )
+    quantiles = parts.get("cohort", {}).get("quantiles")
+    return TableModel(labeller, Novelty(**parts["novelty"]), quantiles)
 
 
 def _checked(model: ModelParts) -> ModelParts:
     """Check the lookup tables, since placing one trial row would reach only a part of each."""
     placing, cells = model.placer.placing, len(model.placer.hashes)
-    rules = [member.rule for member in model.labeller.members]
+    tables = model.tables.values()
+    rules = [member.rule for table in tables for member in table.labeller.members]
     lookups: list[tuple[Any, int]] = [(placing.labels, cells), (placing.numbers, placing.k)]
     lookups += [(rule.labels, len(rule.points)) for rule in rules if isinstance(rule, Nearest)]
     if not (
         all(of is None or (of.shape == (n,) and of.dtype.kind in "iu") for of, n in lookups)
         and 0 <= placing.labels.min() <= placing.labels.max() < placing.k
         and (placing.shares is None or placing.shares.shape == (cells, placing.k))
-        and np.isscalar(model.novelty.radius)
+        and (model.shares is None or model.shares.shape == (placing.k,))
+        and all(np.isscalar(table.novelty.radius) for table in tables)
     ):
         raise ValueError
     if issparse(table := model.placer.placing.table):

@@ -1,19 +1,15 @@
-"""What sets each cluster apart.
-
-Profiles describe the clusters. They are not tests, because the clusters were found from the same
-features.
-"""
+"""What sets each cluster apart, in brief: its strongest markers and its most typical objects."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from comitia.client.result import Labelled
-from comitia.committees.fitted import FittedCommittee
-from comitia.labelspace.arrays import Floats, dense
-from comitia.preparation.scaling import feature_blocks
-from comitia.tables.feature_table import FeatureTable
+from comitia.committees.joined import FittedTable
+from comitia.findings.markers import Contrasts
+from comitia.labelspace.arrays import dense
+from comitia.report.wording import beside, share
+from comitia.tables.features.several import qualified
 
 LISTED = 5
 MOST_ROWS = 20_000
@@ -31,6 +27,8 @@ class Marker:
     """The same mean over all the other objects."""
     effect: float
     """The difference between the two means, in standard deviations of the whole table."""
+    words: str = ""
+    """The same as a phrase, such as "82% have channel App, against 8% elsewhere"."""
 
 
 @dataclass(frozen=True)
@@ -50,61 +48,60 @@ class Profile:
         return self.markers
 
 
-def profiles(table: FeatureTable, committee: FittedCommittee, found: Labelled) -> list[Profile]:
-    """The profile of each cluster, in the units of `table`, on which `committee` was fitted."""
+def profiles(contrasts: list[Contrasts], found: Labelled) -> list[Profile]:
     numbers, sizes = np.unique(found.labels[found.labels >= 0], return_counts=True)
-    places = np.where(found.labels >= 0, np.searchsorted(numbers, found.labels), len(numbers))
-    # Sums are taken about one row, so that a large offset does not use up their digits.
-    first = int(np.argmax(found.labels >= 0))
-    origin = _without_wild_cells(table, committee, slice(first, first + 1))
-    sums, squares = np.zeros((len(numbers), origin.size)), np.zeros(origin.size)
-    for block in feature_blocks(table.values, stays_sparse=False):
-        rows, own = _without_wild_cells(table, committee, block) - origin, places[block]
-        groups = csr_array(
-            (np.ones(len(own)), (own, np.arange(len(own)))), (len(numbers) + 1, len(own))
-        )
-        sums += (groups @ rows)[:-1]
-        squares += np.square(rows[own < len(numbers)]).sum(axis=0)
-    count, total = sizes.sum(), sums.sum(axis=0)
-    deviations = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 1e-300))
-
     described = []
     for place, (label, size) in enumerate(zip(numbers.tolist(), sizes.tolist(), strict=True)):
-        inside, outside = sums[place] / size, (total - sums[place]) / max(count - size, 1)
-        effects = (inside - outside) / deviations * (size < count)
-        markers = [
-            Marker(
-                table.names[at],
-                *map(float, (inside[at] + origin[0, at], outside[at] + origin[0, at], effects[at])),
-            )
-            for at in np.argsort(-np.abs(effects), kind="stable")[:LISTED]
-            if abs(effects[at]) > 1e-6
-        ]
-        described.append(Profile(label, size, markers, _typical(table, committee, found, label)))
+        markers = [marker for each in contrasts for marker in _strongest(each, place)]
+        markers.sort(key=lambda marker: -abs(marker.effect))
+        typical = _typical([each.table for each in contrasts], found, label)
+        described.append(Profile(label, size, markers[:LISTED], typical))
     return described
 
 
-def _without_wild_cells(table: FeatureTable, committee: FittedCommittee, block: slice) -> Floats:
-    """These rows, with the column's median in each wild cell, as the reader puts it in a gap."""
-    values = dense(table.values[block]).astype(np.float64)
-    rows, features = committee.wild.cells.T
-    inside = (block.start <= rows) & (rows < block.stop)
-    for row, at in zip(rows[inside], features[inside], strict=True):
-        values[row - block.start, at] = (table.columns[table.source_columns[at]].fill or [0])[0]
-    return values
+def _strongest(contrasts: Contrasts, place: int) -> list[Marker]:
+    """One cluster's markers in one table, with at most one category from each column."""
+    features, effects = contrasts.table.features, np.nan_to_num(contrasts.effects[place])
+    # "Most have this category" says more than "few have that one".
+    strengths = np.where(features.is_number, np.abs(effects), effects)
+    markers: dict[int, Marker] = {}
+    for at in np.argsort(-strengths, kind="stable"):
+        if len(markers) == LISTED or strengths[at] < 1e-6:
+            break
+        if (source := features.source_columns[at]) not in markers:
+            mean, elsewhere = contrasts.means[place, at], contrasts.elsewhere[place, at]
+            markers[source] = Marker(
+                qualified(contrasts.table.name, features.names[at]),
+                float(mean),
+                float(elsewhere),
+                float(effects[at]),
+                _words(contrasts.table, int(at), mean, elsewhere),
+            )
+    return list(markers.values())
 
 
-def _typical(
-    table: FeatureTable, committee: FittedCommittee, found: Labelled, label: int
-) -> list[str]:
-    """The objects nearest to the cluster's mean, among its more confident half."""
-    rows = np.flatnonzero(found.labels == label)
-    rows = rows[:: len(rows) * max(len(table.names), 100) // (100 * MOST_ROWS) + 1]
-    points = dense(committee.labeller.preparation.apply(table, rows))
+def _words(table: FittedTable, at: int, mean: float, elsewhere: float) -> str:
+    name, category = table.features.spelled(at)
+    name = qualified(table.name, name)
+    if category is not None:
+        return f"{share(mean)} have {name} {category}, against {share(elsewhere)} elsewhere"
+    own, other = beside(mean, elsewhere), beside(elsewhere, mean)
+    return f"{name} averages {own}, against {other} elsewhere"
+
+
+def _typical(tables: list[FittedTable], found: Labelled, label: int) -> list[str]:
+    """The objects nearest to the cluster's mean, among its more confident half.
+
+    With several tables, the one that has most weight and some of the cluster's objects is used.
+    """
+    objects = np.flatnonzero(found.labels == label)
+    table = max(tables, key=lambda each: each.weight * np.isin(objects, each.rows).any())
+    has, rows = table.locate(objects)
+    step = len(rows) * max(table.features.shape[1], 100) // (100 * MOST_ROWS) + 1
+    objects, rows = objects[has][::step], rows[::step]
+    points = dense(table.committee.labeller.preparation.apply(table.features, rows))
     distances = np.square(points - points.mean(axis=0)).sum(axis=1)
-    sure = np.ones(len(rows)) if found.confidence is None else found.confidence[rows]
-    nearest = rows[np.lexsort((distances, sure < np.median(sure)))[:LISTED]]
-    return [
-        str(name)
-        for name in (nearest if table.ids is None else table.ids.take(nearest).to_pylist())
-    ]
+    sure = np.ones(len(rows)) if found.confidence is None else found.confidence[objects]
+    nearest = objects[np.lexsort((distances, sure < np.median(sure)))[:LISTED]]
+    ids = found.id_array
+    return [str(name) for name in (nearest if ids is None else ids.take(nearest).to_pylist())]

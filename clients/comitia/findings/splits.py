@@ -5,7 +5,7 @@ because members may cut a group in the same place every time. The features can. 
 clusters is the largest plausible k at which every two clusters are apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -29,13 +29,30 @@ def candidates(choice: KChoice) -> list[int]:
     return sorted((each.k for each in likeliest if each.evidence >= least), reverse=True)
 
 
-def largest_k_apart(points: Floats, partitions: Mapping[int, Labels]) -> int | None:
-    """The largest k whose partition of `points` has all of its clusters apart, if there is one."""
-    neighbours = KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1]
+def largest_k_apart(
+    tables: Sequence[tuple[Floats, Positions]], partitions: Mapping[int, Labels]
+) -> int | None:
+    """The largest k whose partition has all of its clusters apart, if there is one.
+
+    Each table gives its points, and their positions in the partitions. Two clusters are apart if
+    any table shows them to be.
+    """
+    neighbours = [
+        KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1] for points, _ in tables
+    ]
+
+    def are_apart_somewhere(one: Mask, other: Mask) -> bool:
+        return any(
+            one[rows].any()
+            and other[rows].any()
+            and are_apart(points, near, one[rows], other[rows])
+            for (points, rows), near in zip(tables, neighbours, strict=True)
+        )
+
     for k in sorted(partitions, reverse=True):
         labels = partitions[k]
         clusters = [labels == cluster for cluster in np.unique(labels[labels >= 0])]
-        if all(are_apart(points, neighbours, *pair) for pair in combinations(clusters, 2)):
+        if all(are_apart_somewhere(*pair) for pair in combinations(clusters, 2)):
             return k
     return None
 

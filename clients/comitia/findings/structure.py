@@ -14,9 +14,8 @@ from comitia.findings.null_cloud import NullCloud
 from comitia.findings.valleys import valley_depths
 from comitia.labelspace.arrays import Floats
 from comitia.labelspace.process_settings import single_threaded
+from comitia.protocol.descriptions import SIGNIFICANCE_LEVEL
 
-SIGNIFICANCE_LEVEL = 0.05
-"""A table has groups if its p-value is at most this."""
 NULL_TABLES = 99
 ANCHORS = 100
 """The measures' trees and graphs have this many nodes, and every row counts towards a near one."""
@@ -26,7 +25,18 @@ LEAST_DEVIATION = 0.01
 """Added to each standard deviation, so that a measure that hardly varies cannot dominate."""
 
 
-def p_value(objects: DistinctObjects | None, seed: int, *, progress: bool) -> float:
+def p_value_of_any(p_values: list[float]) -> float:
+    """The p-value for "none of these tables has groups", by Simes's method (1986).
+
+    Tables of the same objects are not independent, which this method allows for.
+    """
+    ranks = np.arange(1, len(p_values) + 1)
+    return float(np.min(np.sort(p_values) * len(p_values) / ranks))
+
+
+def p_value(
+    objects: DistinctObjects | None, seed: int, *, progress: bool, tables: int = 1
+) -> float:
     """Test the null hypothesis that the objects come from one cloud, which may be long or bent.
 
     99 null tables are drawn from the `NullCloud` that was fitted to the objects. Two kinds of
@@ -38,7 +48,8 @@ def p_value(objects: DistinctObjects | None, seed: int, *, progress: bool) -> fl
 
     Each maximum finds groups at whichever scale they show, and the sum lets two kinds of weak
     evidence add up. The p-value is the share of the 100 tables whose T is at least the table's own,
-    as in any Monte Carlo test.
+    as in any Monte Carlo test. If this is one of five or more `tables`, more null tables are drawn,
+    so that one table's p-value can be small enough for `p_value_of_any`.
     """
     if objects is None:
         return 1.0
@@ -50,7 +61,8 @@ def p_value(objects: DistinctObjects | None, seed: int, *, progress: bool) -> fl
         flat, tailed = (points, points) if generator is None else cloud.draw(len(points), generator)
         return valley_depths(flat, ANCHORS), bottlenecks(tailed, ANCHORS)
 
-    tasks = [None, *np.random.default_rng([seed, 1]).spawn(NULL_TABLES)]
+    count = max(NULL_TABLES, round(tables / SIGNIFICANCE_LEVEL))
+    tasks = [None, *np.random.default_rng([seed, 1]).spawn(count)]
     measures = in_parallel(measure, tasks, "Testing for structure", progress=progress)
     valleys, graphs = (np.array(kind) for kind in zip(*measures, strict=True))
     statistics = VALLEY_WEIGHT * _z_scores(valleys).max(axis=1) + _z_scores(graphs).max(axis=1)

@@ -39,19 +39,34 @@ def with_label_first(shares: Floats, labels: Integers) -> Floats:
     return shares
 
 
-def doubt_imputed_rows(objects: Assignment, observed: Floats | None, k: int) -> Assignment:
-    """Lower the confidence of each row that had fewer than half of its values.
+def trust_in_imputed(observed: Floats) -> Floats:
+    """From each row's share of values that were present, the `kept` for `doubted`.
 
     Members agree about a row that was mostly imputed, but they agree only about the imputed values.
-    `observed` is each row's share of values that were present. As that share falls from a half to
-    0, the confidence falls to 1 / k.
+    As the share falls from a half to 0, the confidence falls to 1 / k.
     """
-    if observed is None or objects.confidence is None:
+    return np.minimum(2 * observed, 1).astype(np.float32)
+
+
+def trust_below(ceilings: Floats, confidence: Floats, k: int) -> Floats:
+    """The `kept` for `doubted` that lowers each confidence to its ceiling, or at most to 1 / k."""
+    above_chance = np.maximum(np.nan_to_num(confidence) - 1 / k, 1e-6)
+    return np.where(ceilings < confidence, (ceilings - 1 / k) / above_chance, 1).clip(0, 1)
+
+
+def doubted(objects: Assignment, kept: Floats, k: int) -> Assignment:
+    """The objects with confidence and memberships moved towards chance, by `shrink_to_chance`."""
+    if objects.confidence is None or (kept == 1).all():
         return objects
-    kept = np.minimum(2 * observed, 1).astype(np.float32)
+    kept = kept.astype(np.float32)
     objects = replace(objects, confidence=shrink_to_chance(objects.confidence, kept, k).round(4))
     if objects.memberships is None:
         return objects
     shares = shrink_to_chance(objects.memberships, kept[:, None], k)
     columns = np.searchsorted(objects.membership_clusters, objects.labels)
     return replace(objects, memberships=with_label_first(shares, columns))
+
+
+def doubt_imputed_rows(objects: Assignment, observed: Floats | None, k: int) -> Assignment:
+    """Lower the confidence of each row that had fewer than half of its values."""
+    return objects if observed is None else doubted(objects, trust_in_imputed(observed), k)

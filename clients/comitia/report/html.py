@@ -1,16 +1,22 @@
 """Render the report. The page has no script and loads nothing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from comitia.labelspace.tallies import BANDED_CELLS, BINS, SMALLEST_FLOW, shown_clusters, tally
 from comitia.protocol.answers import Assignment, Diagnostics, Summary
+from comitia.protocol.descriptions import Association, Survival
+from comitia.report.comparisons import by_evidence, differs, drawn_annotations, survival_sentence
 from comitia.report.context import FromFeatures, FromStudy
+from comitia.report.figures.annotation import annotation
 from comitia.report.figures.drawing import Figure
+from comitia.report.figures.heat_map import heat_map
 from comitia.report.figures.k_evidence import k_evidence
 from comitia.report.figures.matrix import matrix
 from comitia.report.figures.members import MOST, members
 from comitia.report.figures.object_map import object_map
 from comitia.report.figures.splits import splits
+from comitia.report.figures.survival import MOST_CURVES, survival_curves
 from comitia.report.k_reason import Basis
 from comitia.report.method import method_paragraph
 from comitia.report.templates import templates
@@ -25,6 +31,8 @@ def render_report(
     objects: Assignment | None = None,
     source: str | None = None,
     study: FromStudy | None = None,
+    annotations: Sequence[Association] = (),
+    survival: Survival | None = None,
 ) -> str:
     """The map and the matrix need `include=["diagnostics"]`; `objects` can stand in for the rest.
 
@@ -42,6 +50,11 @@ def render_report(
     ]
     uncertain = measured.least_certain if measured else []
     listed = {number for number, _, _ in clusters}
+    figures = _figures(summary, found, undivided)
+    if local and local.heat_map:
+        figures["heat map"] = heat_map(local.heat_map)
+    if survival and survival.curves:
+        figures["survival"] = survival_curves(survival)
     return (
         templates()
         .get_template("page.html")
@@ -50,9 +63,19 @@ def render_report(
             source=source,
             study=study,
             verdict=verdict,
-            method=method_paragraph(verdict),
+            method=method_paragraph(verdict, annotations, survival),
             found=found,
-            figures=_figures(summary, found, undivided),
+            figures=figures,
+            support=local.support if local and summary.k > 1 else [],
+            heat_map=local and local.heat_map,
+            annotations=[(each, differs(each)) for each in by_evidence(annotations)],
+            annotation_figures=[
+                annotation(each, number)
+                for number, each in enumerate(drawn_annotations(annotations), 1)
+            ],
+            survival=survival,
+            survival_sentence=survival and survival_sentence(survival),
+            MOST_CURVES=MOST_CURVES,
             undivided=undivided,
             clusters=clusters,
             members=sorted(summary.members, key=lambda member: member.nmi),

@@ -4,12 +4,15 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 
 from comitia.protocol.answers import Asked
+from comitia.protocol.descriptions import Association, Survival
 from comitia.report.k_reason import Basis
 from comitia.report.verdict import Verdict
 from comitia.report.wording import count, sentences, series, share
 
 
-def method_paragraph(verdict: Verdict) -> str:
+def method_paragraph(
+    verdict: Verdict, annotations: Sequence[Association] = (), survival: Survival | None = None
+) -> str:
     summary, codes = verdict.summary, verdict.codes
     tried = [each.k for each in summary.k_choice.scores] if summary.k_choice else []
     return sentences(
@@ -19,6 +22,7 @@ def method_paragraph(verdict: Verdict) -> str:
         k_sentence(summary.k, verdict.basis, codes, tried),
         _confidence(verdict),
         _test(verdict),
+        _comparisons(annotations, survival),
     )
 
 
@@ -34,13 +38,25 @@ def _committee(verdict: Verdict) -> str | None:
     local = verdict.local
     if not local or local.n_features is None:
         return None
-    steps = series([_continued(each).rstrip(".") for each in local.decisions])
     made = f"clustered the objects {count(len(verdict.summary.members), 'time')}"
     how = settings(local.committee_options) or "Comitia's default committee"
+    opening = f"From {count(local.n_features, 'feature')}, we {made} ({how})."
+    if not local.support:
+        return sentences(opening, _preparation("Before clustering", local.decisions))
+    shares = series([f"{table.name} {share(table.weight)}" for table in local.support])
+    is_given = (verdict.summary.provenance.asked or Asked()).weighted
+    basis = "as we chose" if is_given else "by the agreement of their clusterings"
     return sentences(
-        f"From {count(local.n_features, 'feature')}, we {made} ({how}).",
-        f"Before clustering, we {steps}." if steps else None,
+        opening,
+        f"Each of {len(local.support)} tables was prepared and clustered by itself, and the tables "
+        f"were weighted {basis}: {shares}.",
+        *(_preparation(f"In {table.name}", table.decisions) for table in local.support),
     )
+
+
+def _preparation(opening: str, decisions: list[str]) -> str | None:
+    steps = series([_continued(each).rstrip(".") for each in decisions])
+    return f"{opening}, we {steps}." if steps else None
 
 
 def _consensus(verdict: Verdict) -> str:
@@ -125,7 +141,22 @@ def _confidence(verdict: Verdict) -> str | None:
 def _test(verdict: Verdict) -> str:
     if verdict.test is None:
         return "We did not test whether the data has groups."
+    is_combined = verdict.local and verdict.local.support
+    combined = ", run on each table and combined by Simes's method" if is_combined else ""
     return (
-        "A Monte Carlo test for the presence of groups, against uniform data with the same "
-        f"principal variances, gave p = {verdict.test.p_value:.2f}."
+        "A Monte Carlo test for the presence of groups, against one cloud that was fitted to the "
+        f"data{combined}, gave p = {verdict.test.p_value:.2f}."
+    )
+
+
+def _comparisons(annotations: Sequence[Association], survival: Survival | None) -> str:
+    return sentences(
+        f"We compared the clusters with {count(len(annotations), 'variable')} that had no part in "
+        "the clustering, by the chi-squared test for categories and the Kruskal-Wallis test for "
+        "numbers, and adjusted the p-values by the method of Benjamini and Hochberg."
+        if annotations
+        else None,
+        "Survival was estimated by the Kaplan-Meier method and compared by the log-rank test."
+        if survival
+        else None,
     )

@@ -1,6 +1,5 @@
 """The templates of both reports. All text in them is escaped."""
 
-import math
 from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -25,7 +24,7 @@ def templates(*packages: str) -> Environment:
         number="{:,}".format,
         fixed=lambda value: "\N{EN DASH}" if value is None else f"{value:.2f}",
         percent=lambda value: "<0.1%" if value < 0.001 else f"{value:.1%}",
-        beside=_beside,
+        p_value=wording.p_value,
         count=wording.count,
         share=wording.share,
         series=wording.series,
@@ -33,14 +32,6 @@ def templates(*packages: str) -> Environment:
         unsaid=_unsaid,
     )
     return environment
-
-
-def _beside(value: float, other: float) -> str:
-    """With the decimals that show two digits of its difference from the other."""
-    decimals = max(0, 1 - math.floor(math.log10(abs(value - other) or 1)))
-    if decimals > 6 or abs(value) >= 1e12:
-        return f"{value:.4g}"
-    return f"{round(value, decimals) + 0:,.{decimals}f}"
 
 
 def _unsaid(warnings: list[Notice]) -> list[str]:

@@ -1,5 +1,6 @@
 """Numbers and lists as a sentence has them."""
 
+import math
 from collections.abc import Sequence
 
 
@@ -12,6 +13,24 @@ def share(value: float) -> str:
     if 0.995 <= value < 1:
         return "over 99%"
     return "under 1%" if 0 < value <= 0.005 else f"{value:.0%}"
+
+
+def beside(value: float, other: float) -> str:
+    """A number with three digits, or with enough to show two digits of its difference from another.
+
+    Both numbers get the same decimals.
+    """
+    size = min(max(abs(value), abs(other)) / 10, abs(value - other)) or 1
+    decimals = 1 - math.floor(math.log10(size))
+    if decimals > 6 or abs(value) >= 1e12:
+        return f"{value:.4g}"
+    decimals = max(decimals, 0)
+    return f"{round(value, decimals) + 0:,.{decimals}f}"
+
+
+def p_value(value: float) -> str:
+    """Two digits, which an exponent follows below 0.001."""
+    return f"{value:#.2g}" if value >= 0.001 else "< 1e-300" if value < 1e-300 else f"{value:.1e}"
 
 
 def series(items: Sequence[object], most: int = 12) -> str:

@@ -23,6 +23,8 @@ class FeatureColumn:
     """What is imputed in a gap: the median, or each category's share."""
     unordered: bool = False
     """Whether the caller named it as categories, so that its words are never scored in order."""
+    spellings: list[str] | None = field(default=None, compare=False)
+    """Each category as the table first spells it, for people to read."""
 
     @property
     def names(self) -> list[str]:
@@ -98,6 +100,13 @@ class FeatureTable:
     def is_number(self) -> Mask:
         """Which columns of the matrix are numbers, and not indicators of categories."""
         return np.array([not column.categories for column in self.columns])[self.source_columns]
+
+    def spelled(self, position: int) -> tuple[str, str | None]:
+        """For a column of the matrix, its source's name and its category, as the table has them."""
+        source = self.source_columns[position]
+        column, first = self.columns[source], self.source_columns.searchsorted(source)
+        categories = column.spellings or column.categories
+        return column.name, categories[position - first] if categories else None
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -8,12 +8,18 @@ from comitia.protocol.errors import InvalidInput
 from comitia.tables.grid import listed, quoted
 from comitia.tables.text import names_ids
 
-_TAKE_PATTERNS = ("columns", "exclude", "categories")
+_TAKE_PATTERNS = ("columns", "exclude", "categories", "annotate")
 
 
 def terms(names: list[str], given: list[str]) -> list[str]:
     """The option's items, split at commas, unless a column has an item's whole text as its name."""
     return [part for term in given for part in ([term] if _equal(names, term) else term.split(","))]
+
+
+def without_term(given: list[str], term: str) -> list[str]:
+    """The option's items without this one, which may be joined to others by commas."""
+    items = (item.split(",") if term in item.split(",") else [item] for item in given)
+    return [part for parts in items for part in parts if part != term]
 
 
 def matching(names: list[str], term: str) -> list[int]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from comitia.labelspace.arrays import Integers
 from comitia.protocol.errors import InvalidInput
 
 
@@ -21,6 +22,17 @@ def index_as_ids(index: Any) -> pa.Array | None:
         return pa.array([str(name) for name in index], pa.string())
     numbers = index.to_numpy()
     return None if np.array_equal(numbers, np.arange(len(numbers))) else pa.array(numbers)
+
+
+def joined_index(indexes: list[Any], places: list[Integers]) -> Any:
+    """The index of tables that were joined by id, if each had one.
+
+    `places` gives, for each table, the positions of its rows in the joined table.
+    """
+    if not all(hasattr(index, "append") for index in indexes):
+        return None
+    _, rows = np.unique(np.concatenate(places), return_index=True)
+    return indexes[0].append(indexes[1:]).take(rows)
 
 
 def check_same_index(*indexes: Any) -> None:

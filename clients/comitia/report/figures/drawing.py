@@ -9,6 +9,7 @@ import math
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from markupsafe import Markup
@@ -29,6 +30,36 @@ def colour(cluster: int) -> str:
     return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
+def shortened(words: str, most: int) -> str:
+    """The words, without their middle if they are too long. Names often differ only at one end."""
+    if len(words) <= most:
+        return words
+    return f"{words[: most // 2]}\N{HORIZONTAL ELLIPSIS}{words[-((most - 1) // 2) :]}"
+
+
+def text_width(words: str, size: float = 12) -> float:
+    """About the width in Helvetica, where capitals and ideographs are wider than other letters."""
+    widths = (1 if ord(each) > 0x2E7F else 0.7 if each.isupper() else 0.55 for each in words)
+    return size * sum(widths)
+
+
+def round_ticks(low: float, high: float, most: int = 6) -> list[float]:
+    """At most `most` round numbers from `low` to `high`, at equal steps."""
+    least = ((high - low) or abs(high) or 1) / (most - 1)
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(each * power for each in (1, 2, 5, 10) if each * power >= least)
+    return [number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def tick_words(value: float) -> str:
+    return f"{value:,.10g}" if abs(value) < 1e7 else f"{value:.4g}"
+
+
+def _printable(words: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return "".join(filter(str.isprintable, words))
+
+
 @dataclass(frozen=True)
 class Figure:
     name: str
@@ -46,22 +77,25 @@ class Drawing:
         self._name, self._width = name, width
         self._root = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img", color=INK)
         self._root.attrib |= _attributes(
-            viewBox=f"0 0 {width:.0f} {height:.0f}",
             width=round(width),
-            height=round(height),
             font_family="Helvetica, Arial, sans-serif",
             font_size=12,
-            aria_label=title,
+            aria_label=_printable(title),
         )
+        self.set_height(height)
         self.add("rect", width="100%", height="100%", fill=PAPER, class_="paper")
+
+    def set_height(self, height: float) -> None:
+        """A figure that ends in a key knows its height only once the key is drawn."""
+        box = f"0 0 {self._width:.0f} {height:.0f}"
+        self._root.attrib |= _attributes(viewBox=box, height=round(height))
 
     def add(
         self, tag: str, tip: str = "", inside: Element | None = None, **given: object
     ) -> Element:
         element = SubElement(self._root if inside is None else inside, tag, _attributes(**given))
         if tip:
-            # XML cannot hold control characters, even escaped.
-            SubElement(element, "title").text = "".join(filter(str.isprintable, tip))
+            SubElement(element, "title").text = _printable(tip)
         return element
 
     def text(
@@ -69,7 +103,7 @@ class Drawing:
     ) -> None:
         """Centred on `y`."""
         given = {"x": x, "y": y + 4, "text_anchor": anchor, "fill": "currentColor"} | given
-        SubElement(self._root, "text", _attributes(**given)).text = str(words)
+        SubElement(self._root, "text", _attributes(**given)).text = _printable(str(words))
 
     def tag(self, x: float, y: float, words: object, size: int = 12) -> None:
         """Text with a rim, so that it can be read over other marks."""
@@ -125,3 +159,13 @@ def _attributes(**given: object) -> dict[str, str]:
         else str(value)
         for name, value in given.items()
     }
+
+
+def runs(values: list[int]) -> list[tuple[int, int, int]]:
+    """Each run of equal values, with its start and its end."""
+    found, start = [], 0
+    for value, run in groupby(values):
+        end = start + len(list(run))
+        found.append((value, start, end))
+        start = end
+    return found

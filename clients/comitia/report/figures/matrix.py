@@ -1,12 +1,11 @@
 """The consensus matrix, between bands of objects."""
 
 from collections import defaultdict
-from itertools import groupby
 
 import numpy as np
 
 from comitia.protocol.answers import Diagnostics
-from comitia.report.figures.drawing import ACCENT, WIDTH, Drawing, Figure, colour
+from comitia.report.figures.drawing import ACCENT, WIDTH, Drawing, Figure, colour, runs
 
 START, SIDE = 34, WIDTH - 40
 SHADES = 25
@@ -24,7 +23,7 @@ def matrix(found: Diagnostics) -> Figure:
         np.rint(SHADES * np.array(found.coassociation)).astype(int).tolist()
     ):
         height = edges[row + 1] - edges[row]
-        for shade, first, last in _runs(values):
+        for shade, first, last in runs(values):
             width = edges[last] - edges[first]
             paths[shade].append(f"M{edges[first]} {edges[row]}h{width}v{height}h-{width}z")
     heat = drawing.add(
@@ -48,7 +47,7 @@ def matrix(found: Diagnostics) -> Figure:
     )
 
     free = 0.0
-    for cluster, first, last in _runs(found.band_clusters):
+    for cluster, first, last in runs(found.band_clusters):
         start, length = (
             START + edges[first] * SIDE / GRID,
             (edges[last] - edges[first]) * SIDE / GRID,
@@ -85,13 +84,3 @@ def matrix(found: Diagnostics) -> Figure:
     drawing.text(274, y, 0)
     drawing.text(294 + 5 * SHADES, y, 1)
     return drawing.done()
-
-
-def _runs(values: list[int]) -> list[tuple[int, int, int]]:
-    """Each run of equal values, with its start and its end."""
-    runs, start = [], 0
-    for value, run in groupby(values):
-        end = start + len(list(run))
-        runs.append((value, start, end))
-        start = end
-    return runs

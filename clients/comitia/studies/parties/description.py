@@ -9,9 +9,12 @@ from sklearn.neighbors import NearestNeighbors
 from comitia.client.result import Labelled
 from comitia.committees.fitted import FittedCommittee
 from comitia.committees.generator import fine_k
+from comitia.committees.joined import FittedTable
 from comitia.committees.make import make_committee
-from comitia.findings.model import Model, fitted_rows
+from comitia.findings.markers import Contrasts
+from comitia.findings.model import Model
 from comitia.findings.profiles import Profile, profiles
+from comitia.findings.sampling import fitted_rows
 from comitia.labelspace.arrays import Floats, Labels, Rows
 from comitia.labelspace.tallies import clusters_of
 from comitia.protocol.answers import Member, Provenance, Summary, SweepStep
@@ -41,8 +44,8 @@ class Description:
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        named = replace(self.table, ids=self.found.id_array)
-        return profiles(named, self.committee, self.found)
+        labels, table = self.found.labels, FittedTable.only(self.table, self.committee)
+        return profiles([Contrasts.of(table, labels, np.unique(labels[labels >= 0]))], self.found)
 
     @cached_property
     def model(self) -> Model:
@@ -52,7 +55,7 @@ class Description:
         points = self.committee.labeller.preparation.apply(self.table, rows)
         confidence[rows] = _foreseeable(points, self.found.labels[rows], confidence[rows])
         objects = replace(self.found.objects, confidence=confidence)
-        return Model.fit(self.table, self.committee, Labelled(objects, None))
+        return Model.fit([FittedTable.only(self.table, self.committee)], Labelled(objects, None))
 
 
 def _foreseeable(points: Rows, labels: Labels, confidence: Floats) -> Floats:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,12 +16,13 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.arrangement.ids import checked_ids
+from comitia.tables.arrangement.overlap import count_holders, in_table, naming, unmatched_notices
 from comitia.tables.arrangement.steps import Trace, arrange, as_grid, load
 from comitia.tables.grid import Column, Grid, encoded, is_plain, listed, quoted
 from comitia.tables.label_table import LabelTable
 from comitia.tables.layout.several import first_id_is_header, headers_among_ids
 from comitia.tables.names import matching, terms
-from comitia.tables.pandas_index import check_same_index
+from comitia.tables.pandas_index import check_same_index, joined_index
 from comitia.tables.source import Purpose, Source
 
 _BATCH = 5
@@ -67,7 +67,7 @@ class _Join:
             places = coded.indices[start : start + len(part.ids)].to_numpy().astype(np.int32)
             self.places[part.name], start = places, start + len(places)
             if np.bincount(places).max() > 1:
-                with _naming(part.where):
+                with naming(part.where):
                     checked_ids(part.id_grid, self.keep)
 
 
@@ -132,15 +132,6 @@ def _batches(
                 yield batch
 
 
-@contextmanager
-def _naming(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput as error:
-        error.message.cause = f"In {where}: {error.message.cause}"
-        raise
-
-
 def _read(
     name: str, source: Source, options: TableOptions, purpose: Purpose, trace: Trace
 ) -> _Part:
@@ -148,7 +139,7 @@ def _read(
     where = os.fspath(source) if isinstance(source, str | os.PathLike) else quoted(name)
     with_header = options.model_copy(update={"header": True})
     try:
-        with _naming(where):
+        with naming(where):
             part = _part(name, where, source, options, purpose, trace)
     except InvalidInput as error:
         if error.code != "ambiguous_header":
@@ -215,19 +206,7 @@ def _side_by_side(parts: list[_Part]) -> Grid:
 
 
 def _by_id(parts: dict[str, _Part], places: dict[str, NDArray[np.int32]], ids: pa.Array) -> Grid:
-    holders = np.zeros(len(ids), np.int32)
-    for each in places.values():
-        holders[each] += 1
-    apart = [name for name, each in places.items() if (holders[each] == 1).all()]
-    if apart and len(parts) > 1:
-        pair = apart[0], next(name for name in parts if name != apart[0])
-        shown = [f"{quoted(ids[places[name][0]].as_py())} in {quoted(name)}" for name in pair]
-        cause = f"No id of {listed(apart)} is in another table. Compare {' with '.join(shown)}."
-        cures = [Cure("To join by another column", "id_column")]
-        if len(parts) - len(apart) > 1:
-            cause += " If its ids are right, it cannot be linked to the rest: leave that file out."
-        raise InvalidInput("ids_differ", cause, *cures)
-
+    holders = count_holders(places, ids)
     columns: list[Column] = []
     for name, part in parts.items():
         rows = np.full(len(ids), -1, np.int32)
@@ -242,40 +221,19 @@ def _by_id(parts: dict[str, _Part], places: dict[str, NDArray[np.int32]], ids: p
         column = part.grid.names[_members(part).index(member)]
         return part.grid.row_number(np.argmax(places[part.name] == row), column)
 
-    grid = replace(
+    return replace(
         grid,
+        notices=grid.notices + unmatched_notices(places, holders),
         names=["", *grid.names],
         columns=[ids, *columns],
         indexed=True,
         locate=locate,
-        index=_joined_index(parts, places),
+        index=joined_index([part.index for part in parts.values()], list(places.values())),
         matched=int((holders == len(parts)).sum()),
     )
-    if grid.matched == len(ids):
-        return grid
-    fewest = min(parts.values(), key=lambda part: len(part.grid))
-    cause = (
-        f"{grid.matched:,} of {len(ids):,} ids are in every table, and {(holders == 1).sum():,} in "
-        f"only one. {quoted(fewest.name)} has the fewest: {len(fewest.grid):,}."
-    )
-    return grid.noting("unmatched_ids", cause)
 
 
 def _grid(parts: list[_Part], columns: list[Column]) -> Grid:
     names = [member for part in parts for member in _members(part)]
-    grid = Grid(names, columns, textual=all(part.grid.textual for part in parts))
-    for part in parts:
-        for notice in part.grid.notices:
-            grid = grid.noting(
-                notice.code, f"In {quoted(part.name)}: {notice.cause}", *notice.cures
-            )
-    return grid
-
-
-def _joined_index(parts: dict[str, _Part], places: dict[str, NDArray[np.int32]]) -> Any:
-    """The pandas index of the joined rows, if every table had one."""
-    first, *others = indexes = [part.index for part in parts.values()]
-    if not all(hasattr(index, "append") for index in indexes):
-        return None
-    _, rows = np.unique(np.concatenate(list(places.values())), return_index=True)
-    return first.append(others).take(rows)
+    notices = [notice for part in parts for notice in in_table(part.name, part.grid.notices)]
+    return Grid(names, columns, textual=all(part.grid.textual for part in parts), notices=notices)

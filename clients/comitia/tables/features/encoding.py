@@ -27,12 +27,13 @@ from comitia.tables.names import find
 from comitia.tables.text import (
     MOST_CATEGORIES,
     NO_VALUE,
+    canonical,
     category,
     could_be_categories,
 )
 
 JUDGED_ROWS = 1_000
-_UNSEEN, _GAP = -1, -2
+UNSEEN, _GAP = -1, -2
 
 
 def encode_grid(
@@ -50,8 +51,9 @@ def encode_grid(
         columns.append(known[at] if known else FeatureColumn(name))
         if not known and at in texts and (at in unordered or holds_categories(column, texts[at])):
             with gathering(faults):
+                spelled = spelled_categories(texts[at], name)
                 columns[at] = FeatureColumn(
-                    name, _categories(texts[at], name), None, at in unordered
+                    name, list(spelled), None, at in unordered, list(spelled.values())
                 )
         elif at in texts and not columns[at].categories:
             numeric[at] = texts[at]
@@ -61,10 +63,10 @@ def encode_grid(
     values, unseen = np.empty((len(grid), starts[-1]), order="F"), np.zeros(len(grid), np.bool_)
     for at, column in enumerate(columns):
         if column.categories:
-            codes = _category_codes(texts[at], column.categories)[:, None]
+            codes = category_codes(texts[at], column.categories)[:, None]
             indicators = codes == np.arange(len(column.categories))
             values[:, starts[at] : starts[at + 1]] = np.where(codes == _GAP, np.nan, indicators)
-            unseen |= codes[:, 0] == _UNSEEN
+            unseen |= codes[:, 0] == UNSEEN
         elif at in numeric and len(faults) < MOST_FAULTS:
             with gathering(faults):
                 values[:, starts[at]] = parse_numbers(texts[at], mark, grid, at)
@@ -80,11 +82,11 @@ def with_gaps(column: Column, options: TableOptions) -> Column:
     return pc.if_else(pc.is_in(text, gaps), pa.scalar(None, pa.string()), text)
 
 
-def _category_codes(text: Column, categories: list[str]) -> Integers:
-    """Each row's position among the categories, or else `_UNSEEN` or `_GAP`."""
+def category_codes(text: Column, categories: list[str]) -> Integers:
+    """Each row's position among the categories, or else `UNSEEN` or `_GAP`."""
     coded = encoded(text)
     places = {word: place for place, word in enumerate(categories)}
-    codes = [places.get(word, _UNSEEN) if word else _GAP for word in _words(coded.dictionary)]
+    codes = [places.get(word, UNSEEN) if word else _GAP for word in _words(coded.dictionary)]
     return np.asarray(np.array(codes)[coded.indices.to_numpy()])
 
 
@@ -97,17 +99,20 @@ def holds_categories(column: Column, text: Column) -> bool:
     return bool(len(given) and 2 * pc.sum(numbers).as_py() < len(given))
 
 
-def _categories(text: Column, name: str) -> list[str]:
+def spelled_categories(text: Column, name: str) -> dict[str, str]:
+    """The column's categories in order, each with its first spelling. Too many are refused."""
     distinct = pc.unique(text.drop_null())
-    words = sorted(set(_words(distinct[: 10 * MOST_CATEGORIES])))
-    if not could_be_categories(len(words), len(text) - text.null_count):
+    first = {
+        category(entry): entry for entry in reversed(strings(distinct[: 10 * MOST_CATEGORIES]))
+    }
+    if not could_be_categories(len(first), len(text) - text.null_count):
         cause = (
             f"Column {quoted(name)} holds text with {len(distinct):,} different values, which is "
             f"too many for categories: they must repeat, and be at most {MOST_CATEGORIES}."
         )
         cure = Cure("If it holds the ids", "id_column", name)
         raise InvalidInput("text_feature", cause, leave_out(name), cure, column=name)
-    return words
+    return {word: canonical(first[word]) for word in sorted(first)}
 
 
 def _words(values: Column) -> list[str]:

@@ -30,8 +30,7 @@ def fill_gaps(
     """
     owners = np.repeat(np.arange(len(columns)), [len(column.names) for column in columns])
     is_number = np.array([not column.categories for column in columns])[owners]
-    codes = [float(v) for code in options.missing or [] if (v := number(str(code))) is not None]
-    if codes:
+    if codes := missing_numbers(options):
         values = np.where(np.isin(values, codes) & is_number, np.nan, values)
     if known:
         fills = np.array([x for each in columns for x in each.fill or [0.0] * len(each.names)])
@@ -69,6 +68,12 @@ def fill_gaps(
     cause = f"Gaps were filled with {(known or KnownFeatures).fills} in {filled}."
     observed = 1 - lacking / np.float32(max(len(columns) - empty_columns, 1))
     return replace(table, notices=[Notice.of("imputed", cause)], observed=observed, gaps=all_gaps)
+
+
+def missing_numbers(options: TableOptions) -> list[float]:
+    """Those of the caller's codes for "no value" that are numbers."""
+    codes = (number(str(code)) for code in options.missing or [])
+    return [float(code) for code in codes if code is not None]
 
 
 def _check_finite(column: Floats, name: str, grid: Grid | None) -> None:

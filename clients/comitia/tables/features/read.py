@@ -1,6 +1,5 @@
 """A table of features as a matrix of numbers: categories become indicators, and gaps are filled."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -19,6 +18,7 @@ from comitia.tables.features.batches import split_off_batches, with_batches
 from comitia.tables.features.encoding import encode_grid
 from comitia.tables.features.gaps import fill_gaps
 from comitia.tables.features.matching import check_count, select_known, with_known_columns
+from comitia.tables.features.several import FeatureTables, read_feature_tables
 from comitia.tables.features.sources import open_features
 from comitia.tables.grid import Grid
 from comitia.tables.label_table import positions
@@ -53,19 +53,17 @@ def read_features(
 
 
 def read_with_roles(
-    source: Source,
-    table: TableChoices,
-    categories: Sequence[str] | None,
-    batch: str | ArrayLike | None,
-) -> FeatureTable:
-    """`read_features`, where `batch` may also be one label for each row."""
-    options = table_options(table)
-    if categories is not None:
-        options = table_options(options, categories=categories)
+    source: "Source | FeatureTables", options: TableOptions, batch: str | ArrayLike | None
+) -> FeatureTables:
+    """One table of features or several. `batch` is a column's name, or one label for each row."""
     if isinstance(batch, str):
-        return read_features(source, options, batch=batch)
-    data = read_features(source, options)
-    return data if batch is None else with_batches(data, batch)
+        return read_feature_tables(source, table_options(options, batch=batch), read_features)
+
+    def read(one: Source, own: TableOptions) -> FeatureTable:
+        data = read_features(one, own)
+        return data if batch is None else with_batches(data, batch)
+
+    return read_feature_tables(source, options, read)
 
 
 def read_new_features(source: Source, known: KnownFeatures, options: TableOptions) -> FeatureTable:

@@ -49,6 +49,33 @@ def named_parts(source: Any, options: TableOptions) -> dict[str, Any] | None:
     return _by_name(names if len(set(names)) == len(names) else positions(len(names)), source)
 
 
+def named_feature_tables(source: Any) -> dict[str, Any] | None:
+    """The tables in a list or dict of paths, matrices or frames, by name.
+
+    Any other source is one table, and gives None. So does a dict of columns or a list of rows.
+    """
+    if isinstance(source, Mapping):
+        names, parts = list(map(str, source)), list(source.values())
+    elif isinstance(source, list | tuple):
+        names, parts = positions(len(source)), list(source)
+    else:
+        return None
+    if not parts or not all(map(_is_feature_table, parts)):
+        return None
+    are_paths = [isinstance(part, str | os.PathLike) for part in parts]
+    if isinstance(source, Mapping):
+        return _by_name(names, parts) if not all(are_paths) or _are_paths(parts) else None
+    if not all(are_paths):
+        return _by_name(names, parts)
+    return by_file_name(parts, parts) if _are_paths(parts) else None
+
+
+def _is_feature_table(part: Any) -> bool:
+    is_list_of_rows = isinstance(part, list) and bool(part) and isinstance(part[0], list | tuple)
+    is_file = isinstance(part, str | os.PathLike | bytes)
+    return is_file or is_list_of_rows or len(getattr(part, "shape", ())) == 2
+
+
 def by_file_name(files: Any, parts: Any) -> dict[str, Any]:
     """Each of `parts` under the name that its file gives it."""
     return _by_name(_file_names(files), parts)
