@@ -74,6 +74,19 @@ def test_the_clustering_page_places_rows_where_it_found_them():
     assert placed["label"].equals(found["label"])
 
 
+def test_the_cohort_page_goes_from_matrices_to_figures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    run_shell("cohort.md")
+    names = {}
+    exec(blocks("cohort.md", "python")[0], names)
+    assert pd.read_csv("subtypes.csv")["label"].tolist() == names["found"].labels.tolist()
+    assert pd.read_csv("validated.csv")["label"].tolist() == names["placed"].labels.tolist()
+    assert pd.read_csv("markers.csv").shape == (3 * 240, 6)
+    figures = re.findall(r'download="(.*?)\.svg"', Path("report.html").read_text("utf-8"))
+    assert {"heat-map", "survival", "annotation-1"} <= set(figures)
+
+
 @pytest.mark.usefixtures("_at_the_service")
 def test_the_quickstart():
     run_shell("quickstart.md")

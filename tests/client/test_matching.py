@@ -64,7 +64,7 @@ def test_table_options_may_be_a_dict_a_model_or_keywords():
         comitia.read_features(table, given),
         comitia.read_features(table, comitia.TableOptions(**given)),
         comitia.read_features(table, **given),
-        comitia.cluster(table, table=given, test=False).table,
+        comitia.cluster(table, table=given, test=False).fitted.tables[0].features,
     ]
     assert [each.names for each in read] == [["a", "b", "c"]] * 4
 

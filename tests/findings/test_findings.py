@@ -43,7 +43,7 @@ def test_profiles_agree_with_pandas(found):
     assert (marker.mean, marker.elsewhere) == pytest.approx(means)
     assert marker.effect == pytest.approx((means[0] - means[1]) / table["mass"].std(ddof=0))
     assert (table.loc[heavy.typical, "mass"] - means[0]).abs().max() < 250
-    assert f">mass</td><td><b>{marker.mean:,.0f}</b>" in found.report()
+    assert f">mass averages {marker.mean:,.0f}, against" in found.report()
 
 
 def test_the_report_has_the_doubt_about_rows_that_are_mostly_gaps(client):

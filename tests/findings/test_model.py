@@ -66,10 +66,10 @@ def test_missing_columns_are_named(found):
 def test_the_default_model_holds_no_row(client):
     X = np.r_[blobs([20, 20])[0], [[60.0, 0, 0, 0]]]
     found = client.cluster(X, k=2, test=False, committee={"find_wild": False})
-    model, preparation = found.model, found.model.labeller.preparation
-    scaled, _ = preparation.rescale(found.table, slice(None))
-    held = [(model.novelty.landmarks, scaled)]
-    for member in model.labeller.members:
+    model, preparation = found.model, found.model.tables[""].labeller.preparation
+    scaled, _ = preparation.rescale(found.fitted.tables[0].features, slice(None))
+    held = [(model.tables[""].novelty.landmarks, scaled)]
+    for member in model.tables[""].labeller.members:
         rows = member.view.of(preparation.scaling.reduce(scaled))
         held.append((member.rule.points.coordinates, rows))
     for points, rows in held:

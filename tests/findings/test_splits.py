@@ -22,14 +22,22 @@ def test_a_cut_through_a_group_does_not_stand(seed, size):
         10 * np.eye(3)[truth] + np.random.default_rng(seed).normal(size=(3 * size, 3))
     ).astype("f4")
     halved = np.where((truth == 0) & (points[:, 1] > 0), 3, truth)
-    assert largest_k_apart(points, {2: truth.clip(max=1), 3: truth, 4: halved}) == 3
-    assert largest_k_apart(points, {4: halved}) is None
+    assert (
+        largest_k_apart(
+            [(points, np.arange(len(points)))], {2: truth.clip(max=1), 3: truth, 4: halved}
+        )
+        == 3
+    )
+    assert largest_k_apart([(points, np.arange(len(points)))], {4: halved}) is None
 
 
 def test_rings_are_apart_although_their_means_coincide():
     points, truth = make_circles(400, noise=0.03, factor=0.4, random_state=0)
     sides = (points[:, 0] > 0).astype(int)
-    assert largest_k_apart(points.astype("f4"), {2: truth, 4: 2 * truth + sides}) == 2
+    assert (
+        largest_k_apart([(points.astype("f4"), np.arange(400))], {2: truth, 4: 2 * truth + sides})
+        == 2
+    )
 
 
 @pytest.mark.parametrize("groups", [3, 6])

@@ -154,7 +154,11 @@ def test_normalised_counts_are_not_divided_by_depth(rng, logarithm, tmp_path):
     found = comitia.cluster(X, confidence=False, committee={"members": 6})
     assert found.k == 1
     found.model.save(tmp_path / "model")
-    again = comitia.load_model(tmp_path / "model").labeller.label(comitia.read_features(X))[0]
+    again = (
+        comitia.load_model(tmp_path / "model")
+        .tables[""]
+        .labeller.label(comitia.read_features(X))[0]
+    )
     assert (again == found.committee.codes).all()
 
 

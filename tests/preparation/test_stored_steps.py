@@ -54,7 +54,9 @@ def test_a_saved_model_normalises_new_counts(tmp_path, log):
     X, _ = inputs.counts(rng, np.full(45, 80))
     found = comitia.cluster(X, k=3, test=False, committee={"max_features": 150, "log": log})
     shallower = scipy.sparse.csr_array(rng.binomial(X, 0.3))
-    assert np.array_equal(reopened(found.model, tmp_path).assign(shallower).labels, found.labels)
+    # A third of the reads leaves more noise than the model has seen, so the rows count as novel.
+    placed = reopened(found.model, tmp_path).assign(shallower, allow_novel=True)
+    assert np.array_equal(placed.labels, found.labels)
 
 
 def test_rows_without_a_known_batch_are_placed_with_a_warning(table, found):

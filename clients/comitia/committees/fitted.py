@@ -49,15 +49,12 @@ class Labeller:
         ]
 
     def label_scaled(self, scaled: Rows) -> Integers:
-        """Rows x members: the labels of one block of scaled rows."""
-        return self.label_reduced(self.preparation.scaling.reduce(scaled))
-
-    def label_reduced(self, reduced: Rows) -> Integers:
-        """The same for rows that have been projected too.
+        """Rows x members: the labels of one block of scaled rows.
 
         Members that share their points also share one search for the nearest point.
         """
-        searched, columns = {}, []
+        reduced, searched = self.preparation.scaling.reduce(scaled), {}
+        columns = []
         for member in self.members:
             if isinstance(rule := member.rule, Nearest):
                 if id(rule.points) not in searched:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comitia.committees.fitted import FittedCommittee
-from comitia.labelspace.arrays import Floats, Integers, Mask, Positions
+from comitia.labelspace.arrays import Floats, Integers, Mask, Positions, places_among
 from comitia.labelspace.source_weights import LabelledRows, member_weights, source_weights
 from comitia.tables.arrangement.overlap import in_table
 from comitia.tables.feature_table import FeatureTable
@@ -34,9 +34,8 @@ class FittedTable:
 
     def locate(self, objects: Positions) -> tuple[Mask, Positions]:
         """Which of these objects the table has, and its rows for those."""
-        own = np.full(max(self.rows.max(), objects.max(initial=0)) + 1, -1)
-        own[self.rows] = np.arange(len(self.rows))
-        return own[objects] >= 0, own[objects][own[objects] >= 0]
+        places = places_among(self.rows, objects)
+        return places >= 0, places[places >= 0]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -42,7 +42,7 @@ from comitia.tables.source import Source
 FEWEST_REFUSED = 10
 """Among fewer rows, a majority of novel ones may be a few odd objects, and not another scale."""
 RESCALED = (
-    "Each feature was given the distribution that it had in the fitted cohort. If these rows are "
+    "Each feature was put on the scale that it had in the fitted cohort. If these rows are "
     "another mixture of groups, such as one subtype alone, that puts some in the wrong cluster."
 )
 HOLDS_ROWS = (
@@ -68,7 +68,7 @@ class Assigned(Labelled):
 
     @cached_property
     def replication(self) -> list[Replication]:
-        """It is empty for fewer than 20 rows that are not novel, and for a single cluster."""
+        """It is empty for fewer than 20 rows, and for a model of one cluster."""
         return self._replicate()
 
     def to_arrow(self) -> pa.Table:
@@ -167,7 +167,7 @@ class Model(ModelParts):
                 others are passed over. For a model of several tables, give any of those tables,
                 as a dict or a list if there are more than one.
             table: How to read `X`. See `TableOptions`.
-            rescale: First give each feature the distribution that it had in the fitted cohort. Use
+            rescale: First put each feature on the scale that it had in the fitted cohort. Use
                 it for a cohort from another platform that has about the same mixture of groups.
             allow_novel: Place the rows even if most of them are novel, which is otherwise refused
                 among ten rows or more.
@@ -185,8 +185,7 @@ class Model(ModelParts):
         """
         labellers = {name: part.labeller for name, part in self.tables.items()}
         new = read_new_tables(X, labellers, table_options(table))
-        parts, notices = dict(self.tables), list(new.notices)
-        novel = np.zeros(len(new), np.bool_)
+        novel, notices = np.zeros(len(new), np.bool_), list(new.notices)
         codes: list[tuple[Integers, Positions | Mask]] = []
         observed: list[Observed | None] = []
         for name, part in self.tables.items():
@@ -196,8 +195,8 @@ class Model(ModelParts):
                 continue
             features, rows = new.tables[name], new.rows[name]
             with naming(name and quoted(name)):
-                parts[name] = part.rescaling(features) if rescale else part
-                labelled = parts[name].label(features, progress=progress)
+                scaled = part.rescaling(features) if rescale else part
+                labelled = scaled.label(features, progress=progress)
                 if not allow_novel:
                     _check_mostly_known(labelled.novel, is_rescaled=rescale)
             novel[rows] |= labelled.novel
@@ -213,9 +212,7 @@ class Model(ModelParts):
             novel,
             [*notices, Notice.of("rescaled", RESCALED)] if rescale else notices,
             index=new.index,
-            _replicate=partial(
-                replication, replace(self, tables=parts), new, objects.labels, novel
-            ),
+            _replicate=partial(replication, self, new, objects.labels, novel, rescale=rescale),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -10,6 +10,7 @@ from comitia.committees.progress import in_parallel
 from comitia.findings.novelty import Novelty
 from comitia.labelspace.arrays import Floats, Integers, Mask, Positions
 from comitia.preparation.block import Block, Step
+from comitia.preparation.kinds import MANY_FEATURES
 from comitia.preparation.prepared import Wild
 from comitia.preparation.rescaling import QuantileMap, quantiles
 from comitia.protocol.errors import InvalidInput
@@ -42,8 +43,11 @@ class TableModel:
         novelty = Novelty.fit(preparation.rescale(table, rows)[0])
         return cls(labeller, novelty, quantiles(table, rows, preparation.features))
 
-    def rescaling(self, new: FeatureTable) -> Self:
-        """This model, with a first step that puts the new rows on the fitted cohort's scale."""
+    def rescaling(self, new: FeatureTable, *, is_linear: bool = False) -> Self:
+        """This model, with a first step that puts the new rows on the fitted cohort's scale.
+
+        A few features are always mapped linearly. Among many, the errors of a bent map cancel.
+        """
         if self.quantiles is None:
             cause = "This model is from release 0.2.0, and cannot rescale. Fit and save it again."
             raise InvalidInput("old_model", cause, option="rescale")
@@ -53,8 +57,12 @@ class TableModel:
         preparation, features = self.labeller.preparation, self.labeller.preparation.features
         rows = np.random.default_rng(0).permutation(len(new))[: _sample_size(self.labeller, new)]
         is_number = new.is_number if features is None else new.is_number[features]
+        own, is_linear = (
+            quantiles(new, rows, features),
+            is_linear or is_number.sum() <= MANY_FEATURES,
+        )
         steps: list[Step] = [
-            QuantileMap.between(quantiles(new, rows, features), self.quantiles, is_number),
+            QuantileMap.between(own, self.quantiles, is_number, is_linear=is_linear),
             # A named generator's preparation has no step that fills the gaps.
             *(preparation.steps or [_MedianFill(np.nan_to_num(np.median(self.quantiles, axis=0)))]),
         ]

@@ -25,3 +25,10 @@ def dense(rows: Rows) -> NDArray[Any]:
 def code_type(count: int) -> np.dtype[np.signedinteger[Any]]:
     """The narrowest integer type that holds the numbers from -1 to `count - 1`."""
     return np.min_scalar_type(-max(count, 1))
+
+
+def places_among(rows: Positions, wanted: Positions) -> Positions:
+    """Where each wanted row number is among `rows`, which are distinct, or -1."""
+    places = np.full(max(rows.max(initial=0), wanted.max(initial=0)) + 1, -1)
+    places[rows] = np.arange(len(rows))
+    return places[wanted]

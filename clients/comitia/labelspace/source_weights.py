@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comitia.labelspace.arrays import Floats, Integers, Positions
+from comitia.labelspace.arrays import Floats, Integers, Positions, places_among
 
 PAIRS = 20_000
 """So many random pairs of objects give each agreement a standard error below 0.01."""
@@ -50,7 +50,8 @@ def member_weights(weights: Sequence[float] | Floats, members: Sequence[int]) ->
 
 
 def _agreement(one: LabelledRows, other: LabelledRows) -> float:
-    _, in_one, in_other = np.intersect1d(one.rows, other.rows, True, return_indices=True)
+    places = places_among(other.rows, one.rows)
+    in_one, in_other = np.flatnonzero(places >= 0), places[places >= 0]
     if len(in_one) < 3:
         return 0.0
     rng = np.random.default_rng(0)

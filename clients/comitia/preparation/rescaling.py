@@ -9,7 +9,7 @@ from comitia.labelspace.arrays import Floats, Mask, Positions
 from comitia.preparation.block import Block
 from comitia.tables.feature_table import FeatureTable
 
-LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
+LEVELS = np.linspace(0.05, 0.95, 10)
 
 
 def quantiles(table: FeatureTable, rows: Positions, features: Positions | None) -> Floats:
@@ -30,8 +30,8 @@ class QuantileMap:
     """Maps each feature's quantiles in the new cohort onto those in the fitted cohort.
 
     This is feature-specific quantile normalisation (Franks, Cai and Whitfield 2018), with straight
-    lines between a few quantiles. It undoes other units exactly, and a logarithm nearly so. It
-    assumes that both cohorts have about the same mixture of groups.
+    lines between ten quantiles. It undoes other units, and also a logarithm. It assumes that both
+    cohorts have about the same mixture of groups.
     """
 
     new: Floats
@@ -39,26 +39,44 @@ class QuantileMap:
     is_mapped: Mask
     """Indicators of categories have no scale, and an absent feature has no quantiles."""
     slopes: Floats
-    """The slope beyond the outer quantiles, by which a wild value stays wild."""
+    """The slopes below the first quantile and above the last, by which a wild value stays wild."""
 
     @classmethod
-    def between(cls, new: Floats, fitted: Floats, is_number: Mask) -> Self:
+    def between(cls, new: Floats, fitted: Floats, is_number: Mask, *, is_linear: bool) -> Self:
+        """With `is_linear`, only the mean and the standard deviation of the quantiles are matched.
+
+        A linear map cannot undo a logarithm, but nor can it move a row across a gap between groups.
+        """
+        if is_linear:
+            new, fitted = (
+                each.mean(axis=0) + [[-1], [1]] * each.std(axis=0) for each in (new, fitted)
+            )
         is_mapped = is_number & ~np.isnan(new + fitted).any(axis=0)
         new, fitted = new[:, is_mapped], fitted[:, is_mapped]
-        spans = np.ptp(new, axis=0), np.ptp(fitted, axis=0)
-        has_span = (spans[0] > 0) & (spans[1] > 0)
-        # A rare gene is 0 at every quantile, so it takes the usual slope of the other features.
-        ratios = spans[1][has_span] / spans[0][has_span]
-        slopes = np.full(len(has_span), np.median(ratios) if len(ratios) else 1)
-        slopes[has_span] = ratios
-        return cls(new, fitted, is_mapped, slopes)
+        reach = max(len(new) // 3, 1)
+        slopes = [_slopes(new[[a, b]], fitted[[a, b]]) for a, b in ((0, reach), (-1 - reach, -1))]
+        return cls(new, fitted, is_mapped, np.array(slopes))
 
     def apply(self, block: Block) -> None:
         values, new = block.values[:, self.is_mapped], self.new
-        mapped = self.fitted[0] + self.slopes * (values - values.clip(new[0], new[-1]))
+        beyond = values - values.clip(new[0], new[-1])
+        mapped = self.fitted[0] + np.where(beyond < 0, *self.slopes) * beyond
         for start, end, rise in zip(new, new[1:], np.diff(self.fitted, axis=0), strict=False):
             # Where two quantiles are tied, the tied value goes halfway up the rise.
             passed = np.heaviside(values - start, 0.5)
             np.divide(values - start, end - start, passed, where=end > start)
             mapped += rise * passed.clip(0, 1)
         block.values[:, self.is_mapped] = mapped
+
+
+def _slopes(new: Floats, fitted: Floats) -> Floats:
+    """Each feature's slope between two quantiles.
+
+    A rare gene is 0 at both, so it takes the median slope of the other features.
+    """
+    run, rise = new[1] - new[0], fitted[1] - fitted[0]
+    has_slope = (run > 0) & (rise > 0)
+    ratios = rise[has_slope] / run[has_slope]
+    slopes = np.full(len(run), np.median(ratios) if len(ratios) else 1.0)
+    slopes[has_slope] = ratios
+    return slopes

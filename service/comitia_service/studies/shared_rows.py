@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from comitia.labelspace.arrays import Positions
+from comitia.labelspace.arrays import Floats, Positions
 from comitia.labelspace.cells import Hashes, find_cells, mix
 from comitia.labelspace.committee import Committee
+from comitia.labelspace.source_weights import LabelledRows, member_weights, source_weights
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Notice
@@ -58,6 +59,9 @@ class ByRows(ABC):
         """What everyone in the run should know about how it was linked."""
         return []
 
+    def owner_weights(self, linked: LinkedOwners) -> Floats:
+        return np.ones(len(linked.owners))
+
     def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
         sent = Contributed.open(path, upload.members, PSEUDONYM, self.public_rows)
         objects = len(sent.heads)
@@ -103,7 +107,7 @@ class ByRows(ABC):
         ]
 
     def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
-        """An owner's members share that owner's weight. The smallest committee's count once."""
+        """An owner's members share that owner's weight, times any that the coordinator gave."""
         if differing := sides(stored, lambda sent: sent.fingerprint):
             raise Conflict(
                 "secrets_differ",
@@ -121,6 +125,7 @@ class ByRows(ABC):
             weakest.require(asked.least_k)
         owners = {name: stored[name].contribution for name in linked.owners}
         members = [sent.members for sent in owners.values()]
+        given = [asked.weights.get(name, 1) for name in owners]
 
         def labels(block: slice) -> NDArray[np.int16]:
             rows = np.arange(block.start, block.stop)
@@ -139,11 +144,7 @@ class ByRows(ABC):
             shape=(len(linked.holders), sum(members)),
             highest=max(int(own.labels.max()) for own in linked.owners.values()),
             labels=labels,
-            weights=[
-                asked.weights.get(name, 1) * min(members) / sent.members
-                for name, sent in owners.items()
-                for _ in range(sent.members)
-            ],
+            weights=member_weights(self.owner_weights(linked) * given, members),
             rows={
                 name: linked.rows[name][: None if sent.cells else sent.objects]
                 for name, sent in owners.items()
@@ -201,6 +202,12 @@ class ByIds(ByRows):
 
     def names(self, own: Contributed, sent: Contribution) -> Hashes:
         return own.heads.view(">u8")[::2].astype(np.uint64)
+
+    def owner_weights(self, linked: LinkedOwners) -> Floats:
+        """Owners with other features of the same objects are weighted as a cohort's tables are."""
+        return source_weights(
+            [LabelledRows(own.labels, linked.rows[name]) for name, own in linked.owners.items()]
+        )
 
     def warnings(self, linked: LinkedOwners) -> list[Notice]:
         def could_share(owner: str) -> int:

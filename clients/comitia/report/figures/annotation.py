@@ -82,5 +82,5 @@ def _boxes(
             "rect", tip, x=first, y=y - 7, width=third - first, height=14, fill=colour(cluster)
         )
         drawing.add("path", d=f"M{median:.1f} {y - 8}v16", stroke="currentColor", stroke_width=2)
-    ticks = [((value - low) / span, tick_words(value)) for value in round_ticks(low, high, 7)]
+    ticks = [((value - low) / span, tick_words(value)) for value in round_ticks(low, high)]
     _axis(drawing, bottom, ticks)

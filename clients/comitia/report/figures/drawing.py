@@ -38,8 +38,8 @@ def shortened(words: str, most: int) -> str:
 
 
 def text_width(words: str, size: float = 12) -> float:
-    """About the width in Helvetica, where capitals and ideographs are wider than other letters."""
-    widths = (1 if ord(each) > 0x2E7F else 0.7 if each.isupper() else 0.55 for each in words)
+    """A generous estimate of the width, since a renderer may substitute a wider font."""
+    widths = (1 if ord(each) > 0x2E7F else 0.72 if each.isupper() else 0.6 for each in words)
     return size * sum(widths)
 
 
@@ -52,7 +52,7 @@ def round_ticks(low: float, high: float, most: int = 6) -> list[float]:
 
 
 def tick_words(value: float) -> str:
-    return f"{value:,.10g}" if abs(value) < 1e7 else f"{value:.4g}"
+    return f"{value:,.10g}" if abs(value) < 1e8 else f"{value:.4g}"
 
 
 def _printable(words: str) -> str:

@@ -23,6 +23,8 @@ from comitia.tables.annotations.variables import Variable
 WIDTH, LEFT, TOP = 860, 14, 20
 ROW, BAR, GAP = 12, 14, 4
 NAME, NAME_SIZE = 30, 10.5
+BOLD = 1.2
+"""Bold text is this much wider."""
 LOW, HIGH = "#2b7bd0", "#d6402f"
 SHADES, STRONGEST = 10, 2.5
 """A z-score has this many shades on each side of 0, and the last is reached at this value."""
@@ -31,7 +33,7 @@ NO_VALUE = -99
 
 def heat_map(found: HeatMap) -> Figure:
     names = [shortened(name, NAME) for name in (*found.features, *(bar.name for bar in found.bars))]
-    right = WIDTH - 10 - max(text_width(name, NAME_SIZE) for name in ["Confidence", *names])
+    right = WIDTH - 10 - max(BOLD * text_width(name, NAME_SIZE) for name in ["Confidence", *names])
     plot = _Plot(found.labels, right)
     for cluster, first, last in runs(found.labels):
         plot.text((plot.starts[first] + plot.starts[last - 1] + plot.step) / 2, 9, cluster)
@@ -141,7 +143,7 @@ def _heights(values: Floats) -> list[float]:
 def _bar_key(plot: _Plot, bar: Variable, y: float) -> float:
     name = shortened(bar.name, NAME)
     plot.text(LEFT, y, name, "start", font_weight="bold")
-    left = LEFT + 1.1 * text_width(name) + 10
+    left = LEFT + BOLD * text_width(name) + 10
     if bar.categories:
         return draw_key(plot, category_key(bar.categories), left, WIDTH, y)
     if len(known := bar.values[~np.isnan(bar.values)]):

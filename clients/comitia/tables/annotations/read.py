@@ -1,6 +1,6 @@
 """Annotations from a table of their own, or from columns of the table that is clustered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -25,6 +25,7 @@ from comitia.tables.arrangement.selection import filtered
 from comitia.tables.arrangement.steps import as_grid, load
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.sources import open_features
+from comitia.tables.formats.memory import to_column
 from comitia.tables.grid import Grid, listed, quoted
 from comitia.tables.label_table import LabelTable
 from comitia.tables.matrix_with_names import MatrixWithNames
@@ -165,8 +166,18 @@ class AnnotationSource:
 
 def _own_table(source: Source, options: TableOptions) -> Grid:
     """Only the options that describe how text is written carry over from the clustered table."""
+    if isinstance(source, Mapping) and all(np.ndim(each) == 1 for each in source.values()):
+        return _dict_of_columns(source)
     own = TableOptions(encoding=options.encoding, header=True)
     return as_grid(load(source, own, FEATURES), own, FEATURES)
+
+
+def _dict_of_columns(source: Mapping[Any, Any]) -> Grid:
+    columns, names = list(source.values()), list(map(str, source))
+    if len({len(each) for each in columns}) != 1 or any(hasattr(each, "iloc") for each in columns):
+        cause = "A dict takes lists or arrays of one length. Put series in a data frame."
+        raise InvalidInput("bad_shape", cause)
+    return Grid(names, list(map(to_column, (np.array(each, object) for each in columns), names)))
 
 
 def _input_table(source: Source, options: TableOptions, purpose: Purpose) -> tuple[Grid, bool]:
