@@ -3,7 +3,7 @@
     python -m benchmarks.views DATA [accuracy|speed] [--only NAME,...] [--skip NAME,...]
 
 DATA/views holds the sets. A set that is not chosen is never opened. The peer is snfpy, with the
-settings that its manual gives.
+settings that its manual gives. The rivals take no gaps, so theirs are filled with column means.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans, spectral_clustering
 from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
 from sklearn.utils import check_array
@@ -68,8 +69,9 @@ def accuracy(arguments):
 
         rows[name] = {"true k": score(k=k, test=False), "k chosen": score()}
         rows[name] |= {key: score(width, k=k, test=False) for key, width in NOISE_FEATURES.items()}
-        rows[name]["snfpy"] = ari(truth, fused(tables, k))
-        rows[name]["k-means"] = ari(truth, joined_components(tables, k))
+        filled = [SimpleImputer().fit_transform(X) for X in tables]
+        rows[name]["snfpy"] = ari(truth, fused(filled, k))
+        rows[name]["k-means"] = ari(truth, joined_components(filled, k))
     return rows | {"mean": pd.DataFrame(rows).T.mean()}
 
 
