@@ -125,7 +125,7 @@ def changed(column, value, row=2):
         (clinical().assign(sample=[each.upper() for each in IDS]), "Compare 's0' .* with 'S0'"),
         (clinical().drop(columns="sample"), "No column holds the objects' ids"),
         (clinical().drop(columns="died"), "no such column as 'died'"),
-        (clinical().eval("days = days.where(died == 1)"), "'died' is 0 has a time"),
+        (clinical().eval("days = days.where(died == 1)"), "'died' is 0, only 0 have a time"),
     ],
 )
 def test_refusals_name_the_cause(table, words):
@@ -138,7 +138,19 @@ def test_times_may_be_in_two_columns_and_some_objects_may_have_no_row():
     split = table.assign(days=table["days"].where(table["died"] == 1), seen=table["days"])
     found = compared(split[5:], survival="days+seen,died")
     assert found.survival.p_value == compared(table[5:], survival="days,died").survival.p_value
-    assert "5 of the 60 objects" in found.warnings[-1].message
+    assert "5 of the 60 objects" in found.warnings[-2].message
+
+
+def test_row_numbers_are_not_taken_for_ids_that_are_numbers_too():
+    labels = LABELS.assign(sample=range(1, COUNT + 1))
+    table = clinical().assign(sample=labels["sample"]).sample(frac=1, random_state=0)
+    table.insert(0, "row", range(1, COUNT + 1))
+    found = comitia.consensus(labels, k=3, annotations=table, annotate="age")
+    assert (
+        found.annotations[0].p_value == compared(clinical(), annotate="age").annotations[0].p_value
+    )
+    with pytest.raises(comitia.InvalidInput, match="'row', 'number' could each be"):
+        comitia.consensus(labels, k=3, annotations=table.rename(columns={"sample": "number"}))
 
 
 def test_every_figure_stands_alone_and_keeps_text_as_text():

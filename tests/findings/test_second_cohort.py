@@ -69,3 +69,29 @@ def test_up_to_a_fifth_of_the_columns_may_be_absent(model, form):
     assert "absent_features" in [warning.code for warning in placed.warnings]
     with pytest.raises(comitia.InvalidInput, match="At most 20% of its 120"):
         model.assign(lacking(25))
+
+
+def test_centred_features_in_smaller_units_are_refused():
+    model = comitia.cluster(expression(TRUTH, 1) - 8, k=3, test=False).model
+    with pytest.raises(comitia.InvalidInput, match="90 of the 90 rows"):
+        model.assign((NEW - 8) / 100)
+    assert not model.assign(NEW[TRUTH == 0] - 8).novel.all()
+
+
+def test_batches_are_rescaled_one_by_one_and_do_not_mark_clusters():
+    site = np.where(np.arange(90) % 2 | (TRUTH == 0) & (np.arange(90) < 45), "a", "b")
+    shifts = 4 * (site == "a")[:, None] * (np.arange(120) < 30)
+    found = comitia.cluster(
+        (expression(TRUTH, 1) + shifts).assign(
+            site=site, artefact=5 * (site == "a") + NEW["gene0"] - MEANS[TRUTH, 0]
+        ),
+        batch="site",
+        k=3,
+        test=False,
+    )
+    markers = found.markers.to_pandas().query("feature == 'artefact'")
+    assert markers["auc"].between(0.35, 0.65).all()
+    new = (3 * NEW - shifts).assign(site=np.char.add(site, "2"))
+    placed = found.model.assign(new, rescale=True)
+    assert ari(TRUTH, placed.labels) == 1
+    assert placed.novel.mean() < 0.3

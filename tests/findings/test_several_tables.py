@@ -99,7 +99,9 @@ def test_arrays_are_joined_by_position_and_options_apply_where_they_can():
 @pytest.mark.parametrize(
     ("change", "options", "words"),
     [
-        (lambda table: table.rename(index=str.upper), {}, "No id of 'noise' is in another"),
+        (lambda table: table.rename(index=str.upper), {}, "as 'p0-0' and as 'P0-0'"),
+        (lambda table: table.rename(index="x{}".format), {}, "No id of 'noise' is in another"),
+        (lambda table: table.rename(index=lambda id: id.replace("-1", "+")), {}, "Only 9 of the"),
         (lambda table: table.reset_index(drop=True), {}, "No column of ids was found in 'noise'"),
         (lambda table: table.iloc[:5], {}, "In 'noise': Finding groups takes at least"),
         (lambda table: table, {"table": {"exclude": "typo"}}, "None of the tables has"),
@@ -124,3 +126,11 @@ def test_weights_follow_the_mean_correlation_between_members():
     expected = np.corrcoef(together).reshape(3, 4, 3, 4).mean(axis=(1, 3)).clip(min=0).sum(axis=1)
     found = source_weights([LabelledRows(labels, np.arange(120)) for labels in sources])
     assert found == pytest.approx(expected / expected.sum(), abs=0.01)
+
+
+def test_two_columns_of_noise_do_not_outvote_weak_groups():
+    rng, truth = np.random.default_rng(0), np.arange(120) % 3
+    tables = [rng.normal(rng.normal(0, 1, (3, 20))[truth]), rng.normal(size=(120, 2))]
+    found = comitia.cluster(tables, test=False)
+    assert found.support[1].weight < 0.1
+    assert ari(truth, found.labels) > 0.9

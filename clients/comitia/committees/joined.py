@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comitia.committees.fitted import FittedCommittee
-from comitia.labelspace.arrays import Floats, Integers, Mask, Positions, places_among
+from comitia.labelspace.arrays import Floats, Integers, Mask, Positions, dense, places_among
 from comitia.labelspace.source_weights import LabelledRows, member_weights, source_weights
 from comitia.tables.arrangement.overlap import in_table
 from comitia.tables.feature_table import FeatureTable
@@ -32,6 +32,22 @@ class FittedTable:
     def only(cls, features: FeatureTable, committee: FittedCommittee) -> "FittedTable":
         return cls(ONLY, features, committee, np.arange(len(features)))
 
+    @property
+    def selected(self) -> Positions:
+        """The features that the preparation uses."""
+        selected = self.committee.labeller.preparation.features
+        return np.arange(self.features.shape[1]) if selected is None else selected
+
+    def prepared_values(self, rows: Positions, features: Positions) -> Floats:
+        """Some rows of some selected features, as prepared but not projected. A gap is NaN."""
+        data, prepared = self.features, self.committee.labeller.preparation.rescale
+        values = dense(prepared(data, rows)[0][:, places_among(self.selected, features)])
+        # Categories stay indicators, although the preparation turns ordered words into one number.
+        values = np.where(data.is_number[features], values, dense(data.values[rows][:, features]))
+        if data.gaps is not None:
+            values[data.gaps[np.ix_(rows, features)]] = np.nan
+        return values
+
     def locate(self, objects: Positions) -> tuple[Mask, Positions]:
         """Which of these objects the table has, and its rows for those."""
         places = places_among(self.rows, objects)
@@ -55,15 +71,26 @@ class JoinedCommittee(LabelTable):
 
 
 def fitted_tables(
-    data: FeatureTables, committees: list[FittedCommittee], weights: Sequence[float] | None
+    data: FeatureTables,
+    committees: list[FittedCommittee],
+    has_groups: list[bool],
+    weights: Sequence[float] | None,
 ) -> list[FittedTable]:
-    """Each table with its committee and its weight. Without `weights`, the labels decide them."""
+    """Each table with its committee and its weight. Without `weights`, the labels decide them.
+
+    `has_groups` is each table's outcome in the structure test. It counts only if some table passed.
+    """
     shares: Floats = np.ones(1)
     if len(committees) > 1 and weights:
         shares = np.divide(weights, sum(weights))
     elif len(committees) > 1:
-        pairs = zip(committees, data.rows.values(), strict=True)
-        shares = source_weights([LabelledRows(each.codes, rows) for each, rows in pairs])
+        sources = zip(committees, data.rows.values(), has_groups, strict=True)
+        shares = source_weights(
+            [
+                LabelledRows(each.codes, rows, own or not any(has_groups))
+                for each, rows, own in sources
+            ]
+        )
     return [
         FittedTable(name, features, committee, data.rows[name], share)
         for (name, features), committee, share in zip(

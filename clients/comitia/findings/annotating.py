@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from comitia.client.result import Result
+from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import TableChoices
 from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions, table_options
@@ -17,6 +18,7 @@ from comitia.tables.grid import listed
 from comitia.tables.label_table import LabelTable
 from comitia.tables.labels.read import read_labels
 from comitia.tables.layout.several import named_feature_tables, named_parts
+from comitia.tables.names import without_term
 from comitia.tables.source import ANY_SIZE, FEATURES, Purpose, Source
 
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -40,7 +42,7 @@ def read_annotated_labels(
         annotations, annotate, survival, inputs, options, Purpose("labels")
     )
     committee = read_labels(labels, source.input_options, ANY_SIZE)
-    read = source.read(Objects(len(committee), committee.ids, committee.index))
+    read = source.read(Objects(len(committee), committee.ids, committee.id_column, committee.index))
     return committee, _warning_of_inputs(read, committee.members)
 
 
@@ -55,13 +57,29 @@ def read_annotated_features(
     """Features, without the columns that are annotations, and their objects' annotations."""
     if annotations is None and not (annotate or survival):
         return read_with_roles(features, options, batch), Annotations()
+    if isinstance(batch, str):
+        options, batch = table_options(options, batch=batch), None
     features = _readable_twice(features)
     inputs = list((named_feature_tables(features) or {ONLY: features}).values())
     source = AnnotationSource.open(annotations, annotate, survival, inputs, options, FEATURES)
-    data = read_with_roles(features, source.input_options, batch)
-    read = source.read(Objects(len(data), data.ids, data.index))
+    data = _read_beside(source, features, source.input_options, batch)
+    read = source.read(Objects(len(data), data.ids, data.id_column, data.index))
     names = [column.name for table in data.tables.values() for column in table.columns]
     return data, _warning_of_inputs(read, names)
+
+
+def _read_beside(
+    source: AnnotationSource, features: Source, options: TableOptions, batch: Any
+) -> FeatureTables:
+    """The features. A name in `categories` that is only an annotation's is passed over."""
+    try:
+        return read_with_roles(features, options, batch)
+    except InvalidInput as error:
+        rest = without_term(options.categories, error.column or "")
+        is_annotation = error.code == "unknown_column" and error.column in source.categories
+        if not is_annotation or rest == options.categories:
+            raise
+    return _read_beside(source, features, options.model_copy(update={"categories": rest}), batch)
 
 
 def _readable_twice(source: Source) -> Source:

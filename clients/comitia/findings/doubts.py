@@ -1,4 +1,7 @@
-"""Lowering the confidence of objects whose members agree for want of data, and not from data."""
+"""Lowering the confidence of objects that lack much of their data.
+
+Members can agree about such an object, although the data that would decide its cluster is absent.
+"""
 
 from typing import NamedTuple
 
@@ -32,9 +35,8 @@ def trust(
     for at, table in enumerate(tables):
         if table is not None:
             observed[table.rows, at] = 1 if table.shares is None else table.shares
-    by_table = trust_in_imputed(observed)
-    kept: Floats = by_table.max(axis=1)
+    kept: Floats = trust_in_imputed(observed.max(axis=1))
     if votes is None or objects.confidence is None:
         return kept
-    ceilings = votes.ceilings(by_table == 1, objects.labels)
+    ceilings = votes.ceilings(observed >= 0.5, objects.labels)
     return np.minimum(kept, trust_below(ceilings, objects.confidence, k))

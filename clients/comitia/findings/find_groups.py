@@ -63,7 +63,8 @@ def find_groups(
     for name, features in data.tables.items():
         with naming(name and quoted(name)):
             examined.append(_examine(features, asked, options, len(data.tables), test=test))
-    tables = fitted_tables(data, [each.committee for each in examined], asked.weights)
+    has_groups = [(each.p_value or 1) <= SIGNIFICANCE_LEVEL for each in examined]
+    tables = fitted_tables(data, [each.committee for each in examined], has_groups, asked.weights)
     request: dict[str, Any] = asked.model_dump()
     request |= {"include": [*asked.include, "diagnostics"], "align": align}
     made: FittedCommittee | JoinedCommittee = tables[0].committee
@@ -74,12 +75,14 @@ def find_groups(
     def consensus(labels: LabelTable, **changes: Any) -> Result:
         return client.consensus(labels, **request | changes)
 
-    notices, points = [], []
+    notices, points, p_values = [], [], []
     for table, each in zip(tables, examined, strict=True):
-        if each.distinct is not None:
+        if each.p_value is not None and table.weight:
+            p_values.append(each.p_value)
+        if each.distinct is not None and table.weight:
             notices += in_table(table.name, each.distinct.notices)
             points.append((each.distinct.points, table.rows[each.distinct.positions]))
-    tested, p_values = None, [each.p_value for each in examined if each.p_value is not None]
+    tested = None
     if test:
         p_value = structure.p_value_of_any(p_values)
         tested = StructureTest(p_value, p_value <= SIGNIFICANCE_LEVEL)
@@ -162,6 +165,8 @@ def _examine(
     recipe = Recipe.of(_suited_to(asked, len(data)) | options, _most_clusters(asked))
     made, sample = recipe.fit(data)
     distinct = p_value = None
+    # The weights of several tables depend on their tests, even if no verdict is wanted.
+    test = test or (tables > 1 and asked.weights is None)
     if test or asked.k is None:
         distinct = distinct_objects(sample or _default_sample(data, recipe), asked.seed)
     if test:
@@ -205,7 +210,7 @@ def _most_clusters(asked: ConsensusParameters) -> int:
 
 
 def _suited_to(asked: ConsensusParameters, objects: int) -> CommitteeKeywords:
-    """Members must be finer than the consensus, so many clusters call for finer members."""
+    """Members must have more clusters than the consensus, so a large k raises theirs."""
     most = _most_clusters(asked)
     needs_finer = fine_k(objects)[0] < most <= objects
     return {"seed": asked.seed, "finest": most if needs_finer else None}

@@ -5,9 +5,9 @@ from itertools import groupby
 import numpy as np
 
 from comitia.client.result import Labelled
-from comitia.committees.joined import FittedTable
 from comitia.findings.markers import Contrasts
-from comitia.labelspace.arrays import Floats, Integers, Positions, dense
+from comitia.labelspace.arrays import Floats, Integers, Positions
+from comitia.preparation.column_statistics import means, standard_deviations
 from comitia.report.context import HeatMap
 from comitia.tables.annotations.variables import Variable
 from comitia.tables.features.several import qualified
@@ -33,7 +33,7 @@ def heat_map(contrasts: list[Contrasts], found: Labelled, bars: list[Variable]) 
         has, rows = each.table.locate(objects)
         if lines and len(rows):
             scores[np.ix_(np.array(lines), np.flatnonzero(has))] = _z_scores(
-                each.table, rows, features
+                each.table.prepared_values(rows, features)
             ).T
         for line, at in zip(lines, features.tolist(), strict=True):
             spelled = filter(None, each.table.features.spelled(at))
@@ -68,7 +68,7 @@ def _shown_features(contrasts: list[Contrasts], k: int) -> list[tuple[int, int, 
     """
     candidates = []
     for number, each in enumerate(contrasts):
-        selected = _selected(each.table)
+        selected = each.table.selected
         effects = np.nan_to_num(each.effects[:, selected])
         places, strengths = effects.argmax(axis=0), effects.max(axis=0)
         for place in range(k):
@@ -83,20 +83,6 @@ def _shown_features(contrasts: list[Contrasts], k: int) -> list[tuple[int, int, 
     ]
 
 
-def _selected(table: FittedTable) -> Positions:
-    selected = table.committee.labeller.preparation.features
-    return np.arange(table.features.shape[1]) if selected is None else selected
-
-
-def _z_scores(table: FittedTable, rows: Positions, features: Positions) -> Floats:
-    """Rows x features: the prepared values, standardised over these rows, with NaN in the gaps."""
-    data, selected = table.features, _selected(table)
-    prepared = table.committee.labeller.preparation.rescale(data, rows)[0]
-    order = np.argsort(selected)
-    values = dense(prepared[:, order[selected.searchsorted(features, sorter=order)]])
-    # The preparation may have replaced a column's indicators by one score.
-    values = np.where(data.is_number[features], values, dense(data.values[rows][:, features]))
-    scores = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30)
-    return np.asarray(
-        scores if data.gaps is None else np.where(data.gaps[np.ix_(rows, features)], np.nan, scores)
-    )
+def _z_scores(values: Floats) -> Floats:
+    """Each column standardised. Gaps stay NaN."""
+    return np.asarray((values - means(values)) / (standard_deviations(values) + 1e-30))

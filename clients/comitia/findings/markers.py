@@ -4,7 +4,7 @@ Markers describe the clusters. They have no p-values, because the clusters were 
 features, and any test would find differences even in data without groups.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,12 +15,15 @@ from comitia.committees.joined import FittedTable
 from comitia.findings.sampling import fitted_rows
 from comitia.labelspace.arrays import Floats, Labels, Mask, Positions, Rows, dense
 from comitia.preparation.block import Block
+from comitia.preparation.prepared import Wild
 from comitia.preparation.recovered_counts import RecoveredCounts
 from comitia.preparation.row_totals import RowTotals
 from comitia.preparation.scaling import feature_blocks
+from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.several import qualified
 
 RANKED_VALUES = 2**21
+"""Features are ranked in blocks of about this many values, which bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +46,49 @@ class Contrasts:
     With `depths`, it is that of the divided rows. Otherwise every gene would mark a cluster that
     was sequenced deeply.
     """
+    corrected: "Contrasts | None" = None
+    """If the table has batches: the same for its selected features after the preparation.
+
+    The effects are then taken from these, or a batch's artefact could mark a cluster.
+    """
 
     @classmethod
     def of(cls, table: FittedTable, labels: Labels, numbers: Labels) -> Self:
-        own = labels[table.rows]
+        own, k = labels[table.rows], len(numbers)
         places = np.where(own >= 0, numbers.searchsorted(own), -1)
-        means, elsewhere, deviations = _moments(table, places, len(numbers), None)
-        differences, depths = means - elsewhere, _depths(table)
+        if table.features.batches is None:
+            return cls._measured(table, places, k, _depths(table))
+        rows = np.sort(fitted_rows(places))
+        values = table.prepared_values(rows, table.selected)
+        features = FeatureTable(np.nan_to_num(values), [], gaps=np.isnan(values))
+        committee = replace(table.committee, wild=Wild.joined([]))
+        corrected = cls._measured(FittedTable.only(features, committee), places[rows], k, None)
+        raw = cls._measured(table, places, k, None)
+        return replace(raw, effects=raw._widened(corrected.effects), corrected=corrected)
+
+    @classmethod
+    def _measured(cls, table: FittedTable, places: Labels, k: int, depths: Floats | None) -> Self:
+        means, elsewhere, deviations = _moments(table, places, k, None)
+        differences = means - elsewhere
         if depths is not None:
-            inside, outside, deviations = _moments(table, places, len(numbers), depths)
+            inside, outside, deviations = _moments(table, places, k, depths)
             differences = inside - outside
         effects = differences / np.where(deviations > 0, deviations, np.inf)
         return cls(table, places, depths, means, elsewhere, effects)
+
+    def _widened(self, of_selected: Floats) -> Floats:
+        """Values of the selected features among all, with NaN for the others."""
+        values = np.full(self.means.shape, np.nan)
+        values[:, self.table.selected] = of_selected
+        return values
 
     def areas(self) -> Floats:
         """The area under the ROC curve: the chance that an object of the cluster has a greater
         value than an object elsewhere. Ties count as a half."""
         from scipy.stats import rankdata  # It is slow to import, and profiles do not need it.
 
+        if self.corrected:
+            return self._widened(self.corrected.areas())
         rows, (k, width) = np.sort(fitted_rows(self.places)), self.means.shape
         members = np.eye(k)[self.places[rows]].T
         features, areas = self.table.features, np.empty((k, width))
@@ -105,7 +133,7 @@ def marker_table(contrasts: list[Contrasts], numbers: Labels) -> pa.Table:
 def _depths(table: FittedTable) -> Floats | None:
     preparation, features = table.committee.labeller.preparation, table.features
     totals = next((step for step in preparation.steps if isinstance(step, RowTotals)), None)
-    # Counts that were recovered from normalised values are given normalised already.
+    # If the preparation had to recover the counts, the table itself is normalised already.
     if totals is None or any(isinstance(step, RecoveredCounts) for step in preparation.steps):
         return None
     sizes = np.concatenate(
@@ -137,7 +165,7 @@ def _moments(
     A sparse table stays sparse.
     """
     features, width = table.features, table.features.shape[1]
-    # Sums are taken about the medians, so that a large offset does not use up their digits.
+    # Sums are taken about a typical row, so that a large offset does not use up their digits.
     origin = np.zeros(width)
     if depths is None and not issparse(features.values):
         origin = np.median(features.values[:: len(places) // 9 + 1], axis=0).astype(np.float64)

@@ -202,7 +202,10 @@ class Model(ModelParts):
             novel[rows] |= labelled.novel
             codes.append((labelled.codes, rows))
             observed.append(Observed(rows, labelled.wild.observed_shares(features)))
-            notices += in_table(name, part.labeller.notices(features, labelled.wild))
+            own = part.labeller.notices(features, labelled.wild)
+            # Rescaling has removed the shift of any batch, known or not.
+            own = [each for each in own if not (rescale and each.code == "uncorrected_batches")]
+            notices += in_table(name, own)
 
         objects = self.placer.assign(side_by_side(codes, len(new)), memberships=memberships)
         kept = trust(objects, observed, self.votes, self.k) * ~novel

@@ -109,7 +109,7 @@ def _table_arrays(table: TableModel) -> Arrays:
         arrays |= _prefixed(f"step{number}", vars(step))
     arrays |= _prefixed("scaling", vars(preparation.scaling))
     arrays |= _prefixed("novelty", vars(table.novelty))
-    arrays |= _prefixed("cohort", {"quantiles": table.quantiles})
+    arrays |= _prefixed("cohort", {"quantiles": table.quantiles, "batch": table.batch})
     # Points that several members share are saved once, under the first of those members.
     shared: dict[int, int] = {}
     for number, member in enumerate(table.labeller.members):
@@ -197,8 +197,7 @@ def _table(header: dict[str, Any], parts: dict[str, dict[str, Any]]) -> TableMod
     labeller = Labeller(
         columns, header["id_column"], preparation, members, header.get("batch_column")
     )
-    quantiles = parts.get("cohort", {}).get("quantiles")
-    return TableModel(labeller, Novelty(**parts["novelty"]), quantiles)
+    return TableModel(labeller, Novelty(**parts["novelty"]), **parts.get("cohort", {}))
 
 
 def _checked(model: ModelParts) -> ModelParts:

@@ -41,6 +41,8 @@ def read_new_tables(
                 given.isdecimal() and len(sources) < len(labellers)
             )
             fits = _fitting(each, {given: labellers[given]} if is_named else labellers, options)
+            if len(sources) == 1 and _share_no_feature(fits):
+                return FeatureTables.join(fits)
             in_order = list(labellers)[position] if len(sources) == len(labellers) else None
             name = next(iter(fits)) if len(fits) == 1 else in_order
             if name not in fits or name in tables:
@@ -53,18 +55,25 @@ def read_new_tables(
     return FeatureTables.join(tables)
 
 
+def _share_no_feature(tables: dict[str, FeatureTable]) -> bool:
+    """Whether one input can be all of these tables side by side."""
+    names = [name for table in tables.values() for name in table.names]
+    return len(set(names)) == len(names)
+
+
 def _fitting(
     source: Source, labellers: Mapping[str, Labeller], options: TableOptions
 ) -> dict[str, FeatureTable]:
     """The source as each of the tables whose features it has. It must have those of one."""
-    fits = {}
+    fits, causes = {}, []
     for name, labeller in labellers.items():
         try:
             fits[name] = read_where_applicable(source, options, labeller.read)[0]
         except InvalidInput as error:
             if error.code != "features_differ" or len(labellers) == 1:
                 raise
+            causes.append(f"As {quoted(name)}: {error.message.cause}")
     if not fits:
-        cause = f"It has the features of none of the model's tables, {listed(list(labellers))}."
+        cause = " ".join(["It has the features of none of the model's tables.", *causes])
         raise InvalidInput("features_differ", cause)
     return fits

@@ -14,6 +14,7 @@ from comitia.labelspace.lloyd import lloyd, nearest_centres
 
 ROWS_A_LANDMARK, MOST_LANDMARKS = 12, 64
 ROUNDS = 5
+BUNCHED, FEWEST_BUNCHED = 3, 20
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,14 @@ class Novelty:
 
     def flags(self, scaled: Rows) -> NDArray[np.bool_]:
         return ~(self.distances(scaled) <= self.radius)
+
+    def is_bunched(self, scaled: Rows) -> bool:
+        """Whether these rows lie far closer to each other than to any landmark.
+
+        Centred features in smaller units shrink to a point between the groups, at which no single
+        row need be novel. A real group, however tight, has a landmark of its own.
+        """
+        rows = np.unique(dense(scaled), axis=0)
+        spread = np.sqrt(rows.var(axis=0).sum())
+        is_bunched = np.median(self.distances(rows)) > BUNCHED * spread
+        return len(rows) >= FEWEST_BUNCHED and bool(is_bunched)

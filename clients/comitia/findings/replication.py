@@ -1,10 +1,12 @@
 """Whether a model's clusters are found again in a new cohort.
 
-A model puts new objects in its clusters whether or not they form groups. So each cluster's
-in-group proportion is measured: the share of its new objects' nearest neighbours that are in the
-same cluster (Kapp and Tibshirani 2007). The same is done in 99 Gaussian clouds that have the
-cohort's mean and covariance, in which each point goes to the nearest of the clusters' means. A
-cluster is found again if at most 5% of all 100 cohorts give it so high a proportion.
+A model puts new objects in its clusters whether or not they form groups. So each cluster's in-group
+proportion is measured: the share of its new objects' nearest neighbours that are in the same
+cluster (Kapp and Tibshirani 2007). The same is done in 99 uniform clouds that have the cohort's
+mean and covariance, in which each point goes to the nearest of the clusters' means. A cluster is
+found again if at most 5% of all 100 cohorts give it so high a proportion.
+
+The clouds are uniform because an even gradient has no groups, yet would pass against Gaussian ones.
 """
 
 from dataclasses import replace
@@ -34,7 +36,7 @@ def replication(
     placing = model.placer.placing
     if placing.k < 2 or len(labels) < COHORT:
         return []
-    # Novel objects stay in the sample. Leaving out those between the clusters would open gaps.
+    # Novel objects stay in the sample, or the space between the clusters would be emptied.
     objects, points = _sample(model, new, rescale=rescale)
     present, places = np.unique(labels[objects], return_inverse=True)
     with single_threaded():
@@ -74,7 +76,7 @@ def _sample(model: ModelParts, new: FeatureTables, *, rescale: bool) -> tuple[Po
     parts = []
     for at, (name, table) in enumerate(new.tables.items()):
         if has_table[at]:
-            # A bent map would give one cloud the gaps that the fitted cohort has.
+            # Matching every quantile would give even one cloud the fitted cohort's separate modes.
             part = model.tables[name]
             part = part.rescaling(table, is_linear=True) if rescale else part
             points = dense(part.labeller.preparation.apply(table, own_rows[objects, at]))
@@ -91,7 +93,7 @@ def _tested(points: Floats, labels: Integers) -> tuple[Floats, Floats]:
     means, deviations = group_means(points, labels), points.std(axis=0)
 
     def null(rng: np.random.Generator) -> Floats:
-        cloud = rng.standard_normal(points.shape, np.float32) * deviations
+        cloud = (rng.random(points.shape, np.float32) - 0.5) * 12**0.5 * deviations
         return _in_group(cloud, nearest_centres(cloud, means), len(means))
 
     own = _in_group(points, labels, len(means))

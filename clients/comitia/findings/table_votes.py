@@ -31,7 +31,10 @@ class TableVotes:
         votes = np.zeros((len(tables), len(objects), len(numbers)), np.float32)
         for table, cast in zip(tables, votes, strict=True):
             has, rows = table.locate(objects)
-            cast[has] = table.weight * _votes(table.committee.codes[rows], own[has], len(numbers))
+            # A table that was given no weight still has an opinion.
+            cast[has] = (table.weight + 1e-9) * _votes(
+                table.committee.codes[rows], own[has], len(numbers)
+            )
         return cls(votes, own.astype(np.int32), numbers)
 
     def recovered(self, table: int) -> tuple[float, dict[int, float | None]]:
@@ -49,11 +52,12 @@ class TableVotes:
         """For each cluster: of the objects that the given tables put there, the share that belong.
 
         Only objects that have a further table count, since the others' clusters rest on these same
-        votes. The share is shrunk towards the cluster's size by one imaginary object.
+        votes. One imaginary object, which is right by chance alone, shrinks each share.
         """
         has = self.votes.sum(axis=2) > 0
         counted = has[given].all(axis=0) & has[~given].any(axis=0)
         if not counted.any():
+            # No fitted object has all the given tables and another, so part of them must do.
             counted = has[given].any(axis=0) & has[~given].any(axis=0)
         k, voted = len(self.numbers), self.votes[given].sum(axis=0).argmax(axis=1)[counted]
         right = np.bincount(voted, voted == self.labels[counted], k)
@@ -72,10 +76,11 @@ class TableVotes:
 
 
 def _votes(codes: Integers, labels: Integers, k: int) -> Floats:
-    """Objects x k: the clusters of the other objects that a table's members put with each object.
+    """Objects x k: each object's votes for the clusters, from the members of one table.
 
-    An object does not vote for itself. Votes are divided by the clusters' sizes, or a small cluster
-    would never win, and then each object's are scaled to add up to 1.
+    For object i and cluster c, a member gives the share of c among the other objects that have i's
+    label. The sum over the members is divided by the size of c, or a small cluster would never win.
+    Each object's votes are then scaled to add up to 1.
     """
     votes, own = np.zeros((len(labels), k)), np.eye(k)[labels]
     for member in codes.T:

@@ -1,14 +1,19 @@
 """Weights for the sources of a committee: the tables of one cohort, or the owners of a study.
 
-The members of a source that holds only noise agree little with each other, and not at all with the
-members of other sources. So a source's weight is
+A source's weight is in proportion to
 
     w(s) = the sum over all sources t, s included, of max(agreement(s, t), 0)
 
 `agreement(s, t)` is the mean correlation between a member of s and a member of t, in whether they
-put a pair of objects together. That correlation is Hubert's Gamma statistic (Hubert and Arabie
-1985), a close relative of the adjusted Rand index. A source keeps weight for groups that it alone
-shows, and gains weight for groups that others confirm.
+put a pair of objects together.
+That correlation is Hubert's Gamma statistic (Hubert and Arabie 1985), a close relative of the
+adjusted Rand index.
+A source keeps weight for groups that it alone shows, and gains weight for groups that others
+confirm.
+
+Noise agrees with no other source. But if it has only a few features, its members do agree with each
+other, since they cut one cloud in similar places.
+So a source that is known to have no groups of its own does not count its agreement with itself.
 """
 
 from collections.abc import Sequence
@@ -32,13 +37,15 @@ class LabelledRows(NamedTuple):
     """The source's own objects x its members, negative for no label."""
     rows: Positions
     """The positions of those objects among the objects of all sources."""
+    may_have_groups: bool = True
 
 
 def source_weights(sources: Sequence[LabelledRows]) -> Floats:
     """One weight for each source. They add up to 1."""
     agreement = np.zeros((len(sources), len(sources)))
     for s, t in combinations_with_replacement(range(len(sources)), 2):
-        agreement[s, t] = agreement[t, s] = _agreement(sources[s], sources[t])
+        if s != t or sources[s].may_have_groups:
+            agreement[s, t] = agreement[t, s] = _agreement(sources[s], sources[t])
     weights = np.maximum(agreement.clip(min=0).sum(axis=1), LEAST_AGREEMENT)
     return np.asarray(weights / weights.sum())
 

@@ -48,17 +48,16 @@ class QuantileMap:
         A linear map cannot undo a logarithm, but nor can it move a row across a gap between groups.
         """
         if is_linear:
-            new, fitted = (
-                each.mean(axis=0) + [[-1], [1]] * each.std(axis=0) for each in (new, fitted)
-            )
+            new, fitted = _two_points(new), _two_points(fitted)
         is_mapped = is_number & ~np.isnan(new + fitted).any(axis=0)
         new, fitted = new[:, is_mapped], fitted[:, is_mapped]
+        # The outer slopes span a third of the quantiles, since two neighbours would be too noisy.
         reach = max(len(new) // 3, 1)
         slopes = [_slopes(new[[a, b]], fitted[[a, b]]) for a, b in ((0, reach), (-1 - reach, -1))]
         return cls(new, fitted, is_mapped, np.array(slopes))
 
-    def apply(self, block: Block) -> None:
-        values, new = block.values[:, self.is_mapped], self.new
+    def mapped(self, rows: Floats) -> Floats:
+        values, new = rows[:, self.is_mapped], self.new
         beyond = values - values.clip(new[0], new[-1])
         mapped = self.fitted[0] + np.where(beyond < 0, *self.slopes) * beyond
         for start, end, rise in zip(new, new[1:], np.diff(self.fitted, axis=0), strict=False):
@@ -66,7 +65,27 @@ class QuantileMap:
             passed = np.heaviside(values - start, 0.5)
             np.divide(values - start, end - start, passed, where=end > start)
             mapped += rise * passed.clip(0, 1)
-        block.values[:, self.is_mapped] = mapped
+        rows = rows.copy()
+        rows[:, self.is_mapped] = mapped
+        return rows
+
+
+@dataclass(frozen=True)
+class Rescaling:
+    """The step that maps each new batch by itself, and any other rows by one map for all."""
+
+    usual: QuantileMap
+    by_batch: dict[str, QuantileMap]
+    fitted_batch: str | None
+    """The batch whose quantiles the rows then have, so that its shift must be removed from them."""
+
+    def apply(self, block: Block) -> None:
+        values = self.usual.mapped(block.values)
+        for name, own in self.by_batch.items():
+            values[block.batches == name] = own.mapped(block.values[block.batches == name])
+        block.values[:] = values
+        if self.fitted_batch is not None:
+            block.batches = np.full(len(values), self.fitted_batch)
 
 
 def _slopes(new: Floats, fitted: Floats) -> Floats:
@@ -80,3 +99,9 @@ def _slopes(new: Floats, fitted: Floats) -> Floats:
     slopes = np.full(len(run), np.median(ratios) if len(ratios) else 1.0)
     slopes[has_slope] = ratios
     return slopes
+
+
+def _two_points(quantiles: Floats) -> Floats:
+    """Each feature's mean, less and plus its standard deviation. Two points fix a line."""
+    mean, deviation = quantiles.mean(axis=0), quantiles.std(axis=0)
+    return np.stack([mean - deviation, mean + deviation])

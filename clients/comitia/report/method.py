@@ -151,8 +151,8 @@ def _test(verdict: Verdict) -> str:
 
 def _comparisons(annotations: Sequence[Association], survival: Survival | None) -> str:
     return sentences(
-        f"We compared the clusters with {count(len(annotations), 'variable')} that had no part in "
-        "the clustering, by the chi-squared test for categories and the Kruskal-Wallis test for "
+        f"We compared the clusters with {count(len(annotations), 'further variable')}, "
+        "by the chi-squared test for categories and the Kruskal-Wallis test for "
         "numbers, and adjusted the p-values by the method of Benjamini and Hochberg."
         if annotations
         else None,

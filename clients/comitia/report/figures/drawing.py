@@ -52,7 +52,10 @@ def round_ticks(low: float, high: float, most: int = 6) -> list[float]:
 
 
 def tick_words(value: float) -> str:
-    return f"{value:,.10g}" if abs(value) < 1e8 else f"{value:.4g}"
+    """A number below 10,000 has no comma, since it may be a year."""
+    if abs(value) >= 1e8:
+        return f"{value:.4g}"
+    return f"{value:,.10g}" if abs(value) >= 1e4 else f"{value:.10g}"
 
 
 def _printable(words: str) -> str:

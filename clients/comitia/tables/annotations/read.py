@@ -24,12 +24,14 @@ from comitia.tables.arrangement.overlap import naming
 from comitia.tables.arrangement.selection import filtered
 from comitia.tables.arrangement.steps import as_grid, load
 from comitia.tables.feature_table import FeatureTable
+from comitia.tables.features.encoding import JUDGED_ROWS
 from comitia.tables.features.sources import open_features
 from comitia.tables.formats.memory import to_column
-from comitia.tables.grid import Grid, listed, quoted
+from comitia.tables.grid import Grid, listed, mostly_distinct, quoted, strings
 from comitia.tables.label_table import LabelTable
 from comitia.tables.matrix_with_names import MatrixWithNames
 from comitia.tables.names import find, matching, terms
+from comitia.tables.shape import check_not_empty
 from comitia.tables.source import FEATURES, Purpose, Source
 from comitia.tables.text import names_ids
 
@@ -69,7 +71,8 @@ class AnnotationSource:
     """How to read the table that is clustered, without the columns that are annotations."""
     categories: list[str]
     """The names or patterns of the columns whose numbers are codes of categories."""
-    is_own_table: bool
+    is_separate: bool
+    """Whether the annotations are a table of their own, and not columns of the input."""
 
     @classmethod
     def open(
@@ -85,7 +88,9 @@ class AnnotationSource:
         opened = []
         if annotations is not None:
             with _in_annotations():
-                opened = [(_own_table(annotations, options), False)]
+                grid = _separate_table(annotations, options)
+                check_not_empty(len(grid), len(grid.names))
+            opened = [(grid, False)]
         elif annotate or survival:
             opened = [_input_table(each, options, purpose) for each in inputs]
         grids = [grid for grid, _ in opened]
@@ -96,16 +101,10 @@ class AnnotationSource:
 
         # `categories` may name annotations as well as features.
         categories = [term for term in terms(names, options.categories) if matching(names, term)]
-        changes: dict[str, Any] = {}
-        if annotations is None and grids:
-            categories = [term for term in categories if matching(named, term)]
-            data = {name for grid, is_data in opened if is_data for name in grid.names}
-            changes["exclude"] = options.exclude + [name for name in named + timed if name in data]
-        if categories:
-            changes["categories"] = [
-                term for term in terms(names, options.categories) if term not in categories
-            ]
-        options = options.model_copy(update=changes)
+        # The column of batches is no feature anyway, and must stay for its own purpose.
+        data = {name for grid, is_data in opened if is_data for name in grid.names}
+        aside = [name for name in named + timed if name in data - {options.batch}]
+        options = options.model_copy(update={"exclude": options.exclude + aside})
         return cls(grids, named, timed, options, categories, annotations is not None)
 
     def read(self, objects: Objects) -> Annotations:
@@ -118,20 +117,26 @@ class AnnotationSource:
         notices: list[Notice] = []
         with _in_annotations():
             for grid in self.grids:
-                if not self.is_own_table and not {*self.named, *self.survival} & {*grid.names}:
+                if not self.is_separate and not {*self.named, *self.survival} & {*grid.names}:
                     continue
                 rows, id_position, own = match_rows(grid, objects)
-                notices += own if self.is_own_table or objects.ids is not None else []
+                notices += own if self.is_separate or objects.ids is not None else []
                 for at, name in enumerate(grid.names):
                     if at != id_position or name in self.named + self.survival:
                         columns.setdefault(name, _Column(grid, at, rows))
             follow_up = self._follow_up(columns)
             variables = [self._variable(columns[name]) for name in self.named]
-        if self.named or not self.is_own_table:
+        if follow_up and (lacking := int(np.isnan(sum(each.values for each in follow_up)).sum())):
+            cause = f"{lacking:,} objects lack a time or an event, and are left out of survival."
+            notices.append(Notice.of("incomplete_survival", cause))
+        if self.named or not self.is_separate:
             return Annotations(variables, follow_up, notices)
 
         skipped = {}
-        for name in [name for name in columns if name not in self.survival and not names_ids(name)]:
+        for name in [name for name in columns if name not in self.survival]:
+            grid, at, _ = columns[name]
+            if names_ids(name) and mostly_distinct(strings(grid.columns[at][:JUDGED_ROWS])):
+                continue
             try:
                 variables.append(self._variable(columns[name]))
             except InvalidInput as error:
@@ -164,7 +169,7 @@ class AnnotationSource:
         return checked_follow_up(times, read_events(grid, at, self.input_options).take(rows))
 
 
-def _own_table(source: Source, options: TableOptions) -> Grid:
+def _separate_table(source: Source, options: TableOptions) -> Grid:
     """Only the options that describe how text is written carry over from the clustered table."""
     if isinstance(source, Mapping) and all(np.ndim(each) == 1 for each in source.values()):
         return _dict_of_columns(source)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
 from comitia.labelspace.arrays import Floats, Mask, Positions
 from comitia.protocol.errors import InvalidInput
-from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.features.encoding import (
     UNSEEN,
@@ -22,6 +22,8 @@ from comitia.tables.features.numbers import parse_numbers
 from comitia.tables.grid import Grid, is_plain, quoted, strings
 from comitia.tables.layout.decimal_mark import find_decimal_mark
 
+MANY_CATEGORIES = 8
+"""A figure has colours for only so many categories. If there are more, the commonest come first."""
 _EVENTS = {"0": 0, "1": 1, "false": 0, "true": 1}
 
 
@@ -53,13 +55,18 @@ def read_variable(grid: Grid, at: int, options: TableOptions, *, as_categories: 
             "bad_annotation", f"Column {quoted(name)} holds neither numbers nor text."
         )
     text = with_gaps(grid.columns[at], options)
-    if not (as_categories or holds_categories(grid.columns[at], text)):
+    is_factor = not grid.textual and pa.types.is_dictionary(grid.columns[at].type)
+    if not (as_categories or is_factor or holds_categories(grid.columns[at], text)):
         numbers = read_numbers(grid, at, options)
         if len(np.unique(numbers.values[~np.isnan(numbers.values)])) != 2:
             return numbers
     spelled = spelled_categories(text, name)
     words = sorted(spelled, key=_natural_order)
     codes = category_codes(text, words)
+    if len(words) > MANY_CATEGORIES:
+        order = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
+        words = [words[position] for position in order]
+        codes = category_codes(text, words)
     return Variable(name, np.where(codes < 0, np.nan, codes), [spelled[word] for word in words])
 
 
@@ -78,14 +85,24 @@ def read_numbers(grid: Grid, at: int, options: TableOptions) -> Variable:
 
 
 def read_times(grid: Grid, at: int, options: TableOptions) -> Variable:
-    times = read_numbers(grid, at, options)
+    """Numbers in any one unit. Durations are read as days."""
+    column = grid.columns[at]
+    if pa.types.is_duration(column.type):
+        days = column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
+        times = Variable(grid.names[at], days)
+    else:
+        try:
+            times = read_numbers(grid, at, options)
+        except InvalidInput as error:
+            cause = f"{error.message.cause} A time is a number, such as days since diagnosis."
+            raise InvalidInput("bad_survival", cause, row=error.row, column=error.column) from None
     _refuse_first(times.values < 0, grid, at, "is a negative time", "bad_survival")
     return times
 
 
 def read_events(grid: Grid, at: int, options: TableOptions) -> Variable:
     codes = category_codes(with_gaps(grid.columns[at], options), list(_EVENTS))
-    fault = "is not an event, which must be 1 if it happened and 0 if the time is censored"
+    fault = "is not an event. Write 1 if the event happened, and 0 if the time is censored"
     _refuse_first(codes == UNSEEN, grid, at, fault, "bad_survival")
     events = np.array([*_EVENTS.values()])[codes]
     return Variable(grid.names[at], np.where(codes < 0, np.nan, events))
@@ -96,8 +113,7 @@ def _refuse_first(is_faulty: Mask, grid: Grid, at: int, fault: str, code: str) -
         first, name = int(is_faulty.argmax()), grid.names[at]
         row, entry = grid.row_number(first), strings(grid.columns[at][first : first + 1])[0]
         cause = f"Row {row} of column {quoted(name)}, {quoted(entry)}, {fault}."
-        cure = Cure("If it means that the value is unknown", "missing", [entry])
-        raise InvalidInput(code, cause, cure, row=row, column=name)
+        raise InvalidInput(code, cause, row=row, column=name)
 
 
 def checked_follow_up(times: list[Variable], event: Variable) -> FollowUp:
@@ -113,11 +129,14 @@ def checked_follow_up(times: list[Variable], event: Variable) -> FollowUp:
     if not (has_time & ~np.isnan(event.values)).any():
         cause = f"No object has both a time in {quoted(name)} and an event in {quoted(event.name)}."
         raise InvalidInput("bad_survival", cause, option="survival")
-    for value in (0, 1):
-        if (event.values == value).any() and not has_time[event.values == value].any():
+    timed = [has_time[event.values == value] for value in (0, 1)]
+    for value, (own, other) in enumerate(zip(timed, timed[::-1], strict=True)):
+        if len(own) and len(other) and 2 * own.mean() < other.mean():
             cause = (
-                f"No object whose {quoted(event.name)} is {value} has a time in {quoted(name)}. If "
-                f"another column has those times, name both, as in {quoted(f'{name}+OTHER')}."
+                f"Of the {len(own):,} objects whose {quoted(event.name)} is {value}, only "
+                f"{own.sum():,} have a time in {quoted(name)}, which would bias the curves. If "
+                "another column has their times, name both, with the times of events first: "
+                "EVENT_TIMES+CENSORED_TIMES."
             )
             raise InvalidInput("bad_survival", cause, option="survival")
     return FollowUp(Variable(name, values), event)

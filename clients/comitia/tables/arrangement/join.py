@@ -16,7 +16,13 @@ from comitia.protocol.limits import Limits
 from comitia.protocol.messages import Cure
 from comitia.protocol.tables import TableOptions
 from comitia.tables.arrangement.ids import checked_ids
-from comitia.tables.arrangement.overlap import count_holders, in_table, naming, unmatched_notices
+from comitia.tables.arrangement.overlap import (
+    check_some_shared,
+    count_holders,
+    in_table,
+    naming,
+    unmatched_notices,
+)
 from comitia.tables.arrangement.steps import Trace, arrange, as_grid, load
 from comitia.tables.grid import Column, Grid, encoded, is_plain, listed, quoted
 from comitia.tables.label_table import LabelTable
@@ -206,7 +212,8 @@ def _side_by_side(parts: list[_Part]) -> Grid:
 
 
 def _by_id(parts: dict[str, _Part], places: dict[str, NDArray[np.int32]], ids: pa.Array) -> Grid:
-    holders = count_holders(places, ids)
+    check_some_shared(places, ids)
+    holders = count_holders(places)
     columns: list[Column] = []
     for name, part in parts.items():
         rows = np.full(len(ids), -1, np.int32)

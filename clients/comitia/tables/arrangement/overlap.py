@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from comitia.labelspace.arrays import Integers
 from comitia.protocol.errors import InvalidInput
@@ -12,14 +13,17 @@ from comitia.protocol.messages import Cure, Notice
 from comitia.tables.grid import listed, quoted
 
 
-def count_holders(places: Mapping[str, Integers], ids: pa.Array) -> Integers:
-    """For each id, how many tables have it. A table that shares no id with another is refused.
+def count_holders(places: Mapping[str, Integers]) -> Integers:
+    """For each id, how many tables have it.
 
-    `places` gives, for each table, the positions of its rows among `ids`.
+    `places` gives, for each table, the positions of its rows among all the ids.
     """
-    holders = np.zeros(len(ids), np.int32)
-    for each in places.values():
-        holders[each] += 1
+    return np.bincount(np.concatenate(list(places.values())))
+
+
+def check_some_shared(places: Mapping[str, Integers], ids: pa.Array) -> None:
+    """Refuse a table that shares no id with another."""
+    holders = count_holders(places)
     apart = [name for name, each in places.items() if (holders[each] == 1).all()]
     if apart and len(places) > 1:
         pair = apart[0], next(name for name in places if name != apart[0])
@@ -28,7 +32,19 @@ def count_holders(places: Mapping[str, Integers], ids: pa.Array) -> Integers:
         if len(places) - len(apart) > 1:
             cause += " If its ids are right, it cannot be linked to the rest: leave that file out."
         raise InvalidInput("ids_differ", cause, Cure("To join by another column", "id_column"))
-    return holders
+
+
+def check_written_alike(places: Mapping[str, Integers], ids: pa.Array) -> None:
+    """Refuse ids in different tables that differ only in letter case or in leading zeros."""
+    plain = pc.replace_substring_regex(pc.utf8_lower(ids), r"^0+(\d)", r"\1")
+    kinds = pc.dictionary_encode(plain).indices.to_numpy()
+    # If one table has both spellings, they are two objects.
+    if any(len(np.unique(kinds[each])) < len(each) for each in places.values()):
+        return
+    if (counts := np.bincount(kinds)).max() > 1:
+        one, other = ids.filter(kinds == counts.argmax())[:2].to_pylist()
+        cause = f"The tables write an id as {quoted(one)} and as {quoted(other)}. Write them alike."
+        raise InvalidInput("ids_differ", cause)
 
 
 def unmatched_notices(places: Mapping[str, Integers], holders: Integers) -> list[Notice]:

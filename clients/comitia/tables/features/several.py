@@ -11,7 +11,13 @@ from comitia.labelspace.arrays import Positions
 from comitia.protocol.errors import InvalidInput
 from comitia.protocol.messages import Cure, Notice
 from comitia.protocol.tables import TableOptions
-from comitia.tables.arrangement.overlap import count_holders, naming, unmatched_notices
+from comitia.tables.arrangement.overlap import (
+    check_some_shared,
+    check_written_alike,
+    count_holders,
+    naming,
+    unmatched_notices,
+)
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.grid import encoded, listed, quoted
 from comitia.tables.label_table import positions
@@ -24,6 +30,7 @@ ONLY = ""
 """The name of a table that is the only one."""
 _OF_SOME_TABLES = ("columns", "exclude", "categories", "batch", "id_column")
 """The options that may name a column which only some of the tables have."""
+FEWEST_SHARED = 20
 _NAME_IDS = Cure("To name the column to join by", "id_column")
 
 
@@ -59,8 +66,27 @@ class FeatureTables:
         ends = np.cumsum([len(table) for table in tables.values()])
         places = np.split(coded.indices.to_numpy().astype(np.intp), ends[:-1])
         rows, ids = dict(zip(tables, places, strict=True)), coded.dictionary
-        notices = unmatched_notices(rows, count_holders(rows, ids))
+        if notices := unmatched_notices(rows, count_holders(rows)):
+            check_written_alike(rows, ids)
         return cls(tables, rows, ids, joined_index(indexes, places), notices)
+
+    def check_linked(self) -> None:
+        """Refuse a table that shares too few objects with the rest to match its clusters."""
+        if self.ids is None or len(self.tables) == 1:
+            return
+        check_some_shared(self.rows, self.ids)
+        holders = count_holders(self.rows)
+        for name, rows in self.rows.items():
+            if (shared := int(np.sum(holders[rows] > 1))) < min(FEWEST_SHARED, len(rows) / 2):
+                cause = (
+                    f"Only {shared} of the {len(rows):,} objects in {quoted(name)} are in another "
+                    f"table, and matching their clusters takes {FEWEST_SHARED}."
+                )
+                raise InvalidInput("too_little_overlap", cause, _NAME_IDS)
+
+    @property
+    def id_column(self) -> str | None:
+        return next(iter(self.tables.values())).id_column
 
     def __len__(self) -> int:
         return len(next(iter(self.tables.values())) if self.ids is None else self.ids)
@@ -99,7 +125,9 @@ def read_feature_tables(
     for column in set.intersection(*lacked):
         cause = f"None of the tables has such a column as {quoted(column)}."
         raise InvalidInput("unknown_column", cause, column=column)
-    return FeatureTables.join(tables)
+    joined = FeatureTables.join(tables)
+    joined.check_linked()
+    return joined
 
 
 def read_where_applicable(
