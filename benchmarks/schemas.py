@@ -1,10 +1,12 @@
 """Owners with different objects, linked by a schema or a reference set, beside their rivals.
 
-python -m benchmarks.schemas accuracy|reference|mixed|confidence DATA [--seeds 3] [--design-only]
+python -m benchmarks.schemas accuracy|large|reference|confidence DATA [--seeds 3] [--design-only]
+python -m benchmarks.schemas curve DATA [--seeds 3]
 python -m benchmarks.schemas size [--objects 1000000]
 
-Five owners share out each class by Dirichlet(0.5), and the schema comes from 150 random rows.
-Every third table of a family, from the second, was kept out of the design.
+Five owners share out each class by Dirichlet(0.5), and the schema comes from 150 random rows. Every
+third table of a family, from the second, was kept out of the design. The noise cannot be seeded, so
+figures differ a little from run to run.
 """
 
 import argparse
@@ -14,12 +16,11 @@ import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.preprocessing import scale
@@ -27,13 +28,11 @@ from sklearn.preprocessing import scale
 import comitia
 from benchmarks.accuracy import PARTS, calibration, claimed_and_stayed, classes, load
 from benchmarks.k_fed import k_fed
-from benchmarks.studies import peak_memory, public_alone, results, study
+from benchmarks.studies import peak_memory, public_alone, study
 from comitia.protocol.studies import MIN_CELL
-from comitia.studies.by_schema.partitions import Partitions
 
 OWNERS, SCHEMA_ROWS, PUBLIC_ROWS = 5, 150, 300
 FEATURES, GROUPS = 50, 10
-GIVEN_AWAY = ["outlines", "means", "traced", "means traced"]
 
 
 def share_out(truth, rng):
@@ -61,73 +60,73 @@ def joined(found, column="labels"):
     return np.concatenate([getattr(own, column) for own in found])
 
 
-def given_away(own, others):
-    """The share of variance in the others' group means that one owner could explain.
+def placed(client, parts, ks, **terms):
+    """For each k, the labels and confidence of all owners' objects. A refused run has one cluster.
 
-    Each group is taken to be at the nearest of the owner's guesses, which favours the owner. The
-    guesses are the overall mean, which the schema gives, and the places of the outlines; or in
-    their stead the clusters' true means. Then the same two with every centre that the outlines'
-    labels name, or the true means' labels would.
+    In a private study all owners have the same model, so the first owner's places everyone.
     """
-    groups = np.vstack([each.places[: len(each.answer.labels)] for each in others])
-    labels = np.concatenate([each.answer.labels for each in others])
-    means = np.array([groups[labels == label].mean(axis=0) for label in np.unique(labels)])
-    partitions = Partitions(own.own.seed, own.own.public)
-    centres = list(partitions.centres())
+    with study(client, len(parts), **terms) as (coordinator, owners):
+        for owner, own in zip(owners, parts, strict=True):
+            owner.contribute(owner.prepare(features=own))
+        for k in ks:
+            try:
+                coordinator.run(k=k)
+            except comitia.InvalidInput as error:
+                if error.code != "too_small_for_epsilon":
+                    raise
+                yield np.zeros(sum(map(len, parts)), int), None
+                continue
+            if coordinator.terms.epsilon is None:
+                found = [owner.result() for owner in owners]
+            else:
+                model = owners[0].result().model
+                found = [model.assign(np.vstack(parts), allow_novel=True, progress=False)]
+            yield joined(found), joined(found, "confidence")
 
-    def named(rows):
-        return [
-            each[code] for row in rows for each, code in zip(centres, row, strict=True) if code >= 0
-        ]
 
-    def explained(*guesses):
-        distances = cdist(groups, np.vstack([groups.mean(axis=0), *guesses]), "sqeuclidean")
-        return 1 - distances.min(axis=1).mean() / groups.var(axis=0).sum()
-
-    located, told = own.places[len(own.answer.labels) :], [each.row for each in own.answer.outlines]
-    traced = explained(located, *named(told)), explained(means, *named(partitions.label(means)))
-    return explained(located), explained(means), *traced
+def pooled(X, k, seed):
+    return KMeans(k, n_init=10, random_state=seed).fit_predict(scale(X.astype(float)))
 
 
 def compare(client, X, truth, seed):
     rng, k = np.random.default_rng(seed), classes(truth)
     rows = share_out(truth, rng)
     parts, held = [X[own] for own in rows], np.concatenate(rows)
-    given, chosen = results(client, parts, [k, None], schema=sampled_schema(X, rng))
-    (skewed,) = results(client, parts, [k], schema=comitia.make_schema(parts[0]))
-    standard = scale(X.astype(float))
-    local_ks = [len(set(truth[own])) for own in rows]
+    schema = sampled_schema(X, rng)
+    (given, _), (chosen, _) = placed(client, parts, [k, None], schema=schema)
+    ((exact, _),) = placed(client, parts, [k], schema=schema, epsilon=None)
+    standard, local_ks = scale(X.astype(float)), [len(set(truth[own])) for own in rows]
     found = {
         "k-FED": k_fed([standard[own] for own in rows], local_ks, k, seed),
-        "pooled": KMeans(k, n_init=10, random_state=seed).fit_predict(standard[held]),
-        "study": joined(given),
-        "k chosen": joined(chosen),
-        "skewed": joined(skewed),
-        "model": given[0].model.assign(X[held], progress=False).labels,
-    }
-    views = [each._landmarks for each in given]
-    shares = [given_away(own, [each for each in views if each is not own]) for own in views]
-    scores = {name: ari(truth[held], labels) for name, labels in found.items()}
-    worst = max(shares, key=lambda share: share[0] - share[1])
-    return scores | dict(zip(GIVEN_AWAY, worst, strict=True))
-
-
-def compare_reference(client, X, truth, seed, independent=0):
-    rng, k = np.random.default_rng(seed), classes(truth)
-    public, rest = np.split(rng.permutation(len(X)), [min(PUBLIC_ROWS, len(X) // 4)])
-    rows = [rest[own] for own in share_out(truth[rest], rng)]
-    parts, held = [X[own] for own in rows], np.concatenate(rows)
-    recipes = [{"seed": seed + owner} for owner in range(len(parts))][:independent]
-    found = {
-        "public alone": public_alone(client, X[public], X[held], k, seed),
-        "study": joined(*results(client, parts, [k], recipes, reference=X[public])),
+        "pooled": pooled(X[held], k, seed),
+        "epsilon 8": given,
+        "k chosen": chosen,
+        "no epsilon": exact,
     }
     return {name: ari(truth[held], labels) for name, labels in found.items()}
 
 
-def tabulate(comparison, client, data, seeds):
+def compare_at(epsilon, client, X, truth, seed):
+    rng, k = np.random.default_rng(seed), classes(truth)
+    rows = share_out(truth, rng)
+    parts, held = [X[own] for own in rows], np.concatenate(rows)
+    ((labels, _),) = placed(client, parts, [k], schema=sampled_schema(X, rng), epsilon=epsilon)
+    return {"study": ari(truth[held], labels), "pooled": ari(truth[held], pooled(X[held], k, seed))}
+
+
+def compare_reference(client, X, truth, seed):
+    rng, k = np.random.default_rng(seed), classes(truth)
+    public, rest = np.split(rng.permutation(len(X)), [min(PUBLIC_ROWS, len(X) // 4)])
+    rows = [rest[own] for own in share_out(truth[rest], rng)]
+    parts, held = [X[own] for own in rows], np.concatenate(rows)
+    ((labels, _),) = placed(client, parts, [k], reference=X[public])
+    found = {"public alone": public_alone(client, X[public], X[held], k, seed), "study": labels}
+    return {name: ari(truth[held], labels) for name, labels in found.items()}
+
+
+def tabulate(comparison, client, sets, seeds):
     scores = {}
-    for part, X, truth in tables(data):
+    for part, X, truth in sets:
         runs = [comparison(client, X, truth, seed) for seed in range(seeds)]
         scores[part, f"{len(X)} x {X.shape[1]}, k {classes(truth)}"] = pd.DataFrame(runs).mean()
     table = pd.DataFrame(scores).T
@@ -136,43 +135,45 @@ def tabulate(comparison, client, data, seeds):
 
 
 def accuracy(client, data, seeds):
-    """ARI; `model` is the first owner's, on everyone's objects. The last four are variance,
-    for the owner who is told the most beyond the means."""
-    table = tabulate(compare, client, data, seeds)
-    for _, X, truth in load(data / "tables" / "single_cell", "sc_zheng_pbmc.npz"):
-        table.loc[("wide", f"{len(X)} x {X.shape[1]}"), :] = compare(client, X, truth, 0)
-    return table
+    """ARI on the small tables."""
+    return tabulate(compare, client, tables(data), seeds)
+
+
+def large(client, data, seeds):
+    """ARI on the large tables, with epsilon 1."""
+    return tabulate(partial(compare_at, 1), client, load(data / "large"), seeds)
+
+
+def curve(client, data, seeds):
+    """Mean ARI against epsilon and the owners' mean size, on samples of two large design tables."""
+    sets = [np.load(data / "large" / f"{name}.npz") for name in ("penbased", "s1")]
+    sets = [(each["X"], np.unique(each["truth"], return_inverse=True)[1]) for each in sets]
+    scores = defaultdict(list)
+    for size, epsilon, (X, truth), seed in product((60, 250, 1_000), (1, 3, 8), sets, range(seeds)):
+        rows = np.random.default_rng(seed).permutation(len(X))[: OWNERS * size]
+        found = compare_at(epsilon, client, X[rows], truth[rows], seed)
+        scores[size, f"epsilon {epsilon}"].append(found["study"])
+        scores[size, "pooled"].append(found["pooled"])
+    return pd.Series({key: np.mean(values) for key, values in scores.items()}).unstack()
 
 
 def reference(client, data, seeds):
     """ARI through public rows: 300, or a quarter of a smaller table."""
-    return tabulate(compare_reference, client, data, seeds)
-
-
-def mixed(client, data, seeds):
-    """The same, when two of the owners make committees of their own."""
-    return tabulate(partial(compare_reference, independent=2), client, data, seeds)
+    return tabulate(compare_reference, client, tables(data), seeds)
 
 
 def confidence(client, data, seeds):
-    """Against who stays under another secret, and so committee; and with other owners too."""
-
-    def placed(X, rows, k, schema):
-        (found,) = results(client, [X[own] for own in rows], [k], schema=schema)
-        labels, claimed, held = np.full(len(X), -1), np.zeros(len(X)), np.concatenate(rows)
-        labels[held], claimed[held] = joined(found), joined(found, "confidence")
-        return labels, claimed
-
+    """Against who stays when the study is made again, with other noise and another committee."""
     runs = defaultdict(list)
-    for (part, X, truth), seed in product(tables(data), range(seeds)):
+    for (_, X, truth), seed, epsilon in product(tables(data), range(seeds), (8, 2)):
         rng, k = np.random.default_rng(seed), classes(truth)
-        rows, schema = share_out(truth, rng), sampled_schema(X, rng)
-        first = placed(X, rows, k, schema)
-        for name, again in {"secret": rows, "owners": share_out(truth, rng)}.items():
-            run = claimed_and_stayed(*first, placed(X, again, k, schema)[0], k)
-            runs[part, name].append(run)
-            runs["all", name].append(run)
-    return pd.DataFrame({name: calibration(runs[name]) for name in sorted(runs)}).T
+        parts, schema = [X[own] for own in share_out(truth, rng)], sampled_schema(X, rng)
+        terms = {"schema": schema, "epsilon": epsilon}
+        twice = [each for _ in "12" for each in placed(client, parts, [k], **terms)]
+        for (labels, claimed), (again, other) in permutations(twice):
+            if claimed is not None and other is not None:
+                runs[f"epsilon {epsilon}"].append(claimed_and_stayed(labels, claimed, again, k))
+    return pd.DataFrame({name: calibration(each) for name, each in runs.items()}).T
 
 
 def blobs(objects, seed):
@@ -213,7 +214,7 @@ def size(objects):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    named = {each.__name__: each for each in (accuracy, reference, mixed, confidence)}
+    named = {each.__name__: each for each in (accuracy, large, curve, reference, confidence)}
     parser.add_argument("what", choices=[*named, "size"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--seeds", type=int, default=3)

@@ -15,7 +15,6 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -65,11 +64,11 @@ def joint_labels(client, committees, rows, k, **terms):
     return labels
 
 
-def results(client, parts, ks, recipes=(), **terms):
-    """For each k, every owner's result from their features. `recipes` are the first owners'."""
+def results(client, parts, ks, **terms):
+    """For each k, every owner's result from their features."""
     with study(client, len(parts), **terms) as (coordinator, owners):
-        for owner, own, recipe in zip_longest(owners, parts, recipes, fillvalue={}):
-            owner.contribute(owner.prepare(features=own, **recipe))
+        for owner, own in zip(owners, parts, strict=True):
+            owner.contribute(owner.prepare(features=own))
         return [coordinator.run(k=k) and [owner.result() for owner in owners] for k in ks]
 
 

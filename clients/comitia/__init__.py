@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from comitia.studies.agreed.schema_file import make_schema as make_schema
     from comitia.studies.by_rows.disclosure import Disclosure as Disclosure
     from comitia.studies.by_schema.disclosure import CellDisclosure as CellDisclosure
+    from comitia.studies.by_schema.private_disclosure import PrivateDisclosure as PrivateDisclosure
     from comitia.studies.contributions.audit import Audit as Audit
     from comitia.studies.contributions.draft import Draft as Draft
     from comitia.studies.contributions.draft import Parcel as Parcel
@@ -94,6 +95,7 @@ _EXPORTS = {
     "studies.agreed.schema_file": "make_schema",
     "studies.by_rows.disclosure": "Disclosure",
     "studies.by_schema.disclosure": "CellDisclosure",
+    "studies.by_schema.private_disclosure": "PrivateDisclosure",
     "studies.contributions.audit": "Audit",
     "studies.contributions.draft": "Draft Parcel",
     "studies.parties.audit": "audit",

@@ -290,6 +290,8 @@ class Client(LabelClient):
             schema: For owners of different objects: a schema's file, or what `make_schema` returns.
             reference: Instead of a schema: a table of public features that every owner labels.
             table: How to read `reference`.
+            epsilon: With a schema or a reference set, the differential privacy of each upload. The
+                default is 8, and None gives no guarantee.
             min_cell: The fewest objects that may share a row of labels.
             min_owners, k_max: The fewest owners, and the most clusters, that a run may have.
             max_uploads, max_runs: The most contributions from one owner, and the most runs.

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from comitia.studies.agreed.schema import Feature, Schema
 from comitia.studies.by_schema.partitions import Partitions
-from comitia_service.studies.outlines import core_labels
+from comitia_service.studies.outlines_v2 import core_labels
 
 PLANE = Partitions.of(b"key", Schema(features=[Feature(name=n, centre=0, spread=1) for n in "xy"]))
 

@@ -7,7 +7,7 @@ from typer import BadParameter, Option
 
 from comitia.cli.flags import with_flags
 from comitia.cli.options import AnyTableFlags, CommitteeFlags, Json
-from comitia.cli.study_options import SchemaFile
+from comitia.cli.study_options import SchemaFile, parse_epsilon
 
 if TYPE_CHECKING:
     from comitia.studies.contributions.audit import Audit
@@ -28,6 +28,9 @@ class DataFlags:
         int | None,
         Option(metavar="N", min=1, help="The fewest objects that may share a row of labels."),
     ] = None
+    epsilon: Annotated[
+        str | None, Option(metavar="E", help="The differential privacy, if not the study's own.")
+    ] = None
     reference_labels: Annotated[
         str | None, Option(metavar="FILE", help="With --labels: those of the reference rows.")
     ] = None
@@ -40,6 +43,9 @@ class DataFlags:
         if self.labels and recipe:
             raise BadParameter("options that make a committee do not go with --labels")
         given = {name: value for name, value in asdict(self).items() if value is not None}
+        if self.epsilon is not None:
+            level = parse_epsilon(self.epsilon)
+            given["epsilon"] = "none" if level is None else level
         return given | {"table": table.options(), "committee": recipe}
 
 

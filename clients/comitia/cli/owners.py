@@ -95,7 +95,10 @@ def contribute(
                 display.say("As the first, you make the linking secret for those who have joined.")
         confirm(f"Send this to {owner.url} as {owner.name}?", yes)
         sent = owner.contribute(draft, roster)
-    display.say(f"Contributed {display.count(sent.objects, 'object')}; digest {sent.digest}")
+    what = display.count(sent.objects, "object")
+    if owner.terms.epsilon is not None:
+        what = f"{display.count(sent.cells or 0, 'cell')}, whose noisy counts add up to {what}"
+    display.say(f"Contributed {what}; digest {sent.digest}")
     if roster and roster.waiting:
         display.say(f"To let in {', '.join(roster.waiting)}: comitia join {invitation}")
 

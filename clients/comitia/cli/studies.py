@@ -17,7 +17,13 @@ from comitia.cli.options import (
     Report,
     parse_sweep,
 )
-from comitia.cli.study_options import PartyFile, PartyFlags, SchemaFile, describe_terms
+from comitia.cli.study_options import (
+    PartyFile,
+    PartyFlags,
+    SchemaFile,
+    describe_terms,
+    parse_epsilon,
+)
 
 app = Commands(no_args_is_help=True, help="Several data owners' joint consensus.")
 app.add_typer(study_upkeep.app)
@@ -29,7 +35,7 @@ def write_schema(features: Features, table: FeatureTableFlags, output: Output = 
     """Describe a table's features, for a study among owners who have different objects.
 
     It writes each feature's rounded mean and standard deviation, or its categories. The
-    coordinator and every owner will see them.
+    coordinator and every owner will see them, and a study's epsilon does not cover them.
 
     \b
     Example:
@@ -53,7 +59,16 @@ def create(
     min_cell: Annotated[int, Option(help="The fewest objects that may share a row.")] = 5,
     min_owners: Annotated[int, Option(help="The fewest owners that a run may join.")] = 2,
     k_max: Annotated[int, Option(help="The most clusters that a run may have.")] = 20,
-    max_uploads: Annotated[int, Option(help="The most contributions from one owner.")] = 3,
+    epsilon: Annotated[
+        str | None,
+        Option(
+            metavar="E|none", help="Each upload's differential privacy. Default: 8, unless by ids."
+        ),
+    ] = None,
+    max_uploads: Annotated[
+        int | None,
+        Option(help="The most contributions from one owner. Default: 3, or 1 with --epsilon none."),
+    ] = None,
     max_runs: Annotated[int, Option(help="The most runs.")] = 3,
     days: Annotated[float, Option(help="Everything is erased after this long.")] = 30,
     keep_id_case: Annotated[bool, Option("--keep-id-case", help="a1 and A1 differ.")] = False,
@@ -79,7 +94,11 @@ def create(
     public = table.features(reference) if reference else None
     names = [owner.strip() for owner in owners.split(",")]
     terms = TermsKeywords(min_cell=min_cell, min_owners=min_owners, k_max=k_max, days=days)
-    terms |= {"max_uploads": max_uploads, "max_runs": max_runs, "fold_case": not keep_id_case}
+    terms |= {"max_runs": max_runs, "fold_case": not keep_id_case}
+    if max_uploads is not None:
+        terms["max_uploads"] = max_uploads
+    if epsilon is not None:
+        terms["epsilon"] = parse_epsilon(epsilon)
     with (
         lasting_client(connection) as client,
         create_study(
@@ -93,9 +112,13 @@ def create(
     display.say("\n".join(f"  {out / owner}.json" for owner in names))
     display.say(
         "Every owner should run `comitia join FILE` before anyone contributes. They then agree a "
-        "linking secret that you and the service never hold.\nThat does not protect them from an "
-        "owner who also runs the service, and so could test ids and read everyone's labels."
+        "linking secret that you and the service never hold."
     )
+    if study.terms.epsilon is None:
+        display.say(
+            "That does not protect them from an owner who also runs the service, and so could test "
+            "ids and read everyone's labels."
+        )
 
 
 @app.command()

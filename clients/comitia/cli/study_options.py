@@ -55,16 +55,27 @@ def confirm(question: str, yes: bool) -> None:
         raise typer.Exit(1)
 
 
+def parse_epsilon(text: str) -> float | None:
+    try:
+        return None if text.casefold() == "none" else float(text)
+    except ValueError:
+        raise typer.BadParameter("give a number, or none", param_hint="--epsilon") from None
+
+
 def describe_terms(study: "Study") -> str:
+    from comitia.studies.parties.guarantee import guarantee_in_words
+
     terms = study.terms
-    case = "ignoring" if terms.fold_case else "respecting"
-    link = f"{terms.reference.rows:,} reference rows" if terms.reference else f"id, {case} case"
-    link = "a schema" if terms.has_schema else link
+    link = {
+        "ids": f"id, {'ignoring' if terms.fold_case else 'respecting'} case",
+        "schema": "the schema of a reference set" if terms.reference else "a schema",
+        "reference rows": f"{(terms.reference and terms.reference.rows) or 0:,} reference rows",
+    }[terms.link]
     budgets = f"max_uploads {terms.max_uploads} an owner, max_runs {terms.max_runs}"
     if terms.is_read_only:
         budgets = "The study is read-only, since its coordinator was given the linking secret."
     return (
         f"Study {terms.name!r} of {', '.join(terms.owners)}; erased on {study.expires_at:%F}\n"
         f"  min_cell {terms.min_cell}, min_owners {terms.min_owners}, k_max {terms.k_max}; "
-        f"owners are linked by {link}\n  {budgets}"
+        f"owners are linked by {link}\n  {budgets}\n  {guarantee_in_words(terms)}"
     )

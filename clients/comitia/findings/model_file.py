@@ -24,6 +24,7 @@ from comitia.labelspace.arrays import Floats
 from comitia.labelspace.placing import LabelModel
 from comitia.preparation.batches import BatchShifts
 from comitia.preparation.block import Step
+from comitia.preparation.clipping import Clipping
 from comitia.preparation.depth_bias import DepthBias
 from comitia.preparation.imputation import Imputer
 from comitia.preparation.missing_codes import MissingCodes
@@ -52,6 +53,7 @@ STEPS: dict[str, type[Step]] = {
     "depth_bias": DepthBias,
     "batch_shifts": BatchShifts,
     "imputer": Imputer,
+    "clipping": Clipping,
 }
 """The steps of a preparation, by the names that a file gives them."""
 

@@ -10,7 +10,8 @@ from comitia.committees.fitted import Labeller
 from comitia.committees.progress import in_parallel
 from comitia.findings.novelty import Novelty
 from comitia.labelspace.arrays import Floats, Integers, Mask, Positions
-from comitia.preparation.block import Block, Step
+from comitia.preparation.block import Step
+from comitia.preparation.clipping import Clipping
 from comitia.preparation.kinds import MANY_FEATURES
 from comitia.preparation.prepared import Wild
 from comitia.preparation.rescaling import QuantileMap, Rescaling, quantiles
@@ -78,7 +79,7 @@ class TableModel:
         steps: list[Step] = [
             Rescaling(quantile_map(order), by_batch, self.batch),
             # A named generator's preparation has no step that fills the gaps.
-            *(preparation.steps or [_MedianFill(np.nan_to_num(np.median(fitted, axis=0)))]),
+            *(preparation.steps or [Clipping.unbounded(np.nan_to_num(np.median(fitted, axis=0)))]),
         ]
         labeller = replace(self.labeller, preparation=replace(preparation, steps=steps))
         return replace(self, labeller=labeller)
@@ -100,14 +101,6 @@ class TableModel:
             spaced = np.arange(0, len(new), len(new) // (2 * COHORT) or 1)
             novel |= self.novelty.is_bunched(preparation.rescale(new, spaced)[0])
         return LabelledTable(np.concatenate(codes), novel, wild)
-
-
-@dataclass(frozen=True)
-class _MedianFill:
-    medians: Floats
-
-    def apply(self, block: Block) -> None:
-        np.copyto(block.values, self.medians, where=np.isnan(block.values))
 
 
 def _sample_size(labeller: Labeller, table: FeatureTable) -> int:

@@ -40,6 +40,7 @@ class TermsKeywords(TypedDict, total=False):
     days: float
     max_uploads: int
     max_runs: int
+    epsilon: float | Literal["none"] | None
 
 
 class TableKeywords(TypedDict, total=False):

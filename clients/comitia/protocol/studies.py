@@ -30,6 +30,15 @@ MIN_CELL, MOST_MIN_CELL = 5, 1_000
 SHARED_PER_CLUSTER = 3
 CONFIDENCE_STEPS = 20
 MAX_UPLOADS, MAX_RUNS = 3, 3
+EPSILON, DELTA = 8.0, 1e-6
+"""The default guarantee of one upload, for adding or removing one object. Delta is fixed."""
+LEAST_EPSILON, MOST_EPSILON = 0.01, 50.0
+
+TOO_SMALL_CURES = (
+    "The cures are more objects, fewer features in the schema, or a study with a greater epsilon."
+)
+
+Epsilon = Annotated[float, Field(ge=LEAST_EPSILON, le=MOST_EPSILON)]
 
 OwnerName = Annotated[
     str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=40, examples=["clinic-a"])
@@ -98,6 +107,21 @@ class _CommonTerms(Strict):
         False,
         description="The owners send counted cells. The schema itself is in the invitations.",
     )
+    epsilon: Epsilon | None = Field(
+        None,
+        description=f"Each upload is ({{epsilon}}, {DELTA:g})-differentially private; null: no "
+        f"guarantee. Absent at creation: {EPSILON:g} with a schema or a reference set.",
+    )
+
+    @property
+    def link(self) -> Literal["ids", "schema", "reference rows"]:
+        """The one way in which the owners' labels are related to each other.
+
+        A private study takes its schema from its reference set, if it has one.
+        """
+        if self.has_schema or self.epsilon is not None:
+            return "schema"
+        return "reference rows" if self.reference else "ids"
 
     @model_validator(mode="after")
     def _check_owners(self) -> Self:
@@ -107,6 +131,11 @@ class _CommonTerms(Strict):
             raise ValueError("min_owners is greater than the number of owners")
         if self.has_schema and self.reference:
             raise ValueError("a study has a schema or a reference set, and not both")
+        if self.epsilon is not None and not (self.has_schema or self.reference):
+            raise ValueError(
+                "epsilon takes a schema or a reference set, since a study by ids sends a row for "
+                "each object"
+            )
         return self
 
 
@@ -116,20 +145,38 @@ class Terms(_CommonTerms):
     model_config = _example(name="Heart cohort", owners=["clinic-a", "clinic-b", "lab"])
 
     max_uploads: int = Field(
-        MAX_UPLOADS, ge=1, le=1_000, description="The most contributions that one owner may send."
+        MAX_UPLOADS,
+        ge=1,
+        le=1_000,
+        description="The most contributions that one owner may send. Absent: 1 if groups' means "
+        "are sent without a guarantee, since two uploads could be subtracted.",
     )
     max_runs: int = Field(
         MAX_RUNS, ge=1, le=1_000, description="An erased run counts, if its result was read."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, given: object) -> object:
+        """The defaults that depend on the kind of study."""
+        if not isinstance(given, dict):
+            return given
+        sends_means = bool(given.get("has_schema") or given.get("reference"))
+        epsilon = given.get("epsilon", EPSILON if sends_means else None)
+        epsilon = None if epsilon == "none" else epsilon
+        uploads = 1 if sends_means and epsilon is None else MAX_UPLOADS
+        return {"max_uploads": uploads, **given, "epsilon": epsilon}
+
     def fixed(self) -> "FixedTerms":
-        return FixedTerms(version=2, **dict(self))
+        return FixedTerms(version=3, **dict(self))
 
 
 class FixedTerms(_CommonTerms):
     """The terms of a study that exists."""
 
-    version: Literal[1, 2] = Field(description="A study of version 1 is read-only.")
+    version: Literal[1, 2, 3] = Field(
+        description="A study of version 1 is read-only, and one of version 2 has no epsilon."
+    )
     max_uploads: int | None = Field(None, description="null in a study of version 1.")
     max_runs: int | None = Field(None, description="null in a study of version 1.")
 
@@ -194,7 +241,7 @@ class Upload(BaseModel, extra="forbid"):
 
 class Contribution(Upload, extra="ignore"):
     digest: Digest
-    objects: int
+    objects: int = Field(description="In a private study, the sum of the cells' noisy counts.")
     cells: int | None = Field(None, description="The number of counted cells, if any.")
 
 
@@ -306,12 +353,21 @@ class Overlaps(BaseModel):
 
 
 class Outline(BaseModel):
-    """Roughly where the other owners' part of a cluster lies, for whoever knows the centres."""
+    """Roughly where the other owners' part of a cluster lies, under terms of version 2."""
 
     label: int
     row: list[int] = Field(description="Each member's commonest code in its core; -1: withheld.")
     confidence: float
     sweep: list[int] = Field(description="Its commonest label at each step of the sweep.")
+
+
+class Cells(BaseModel):
+    """All owners' cells in a private study, from which each owner makes the study's model."""
+
+    rows: list[list[int]] = Field(description="Each cell's codes.")
+    counts: list[int]
+    labels: list[int] = Field(description="The cells' clusters, and then the reference rows'.")
+    sweep: list[list[int]] = Field(description="The same at each step of the sweep.")
 
 
 class OwnResult(BaseModel):
@@ -334,7 +390,8 @@ class OwnResult(BaseModel):
         description="In steps of 0.05: exact values would tell the other owners' cells apart."
     )
     sweep: list[SweptLabels]
-    outlines: list[Outline] = Field([], description="For counted cells.")
+    cells: Cells | None = None
+    outlines: list[Outline] = Field([], exclude_if=lambda outlines: not outlines)
     warnings: list[Notice]
 
 

@@ -30,7 +30,7 @@ class Contributed:
 
     @classmethod
     def of(cls, stored: Stored, n_reference: int) -> Self:
-        head = COUNT if stored.contribution.cells else PSEUDONYM
+        head = PSEUDONYM if stored.contribution.cells is None else COUNT
         try:
             return cls.open(stored.path, stored.contribution.members, head, n_reference)
         except FileNotFoundError:
@@ -40,16 +40,17 @@ class Contributed:
     def open(cls, path: Path, members: int, head: str, n_reference: int) -> Self:
         head_bytes, row_bytes = np.dtype(head).itemsize, members * CODE_BYTES
         rows, rest = divmod(path.stat().st_size - n_reference * row_bytes, head_bytes + row_bytes)
-        if rest or rows < 1:
+        # An owner who is too small for a private study's noise sends no cell.
+        if rest or rows < (0 if head == COUNT else 1):
             raise InvalidInput(
                 "invalid_contribution",
                 f"The body's length does not fit {members} members and {n_reference} reference "
                 f"rows. Send the pseudonyms or counts, {head_bytes} bytes each, and then the rows "
                 "of 16-bit codes.",
             )
-        heads = np.memmap(path, head, "r", shape=rows)
-        labels = np.memmap(path, CODE, "r", heads.nbytes, (rows + n_reference, members))
-        return cls(np.asarray(heads), np.asarray(labels))
+        body = np.asarray(np.memmap(path, "u1", "r")) if rows + n_reference else np.empty(0, "u1")
+        heads, labels = np.split(body, [rows * head_bytes])
+        return cls(heads.view(head), labels.view(CODE).reshape(-1, members))
 
 
 @dataclass(frozen=True)

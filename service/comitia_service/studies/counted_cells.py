@@ -10,12 +10,20 @@ from numpy.typing import NDArray
 from comitia.labelspace.cells import Hashes, mix
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
-from comitia.protocol.studies import COUNT, FixedTerms, Overlap, RunParameters, Upload
+from comitia.protocol.studies import (
+    COUNT,
+    TOO_SMALL_CURES,
+    FixedTerms,
+    Overlap,
+    RunParameters,
+    Upload,
+)
 from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, public_rows, sides
 from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
 
 MOST_ROWS = 200_000
 MOST_CODES = 1_024
+CELLS_A_CLUSTER = 3
 
 
 def kept_cell(members: int) -> np.dtype[Any]:
@@ -37,15 +45,31 @@ class BySchema:
 
     def check(self, path: Path, upload: Upload, limits: Limits) -> dict[str, int]:
         sent = Contributed.open(path, upload.members, COUNT, public_rows(self.terms))
-        if sent.heads.min() < self.terms.min_cell:
+        if not len(sent.heads) and self.terms.epsilon is None:
+            raise InvalidInput("invalid_contribution", "The body holds no cell.")
+        if (sent.heads < self.terms.min_cell).any():
             cause = f"A cell stands for fewer than {self.terms.min_cell} objects (min_cell)."
             raise InvalidInput("cell_too_small", f"{cause} Group them first, as the client does.")
         objects = int(sent.heads.sum(dtype=np.int64))
         limits.check_shape(objects, upload.members)
-        if sent.labels.min() < 0 or sent.labels.max() >= MOST_CODES:
+        if ((sent.labels < 0) | (sent.labels >= MOST_CODES)).any():
             cause = f"Every member must give every cell a code from 0 to {MOST_CODES - 1:,}."
             raise InvalidInput("invalid_contribution", cause)
         return {"objects": objects, "cells": len(sent.heads)}
+
+    def _check_enough(self, cells: int, k: int) -> None:
+        """With noise, a cluster of one or two cells could be nothing but that noise."""
+        epsilon, rows = self.terms.epsilon, cells + public_rows(self.terms)
+        if epsilon is not None and (not cells or rows < CELLS_A_CLUSTER * k):
+            raise InvalidInput(
+                "too_small_for_epsilon",
+                f"The study is too small or too wide for epsilon {epsilon:g}: the noise left the "
+                f"owners {cells} cells, and {k} clusters take {CELLS_A_CLUSTER * k}. "
+                f"{TOO_SMALL_CURES}",
+            )
+        if rows < k:
+            cause = f"The owners' objects make too few cells for {k} clusters. Ask for fewer."
+            raise InvalidInput("too_few_objects", cause)
 
     def overlaps(self, stored: dict[str, Stored]) -> list[Overlap]:
         return []
@@ -65,9 +89,7 @@ class BySchema:
         public = public_rows(self.terms)
         owners = {name: Contributed.of(each, public) for name, each in stored.items()}
         counts = np.concatenate([own.heads for own in owners.values()])
-        if len(counts) + public < (k := asked.least_k):
-            cause = f"The owners' objects make too few cells for {k} clusters. Ask for fewer."
-            raise InvalidInput("too_few_objects", cause)
+        self._check_enough(len(counts), asked.least_k)
         labels = np.vstack([own.labels[: len(own.heads)] for own in owners.values()])
         lengths = [len(own.heads) for own in owners.values()]
         weights = counts * np.repeat([asked.weights.get(name, 1.0) for name in owners], lengths)

@@ -15,14 +15,16 @@ from comitia.protocol.messages import Notice
 from comitia.protocol.studies import (
     CONFIDENCE_STEPS,
     Aggregates,
+    Cells,
     FixedTerms,
     OwnResult,
     SweptLabels,
     SweptSizes,
 )
 from comitia_service.studies.finished_run import FinishedRun
-from comitia_service.studies.outlines import batch_warnings, outlines
+from comitia_service.studies.outlines_v2 import outlines
 from comitia_service.studies.run_inputs import RunFiles, RunInputs
+from comitia_service.studies.sites import batch_warnings
 from comitia_service.studies.sweeps import bounded
 
 NOTICEABLE = 0.05
@@ -70,6 +72,11 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
     assert confidence is not None
     steps = np.round(confidence[rows].astype(np.float64) * CONFIDENCE_STEPS)
     sweep, coarsened = _sweep(finished, terms)
+    sweep = {step["k"]: sweep[step["k"]] for step in _steps(finished.summary)}
+    cells = None
+    if terms.epsilon is not None:
+        # No row stands for the owner's own objects. They are placed by everyone's cells.
+        cells, rows, steps = _all_cells(finished, sweep), rows[:0], steps[:0]
 
     def told(labels: Labels) -> list[int | None]:
         return [None if label < 0 else label for label in labels[rows].tolist()]
@@ -89,12 +96,23 @@ def own_result(files: RunFiles, terms: FixedTerms, number: int, owner: str, out:
         sweep=[
             SweptLabels(labels=told(sweep[each["k"]]), **each) for each in _steps(finished.summary)
         ],
-        outlines=outlines(
-            finished, owner, {s["k"]: sweep[s["k"]] for s in _steps(finished.summary)}
-        ),
+        cells=cells,
+        outlines=outlines(finished, owner, sweep) if terms.version == 2 else [],
         warnings=_warnings(finished) + coarsened,
     )
     out.write_text(own.model_dump_json(), "utf-8")
+
+
+def _all_cells(finished: FinishedRun, sweep: dict[int, Labels]) -> Cells:
+    """They are differentially private, so every owner may see them."""
+    cells = np.concatenate([finished.kept(owner) for owner in finished.files.names])
+    rows = np.append(cells["row"], np.arange(finished.files.inputs.objects, len(finished.labels)))
+    return Cells(
+        rows=cells["labels"].tolist(),
+        counts=cells["count"].tolist(),
+        labels=finished.labels[rows].tolist(),
+        sweep=[labels[rows].tolist() for labels in sweep.values()],
+    )
 
 
 def cluster_sizes(sizes: list[int], terms: FixedTerms) -> list[int | None]:

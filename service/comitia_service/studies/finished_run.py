@@ -47,7 +47,7 @@ class FinishedRun:
     @cached_property
     def counts(self) -> Positions | None:
         """The objects that each row accounts for, unless that is one."""
-        counted = any(sent.cells for sent in self.files.inputs.owners.values())
+        counted = any(sent.cells is not None for sent in self.files.inputs.owners.values())
         return self._array("counts") if counted else None
 
     def kept(self, owner: str) -> NDArray[Any]:

@@ -23,4 +23,4 @@ class Link(Protocol):
 
 
 def link_of(terms: FixedTerms) -> Link:
-    return BySchema(terms) if terms.has_schema else link_by_rows(terms)
+    return BySchema(terms) if terms.link == "schema" else link_by_rows(terms)

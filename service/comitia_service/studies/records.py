@@ -157,6 +157,9 @@ def revoke(connection: Connection, coordinator: Access, owner: str) -> tuple[lis
     study_id = coordinator.study_id
     trail.record(connection, study_id, COORDINATOR, "revoked", owner)
     released, traces = run_records.part_with(connection, study_id, owner)
+    if coordinator.terms.epsilon is not None:
+        # Private cells are part of the model that the other owners keep.
+        traces = []
     return released + shut_out(connection, study_id, owner), traces
 
 

@@ -14,7 +14,7 @@ from comitia.protocol.keywords import TableChoices
 from comitia.protocol.studies import MIN_CELL
 from comitia.protocol.tables import TableOptions
 from comitia.protocol.validation import refusing_invalid
-from comitia.studies.agreed.schema import Feature, Schema
+from comitia.studies.agreed.schema import CATEGORY, LINEAR_BELOW, Feature, Schema
 from comitia.tables.arrangement.steps import load
 from comitia.tables.feature_table import FeatureTable
 from comitia.tables.features.numbers import parse_numbers
@@ -30,6 +30,9 @@ SchemaSource = Schema | str | os.PathLike[str]
 HEADER = list(Feature.model_fields)
 BETWEEN_CATEGORIES = "|"
 DIGITS = 2
+TRIMMED = 0.01
+USUAL_RANGE = 4
+"""A feature whose trimmed range is at most this many standard deviations has the full weight."""
 SAMPLED_VALUES = 10**7
 _AS_WRITTEN = (
     "Write it as `comitia study schema` does: in UTF-8, with numbers such as 1234.5, and with "
@@ -48,7 +51,7 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
 
     Returns:
         A `Schema`, with each number's rounded mean and standard deviation, and each column's
-        categories. `Client.create_study` takes it.
+        categories. Skewed amounts are put on a log scale. `Client.create_study` takes it.
 
     Examples:
         >>> from sklearn.datasets import load_wine
@@ -57,7 +60,7 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
         ('alcohol', 13.0, 0.81)
     """
     from comitia.preparation.decisions import decide
-    from comitia.preparation.scales import CATEGORY
+    from comitia.preparation.skew import Arcsinh
 
     data = read_features(features, table)
     count, width = data.values.shape
@@ -69,6 +72,9 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
     # A category that has nothing to do with the other features would double every cluster.
     scale = decide(data, rng, standardize=True, log=False, components=0).scaling.scale
     assert scale is not None
+    values = values.astype(np.float64)
+    is_log = Arcsinh.for_skewed_columns(values, data.is_number, None).columns
+    is_log &= values.min(axis=0) >= 0
     found, at = [], 0
     for column in data.columns:
         if column.categories:
@@ -76,31 +82,36 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
             weight = max(round(float(weight), 1), 0.1)
             found.append(Feature(name=column.name, categories=column.categories, weight=weight))
         else:
-            found.append(_rounded(column.name, values[:, at].astype(np.float64)))
+            found.append(_number(column.name, values[:, at], is_log=bool(is_log[at])))
         at += len(column.names)
     return Schema(features=found)
 
 
 def summarise(reference: FeatureTable) -> Schema | None:
-    """A reference set's schema, or None if it cannot have one.
-
-    Counts get none, because they need a logarithm and a schema takes none.
-    """
-    from comitia.preparation.decisions import decide
-
+    """A reference set's schema, or None if it has too few rows or nothing varies."""
     try:
-        counts = decide(reference, np.random.default_rng(0), None, None, 0).scaling.log
-        return None if counts else make_schema(reference)
+        return make_schema(reference)
     except (InvalidInput, ValidationError):
         return None
 
 
-def _rounded(name: str, values: np.ndarray) -> Feature:
+def _number(name: str, values: np.ndarray, *, is_log: bool) -> Feature:
+    """A feature that is 0 in nearly every row gets a low weight.
+
+    Dividing by its small spread would otherwise put its few other values far from everything.
+    """
+    # The most extreme values would sway the spread, and be given away by it.
+    values = values.clip(*np.quantile(values, [TRIMMED, 1 - TRIMMED], method="nearest"))
     if not np.ptp(values):
         return Feature(name=name, centre=float(f"{values[0]:.{DIGITS}g}"), spread=0)
-    centre, spread = float(values.mean()), float(values.std())
-    places = DIGITS - 1 - math.floor(math.log10(spread))
-    return Feature(name=name, centre=round(centre, places), spread=round(spread, places))
+    places = DIGITS - 1 - math.floor(math.log10(values.std()))
+    centre, spread = round(float(values.mean()), places), round(float(values.std()), places)
+    is_log = is_log and centre > 0
+    compared = np.arcsinh(values / (LINEAR_BELOW * centre)) if is_log else values
+    weight = min(round(float(USUAL_RANGE * compared.std() / np.ptp(compared)), 1), 1)
+    return Feature(
+        name=name, centre=centre, spread=spread, weight=weight, scale="log" if is_log else None
+    )
 
 
 def schema_table(schema: Schema) -> pa.Table:
@@ -110,12 +121,12 @@ def schema_table(schema: Schema) -> pa.Table:
             cause = f"A category of {quoted(feature.name)} holds '{BETWEEN_CATEGORIES}'. Rename it."
             raise InvalidInput("bad_schema", cause, column=feature.name)
         categories = BETWEEN_CATEGORIES.join(feature.categories or [])
-        rows.append(feature.model_dump() | {"categories": categories})
+        rows.append(feature.model_dump() | {"categories": categories, "scale": feature.scale or ""})
     return pa.Table.from_pylist(rows)
 
 
 def read_schema(path: SchemaSource) -> Schema:
-    """A table with `name`, `centre` and `spread`, and perhaps `categories` and `weight`."""
+    """Read a table that has one row for each `Feature`."""
     if isinstance(path, Schema):
         return path
     try:
@@ -159,6 +170,8 @@ def _values(grid: Grid) -> pa.Table:
         # A feature named NA may be sodium, so a name is never a missing value.
         if name == "name":
             columns[name] = [*words]
+        elif name == "scale":
+            columns[name] = [*given]
         elif name == "categories":
             columns[name] = [word and word.split(BETWEEN_CATEGORIES) for word in given]
         else:

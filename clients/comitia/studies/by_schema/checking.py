@@ -35,6 +35,13 @@ def read_checked(source: Source, schema: Schema, options: TableOptions) -> Featu
             unknown = dense(table.values[:, position : position + width]).sum(axis=1) < 0.5
             if unknown.any():
                 raise _unknown_category(feature, int(unknown.argmax()) + 1, source, options)
+        elif feature.scale and table.values[:, [position]].min() < 0:
+            cause = (
+                f"{quoted(feature.name)} has values below 0, and the schema takes its logarithm."
+            )
+            raise InvalidInput(
+                "units_differ", f"{cause} Give its original units.", column=feature.name
+            )
         else:
             centre, spread = feature.centre or 0, feature.spread or 0
             numbers.append(Expected(position, feature.name, centre, spread))

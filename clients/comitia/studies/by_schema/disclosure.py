@@ -1,4 +1,5 @@
-"""The audit of a contribution of groups: what would leave, and what it would give away."""
+"""The audit of a contribution of groups without epsilon: what would leave, and what it gives
+away."""
 
 from typing import Self
 
@@ -11,9 +12,10 @@ from scipy.stats import rankdata
 from comitia.labelspace.arrays import Labels
 from comitia.labelspace.lloyd import group_means
 from comitia.protocol.studies import CODE_BYTES, COUNT_BYTES
-from comitia.studies.by_schema.partitions import Coordinates
+from comitia.studies.agreed.schema import Schema
+from comitia.studies.by_schema.column_weights import column_weights, weight_lines
+from comitia.studies.by_schema.common_committee import OwnPoints
 from comitia.studies.contributions.audit import Reading, recovered_lines
-from comitia.tables.feature_table import FeatureTable
 
 COMPARED_GROUPS = 300
 _PUBLIC = (
@@ -37,18 +39,20 @@ class CellDisclosure(BaseModel):
         description="Spearman's correlation of the groups' distances in features and in labels."
     )
     features: dict[str, float] = Field(description="The share of variance in the groups' means.")
+    weights: dict[str, float] = Field(description="Each column's share of the squared distances.")
     notes: list[str] = []
 
     @classmethod
     def of(
         cls,
-        table: FeatureTable,
-        points: Coordinates,
+        own: OwnPoints,
+        schema: Schema,
         groups: Labels,
         labels: NDArray[np.int16],
         min_cell: int,
         reference_rows: int,
     ) -> Self:
+        points, names = own.points, [name for column in schema.columns for name in column.names]
         sizes, centres = np.bincount(groups), group_means(points, groups)
         total = points.var(axis=0, dtype=np.float64)
         between = sizes @ np.square(centres - points.mean(axis=0, dtype=np.float64)) / len(points)
@@ -57,7 +61,7 @@ class CellDisclosure(BaseModel):
         ranks = rankdata(pdist(centres[some])), rankdata(pdist(labels[some], "hamming"))
         varied = len(sizes) > 2 and all(np.ptp(each) for each in ranks)
         return cls(
-            reading=Reading.of(table, None),
+            reading=own.reading,
             objects=len(points),
             groups=len(sizes),
             reference_rows=reference_rows,
@@ -67,7 +71,8 @@ class CellDisclosure(BaseModel):
             min_cell=min_cell,
             smallest=int(sizes.min()),
             nearness=float(np.corrcoef(*ranks)[0, 1]) if varied else 0,
-            features=dict(zip(table.names, shares.tolist(), strict=True)),
+            features=dict(zip(names, shares.tolist(), strict=True)),
+            weights=column_weights(schema),
             notes=[_PUBLIC.format(reference_rows)] if reference_rows else [],
         )
 
@@ -84,5 +89,7 @@ class CellDisclosure(BaseModel):
             "What it could learn with an owner's help, which gives it the schema and the centres",
             "  At most each group's mean, but not who is in it. The means hold, of your variance,",
             *recovered_lines(self.features),
+            "  There is no guarantee: two uploads that differ by one object would give it away.",
+            *weight_lines(self.weights),
         ]
         return "\n".join([*self.reading.lines(), *lines, *self.notes])

@@ -8,6 +8,7 @@ import hmac
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,7 +24,6 @@ CENTRES = (32, 64, 128, 256)
 """The members' numbers of centres, which vary because the groups' distances are unknown."""
 STEPS = 52
 """Half the standard deviation of the difference of two random bytes."""
-STRETCHES = np.geomspace(0.5, 32, 49)
 
 
 @dataclass(frozen=True)
@@ -49,48 +49,28 @@ class Partitions:
         digest = hashlib.sha256()
         for steps in self._steps():
             digest.update(steps.astype("<i2").data)
-        digest.update(np.append(schema.centre + 0.0, schema.factors).astype("<f8").data)
+        digest.update(np.array(_stated(schema), "<f8").data)
         for column in schema.columns:
             digest.update("".join(f"{name}\n" for name in column.names).encode())
         return digest.hexdigest()
 
     def label(self, points: Coordinates) -> NDArray[np.int16]:
         """Points x members: the nearest of each member's centres."""
-        nearest = [Points(centres).nearest(points) for centres in self.centres()]
+        nearest = [Points(centres).nearest(points) for centres in self.centres]
         return np.array(nearest, np.int16).T
 
-    def locate(self, rows: NDArray[np.int16]) -> Coordinates:
-        """Estimate where points with these rows of labels lie. -1 is "no label".
-
-        The mean of the centres that a row names points the right way, but in many dimensions it is
-        too near the origin. So the mean is multiplied by whichever of `STRETCHES` ranks those
-        centres nearest to it.
-        """
-        means = self._mean_centre(rows)
-        nearer = np.zeros((len(STRETCHES), len(rows)))
-        for centres, labels in zip(self.centres(), rows.T, strict=True):
-            closeness = STRETCHES[:, None, None] * (means @ centres.T) - (centres**2).sum(1) / 2
-            named = closeness[:, np.arange(len(rows)), labels]
-            nearer += np.log1p((closeness > named[:, :, None]).sum(axis=2)) * (labels >= 0)
-        return np.asarray(means * STRETCHES[nearer.argmin(axis=0), None], np.float32)
-
-    def signal(self, rows: NDArray[np.int16]) -> Coordinates:
-        """The split-half reliability of each point that `locate` gives, from 0 to 1.
-
-        It is near 1 with a few features, and far less with thousands.
-        """
-        first = np.arange(MEMBERS) // len(CENTRES) % 2 == 0
-        one, other = (self._mean_centre(np.where(half, rows, -1)) for half in (first, ~first))
-        whole = np.square(self._mean_centre(rows)).sum(axis=1) + 1e-30
-        return np.asarray(((one * other).sum(axis=1) / whole).clip(0, 1))
-
-    def _mean_centre(self, rows: NDArray[np.int16]) -> Coordinates:
+    def mean_centre(self, rows: NDArray[np.int16]) -> Coordinates:
+        """For each row of labels, the mean of the centres that it names. -1 names none."""
         sums = np.zeros((len(rows), self.width), np.float32)
-        for centres, labels in zip(self.centres(), rows.T, strict=True):
+        for centres, labels in zip(self.centres, rows.T, strict=True):
             sums += centres[labels] * (labels >= 0)[:, None]
         return np.asarray(sums / np.maximum((rows >= 0).sum(axis=1, keepdims=True), 1), np.float32)
 
-    def centres(self) -> Iterator[Coordinates]:
+    @cached_property
+    def centres(self) -> list[Coordinates]:
+        return list(self._centres())
+
+    def _centres(self) -> Iterator[Coordinates]:
         """Each member's centres, which are random with a standard deviation of 2 / width^(1/4).
 
         In few dimensions the centres must reach the outlying groups. In many dimensions, a wide
@@ -113,3 +93,18 @@ class Partitions:
             count = CENTRES[member % len(CENTRES)]
             draws = np.frombuffer(stream.digest(2 * count * self.width), np.uint8)
             yield (draws[0::2].astype(np.int16) - draws[1::2]).reshape(count, self.width)
+
+
+def _stated(schema: Schema) -> list[float]:
+    """The numbers that fix the points.
+
+    For format 2 those are the ones that the schema states, since a logarithm may differ in its last
+    digit from one machine to another.
+    """
+    if schema.format == 1:
+        return [*(schema.centre + 0.0), *schema.axes.factors]
+    return [
+        number + 0.0
+        for each in schema.features
+        for number in (each.centre or 0, each.spread or 0, each.weight, each.scale == "log")
+    ]

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from comitia.client.body import ArrayBody
+from comitia.protocol.errors import InvalidInput
 from comitia.protocol.keywords import CommitteeKeywords
-from comitia.protocol.studies import Upload
+from comitia.protocol.studies import LEAST_EPSILON, MOST_EPSILON, Upload
 from comitia.protocol.tables import TableOptions
 from comitia.studies.contributions.audit import Audit
 from comitia.studies.contributions.receipts import StudyReceipt
@@ -52,6 +53,8 @@ class Parcel:
     body: ArrayBody
     upload: Upload
     receipt: StudyReceipt
+    release: bytes | None = None
+    """For cells, a digest of their places, by which the client counts what it has given away."""
 
 
 class Draft(Protocol):
@@ -81,6 +84,13 @@ class Link(Protocol):
 
     def audit(self, offer: Offer) -> Audit:
         """The audit that `draft` would give, without the checks that only a study needs."""
+
+
+def checked_epsilon(epsilon: object) -> float:
+    if not isinstance(epsilon, int | float) or not LEAST_EPSILON <= epsilon <= MOST_EPSILON:
+        cause = f"epsilon must be a number from {LEAST_EPSILON:g} to {MOST_EPSILON:g}."
+        raise InvalidInput("bad_options", cause, option="epsilon")
+    return float(epsilon)
 
 
 def row_numbers(objects: int) -> pa.Array:

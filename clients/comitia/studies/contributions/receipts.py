@@ -1,7 +1,7 @@
 """What an owner keeps of a contribution, to turn a result back into their own terms."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,9 +14,10 @@ from comitia.protocol.errors import ComitiaError, InvalidInput, NotFound
 from comitia.protocol.upgrades import upgrade_study_receipt
 from comitia.studies.agreed.schema import Schema
 from comitia.studies.contributions.origin import Origin
+from comitia.tables.feature_table import FeatureTable
 
-FORMAT = 2
-"""A receipt that states no format has format 1."""
+FORMAT = 3
+"""A receipt that states no format has format 1. In format 3, no object need have a place."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,14 @@ class OwnRows:
     observed: NDArray[np.float32]
     """Each object's share of features that had a value."""
 
+    @property
+    def table(self) -> FeatureTable:
+        return replace(self.schema.table(self.offsets), observed=self.observed)
+
     @classmethod
     def of(cls, table: pa.Table, notes: dict[bytes, bytes]) -> Self:
         schema = Schema.model_validate_json(notes[b"schema"])
-        offsets = _matrix(table["offsets"]).reshape(len(table), len(schema.centre))
+        offsets = column_matrix(table["offsets"]).reshape(len(table), len(schema.centre))
         public = np.frombuffer(notes.get(b"public", b""), "<f4").reshape(-1, offsets.shape[1])
         seed = bytes.fromhex(notes[b"seed"].decode())
         return cls(schema, seed, public.copy(), offsets, table["given"].to_numpy())
@@ -58,7 +63,7 @@ class StudyReceipt:
 
     ids: pa.Array
     places: NDArray[np.int32]
-    """Each object's row in the contribution, or -1 if the object was not sent."""
+    """Each object's row in the contribution, or -1 if it has none, as in a private study."""
     n_labels: NDArray[np.int32]
     origin: Origin
     rows: OwnRows | None = None
@@ -66,7 +71,7 @@ class StudyReceipt:
 
     @classmethod
     def load(cls, path: Path, sent: int) -> Self:
-        """`sent` is the number of rows that the result has labels for."""
+        """`sent` is the number of rows of the contribution that the result has labels for."""
         if not path.exists():
             raise NotFound(
                 "no_receipt",
@@ -79,13 +84,13 @@ class StudyReceipt:
             known = int(notes.get(b"format", 1)) <= FORMAT
             places, n_labels = (table[name].to_numpy() for name in ("place", "n_labels"))
             rows = OwnRows.of(table, notes) if known and b"schema" in notes else None
-            own = np.arange(sent - (len(rows.public) if rows else 0))
+            own = np.arange(sent - (len(rows.public) if rows and sent else 0))
             if known and np.array_equal(np.unique(places[places != -1]), own):
                 stored = json.loads(notes.get(b"origin", b"{}"))
                 origin = Origin.model_validate(upgrade_study_receipt(stored))
                 unfused = None
                 if "codes" in table.column_names:
-                    unfused = Unfused(_matrix(table["codes"]), table["changed"].to_numpy())
+                    unfused = Unfused(column_matrix(table["codes"]), table["changed"].to_numpy())
                 return cls(table["id"].combine_chunks(), places, n_labels, origin, rows, unfused)
         except (pa.ArrowException, ComitiaError, KeyError, ValueError):
             pass
@@ -102,17 +107,17 @@ class StudyReceipt:
             "origin": self.origin.model_dump_json(exclude_defaults=True),
         }
         if rows := self.rows:
-            columns |= {"offsets": _column(rows.offsets), "given": rows.observed}
+            columns |= {"offsets": matrix_column(rows.offsets), "given": rows.observed}
             notes |= {"schema": rows.schema.model_dump_json(), "seed": rows.seed.hex()}
             notes["public"] = rows.public.astype("<f4").tobytes()
         if own := self.unfused:
-            columns |= {"codes": _column(own.codes), "changed": own.changed}
+            columns |= {"codes": matrix_column(own.codes), "changed": own.changed}
         save_private_table(pa.table(columns, metadata=notes), path)
 
 
-def _column(matrix: NDArray[Any]) -> pa.Array:
+def matrix_column(matrix: NDArray[Any]) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
 
 
-def _matrix(column: pa.ChunkedArray) -> NDArray[Any]:
-    return np.array(column.combine_chunks().flatten()).reshape(len(column), -1)
+def column_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
+    return np.array(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)

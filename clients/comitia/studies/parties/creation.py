@@ -7,7 +7,7 @@ from typing import Unpack
 from urllib.parse import quote
 
 from comitia.client.connection import Connection
-from comitia.protocol.errors import Forbidden
+from comitia.protocol.errors import Forbidden, InvalidInput
 from comitia.protocol.keys import token_digest
 from comitia.protocol.keywords import TableChoices, TermsKeywords
 from comitia.protocol.studies import COORDINATOR, Created, NewToken, Study, StudyList, Terms
@@ -37,6 +37,10 @@ def create_study(
     linking = {"reference": public and public.term(), "has_schema": agreed is not None}
     terms = checked(Terms, {"name": name, "owners": owners, **chosen_terms, **linking})
 
+    if terms.link == "schema" and public is not None and public.summary is None:
+        cause = "The reference set has too few rows, or too little variation, to give a schema."
+        raise InvalidInput("bad_schema", cause, option="reference")
+
     folder = Path(out).expanduser()
     files = {party: folder / f"{party}.json" for party in [COORDINATOR, *terms.owners]}
     for path in files.values():
@@ -47,7 +51,7 @@ def create_study(
     answer = connection.request("POST", "/v1/studies", terms, headers=once)
     created = Created.model_validate_json(answer.content)
     own = Credentials(
-        format=2,
+        format=3,
         url=connection.url,
         study=created.study.id,
         party=COORDINATOR,

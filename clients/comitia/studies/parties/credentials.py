@@ -23,7 +23,7 @@ class Mark(BaseModel):
 
 
 class Credentials(BaseModel):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     """The same as the version of the terms."""
     url: str
     study: str = Field(pattern=r"^[\w-]+$")
@@ -35,6 +35,7 @@ class Credentials(BaseModel):
     peers: dict[str, PublicKey] = Field({}, description="The owners' keys, as first seen.")
     seen: Mark | None = None
     erasures: dict[str, Mark] = Field({}, description="Each route deleted, and the trail by then.")
+    released: list[str] = Field([], description="A mark for each table whose cells have been sent.")
     terms: FixedTerms
     reference: ReferenceSet | None = Field(None, repr=False)
     feature_schema: Schema | None = Field(None, repr=False, alias="features")
@@ -45,6 +46,8 @@ class Credentials(BaseModel):
             raise ValueError("the format and the terms do not go together")
         if self.terms.has_schema != bool(self.feature_schema):
             raise ValueError("the terms and the schema do not go together")
+        if self.terms.link == "schema" and self.agreed_schema is None:
+            raise ValueError("a private study has a schema")
         has_joined = self.party != COORDINATOR and self.token is not None
         if has_joined and not (self.private_key or self.terms.is_read_only):
             raise ValueError("an owner who has joined has a private key")
@@ -77,6 +80,10 @@ class Credentials(BaseModel):
             by_alias=True,
         )
         return type(self)(party=owner, code=code, **shared)
+
+    @property
+    def agreed_schema(self) -> Schema | None:
+        return self.reference.summary if self.reference else self.feature_schema
 
     def keys(self) -> OwnKeys | None:
         return OwnKeys(self.study, self.party, self.private_key) if self.private_key else None

@@ -12,6 +12,7 @@ from comitia.protocol.studies import COORDINATOR, Contribution, OwnResult, contr
 from comitia.protocol.tables import table_options
 from comitia.studies.contributions.receipts import StudyReceipt
 from comitia.studies.keys.pseudonyms import checked_secret
+from comitia.studies.parties.credentials import Credentials
 from comitia.studies.parties.key_agreement import KeyAgreement, Roster
 from comitia.studies.parties.party import Party
 from comitia.studies.parties.result import StudyResult
@@ -69,14 +70,14 @@ class Owner(Party):
         table: TableChoices = None,
         committee: CommitteeKeywords | None = None,
         min_cell: int | None = None,
+        epsilon: float | None = None,
         secret: bytes | str | None = None,
         reference_labels: Source | None = None,
         **options: Unpack[CommitteeKeywords],
     ) -> "Draft":
         """Make a contribution and audit it, all on this machine. Nothing is sent yet.
 
-        A study with a schema takes only `features`, and a study with a reference set does best
-        with only those.
+        A study that has a schema or an epsilon takes only `features`.
 
         Args:
             features: The owner's table of features, from which a committee is made.
@@ -87,6 +88,7 @@ class Owner(Party):
             committee: Options for `make_committee`, such as `{"members": 20}`.
             min_cell: The fewest objects that may share a row of labels. An owner may raise the
                 study's value.
+            epsilon: An owner may lower the study's value, for a stronger guarantee and more noise.
             secret: A linking secret that the owners agreed on by other means.
             reference_labels: With `labels`: the same members' labels for the reference rows.
             options: The committee's options as keywords, such as `members=20`.
@@ -101,12 +103,16 @@ class Owner(Party):
             >>> owner.contribute(draft).objects
             178
         """
-        from comitia.studies.contributions.draft import Offer
-        from comitia.studies.parties.links import link_of
+        from comitia.studies.contributions.draft import Offer, checked_epsilon
+        from comitia.studies.parties.links import Agreed, link_of
 
         if min_cell is not None and min_cell < self.terms.min_cell:
             cause = f"The study's min_cell is {self.terms.min_cell}. An owner may only raise it."
             raise InvalidInput("cell_too_small", cause)
+        if epsilon is not None and checked_epsilon(epsilon) > (self.terms.epsilon or 0):
+            cause = f"The study's epsilon is {self.terms.epsilon or 'none'}. "
+            cause += "An owner may only lower it." if self.terms.epsilon else "It adds no noise."
+            raise InvalidInput("bad_options", cause, option="epsilon")
         self._check_terms()
         if isinstance(secret, str):
             secret = secret.encode()
@@ -121,15 +127,16 @@ class Owner(Party):
             secret=None if secret is None else checked_secret(secret.strip()),
         )
         held = self._session.credentials
-        link = link_of(
-            offer,
+        agreed = Agreed(
             held.feature_schema,
             held.reference,
+            epsilon or self.terms.epsilon,
             study=held.study,
             owner=self.name,
-            fold_case=self.terms.fold_case,
+            terms=self.terms,
+            receipts=self._receipts,
         )
-        return link.draft(offer)
+        return link_of(offer, agreed).draft(offer)
 
     def contribute(self, draft: "Draft", roster: Roster | None = None) -> Contribution:
         """Send a draft. It replaces any earlier contribution, except in finished runs.
@@ -167,6 +174,8 @@ class Owner(Party):
             178
         """
         digest = contribution_digest(self._session.token(), parcel.body)
+        if parcel.release is not None:
+            self._count_release(parcel.release.hex())
         parcel.receipt.save(self._receipts / f"{digest}.arrow")
         query = parcel.upload.model_dump(exclude_none=True)
         answer = self._session.request("PUT", "/contribution", parcel.body, query)
@@ -202,11 +211,25 @@ class Owner(Party):
                 path = self._receipts / f"{answer.digest}.arrow"
                 receipt = StudyReceipt.load(path, len(answer.labels))
                 options = None if table is None else table_options(table)
-                return StudyResult.of(answer, receipt, features, options)
+                return StudyResult.of(answer, receipt, features, options, self.terms.epsilon)
 
     def withdraw(self) -> None:
         """Erase this owner's contribution, every result made from it, and the receipts."""
         self._session.erase("/contribution", lambda: shutil.rmtree(self._receipts, True))
+
+    def _count_release(self, release: str) -> None:
+        """Keep to `max_uploads` before sending, since the service sees even what it refuses."""
+        released = Credentials.load(self.path).released
+        if release in released:
+            return
+        on_record = next(each for each in self.status().owners if each.name == self.name).uploads
+        if (most := self.terms.max_uploads) and max(len(released), on_record) >= most:
+            raise Conflict(
+                "uploads_used",
+                f"You have used every upload that the study's terms allow (max_uploads is {most}), "
+                "so nothing was sent. More would need a new study.",
+            )
+        self._session.save(released=[*released, release])
 
     @property
     def _receipts(self) -> Path:

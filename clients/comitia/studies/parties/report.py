@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from comitia.protocol.answers import Asked
-from comitia.protocol.studies import Aggregates, Run, Study
+from comitia.protocol.studies import DELTA, Aggregates, Run, Study
 from comitia.report.figures.sizes import sizes
 from comitia.report.k_reason import Basis, without_evidence
 from comitia.report.method import k_sentence, settings
 from comitia.report.templates import templates
 from comitia.report.verdict import BY_CHANCE, QUESTIONS, repeatability, structure_line
 from comitia.report.wording import count, sentences
+from comitia.studies.parties.guarantee import guarantee_in_words
 from comitia.version import VERSION
 
 
@@ -48,7 +49,7 @@ class RunVerdict:
             )
         return repeatability(stability)
 
-    def method(self, link: str) -> str:
+    def method(self, link: str, epsilon: float | None) -> str:
         asked, found = self.run.parameters, self.found
         given = {"method": asked.method} | asked.model_dump(exclude_defaults=True)
         given["seed"] = asked.seed
@@ -56,6 +57,9 @@ class RunVerdict:
             f"In a Comitia study, {count(len(self.run.owners), 'data owner')}, linked by {link}, "
             "contributed cluster labels in place of their features. We combined these into one "
             f"consensus ({settings(given)}; our client was Comitia {VERSION}).",
+            f"Each upload was differentially private (epsilon = {epsilon:g}, delta = {DELTA:g})."
+            if epsilon
+            else None,
             f"We left out {count(len(self.run.left_out), 'more owner')}, whose labels agreed with "
             "the others' no more than chance."
             if self.run.left_out
@@ -74,7 +78,9 @@ class RunVerdict:
 def render_study_report(study: Study, run: Run) -> str:
     assert run.aggregates is not None
     found, terms, verdict = run.aggregates, study.terms, RunVerdict(run, run.aggregates)
-    link = "a schema" if terms.has_schema else "a reference set" if terms.reference else "their ids"
+    link = {"schema": "a schema", "reference rows": "a reference set", "ids": "their ids"}[
+        terms.link
+    ]
     clusters = list(zip(found.clusters, found.sizes, strict=True))
     page = templates("comitia.studies.parties").get_template("report.html")
     return page.render(
@@ -84,7 +90,8 @@ def render_study_report(study: Study, run: Run) -> str:
         found=found,
         link=link,
         verdict=verdict,
-        method=verdict.method(link),
+        method=verdict.method(link, terms.epsilon),
+        guarantee=guarantee_in_words(terms),
         sizes=sizes(clusters),
         absent=[name for name in terms.owners if name not in run.owners + run.left_out],
     )

@@ -20,7 +20,6 @@ from comitia.tables.source import Source
 if TYPE_CHECKING:  # They load numba and scikit-learn.
     from comitia.findings.model import Model
     from comitia.findings.profiles import Profile
-    from comitia.studies.by_schema.placing import Landmarks
     from comitia.studies.parties.description import Description
 
 
@@ -32,7 +31,7 @@ class StudyResult(Labelled):
         labels, confidence, ids: As for any result, in the order of the owner's table.
         run, k, clusters, owners: The run's number, its clusters and who took part.
         profiles: What sets each cluster apart in this owner's features.
-        model: A `Model` that places new objects by this owner's features alone.
+        model: A `Model` that places new objects.
 
     Examples:
         >>> result = owner.result()
@@ -53,7 +52,7 @@ class StudyResult(Labelled):
     _receipt: StudyReceipt
     _features: Source | None
     _table: TableOptions | None
-    _landmarks: "Landmarks | None"
+    _shared_model: "Model | None"
 
     @classmethod
     def of(
@@ -62,6 +61,7 @@ class StudyResult(Labelled):
         receipt: StudyReceipt,
         features: Source | None,
         table: TableOptions | None,
+        epsilon: float | None,
     ) -> Self:
         def placed(values: Sequence[float | None]) -> NDArray[np.float32]:
             # A place of -1, for an object that was not sent, picks the entry added at the end.
@@ -76,20 +76,26 @@ class StudyResult(Labelled):
             receipt.n_labels,
             sweep={step.k: numbers(step.labels) for step in answer.sweep} or None,
         )
-        landmarks = None
-        if receipt.rows:
-            from comitia.studies.by_schema.placing import Landmarks
+        shared_model = None
+        if receipt.rows and epsilon:
+            from comitia.studies.by_schema.study_model import StudyModel
 
-            landmarks = Landmarks.of(answer, receipt.rows, receipt.places)
-            objects = landmarks.place(objects)
+            made = StudyModel.of(answer, receipt.rows, epsilon)
+            shared_model = made.model
+            objects = replace(made.place(receipt.rows), n_labels=receipt.n_labels)
+            answer.warnings += made.warnings
+        elif receipt.rows:
+            from comitia.studies.by_schema.placing import place_by_landmarks
+
+            objects = place_by_landmarks(objects, answer, receipt.rows, receipt.places)
         elif receipt.unfused:
             from comitia.studies.by_rows.unfusing import unfuse
 
             objects = unfuse(objects, receipt.unfused)
         swept = objects.sweep or {}
         sweep = [Swept(s.k, swept[s.k], s.anmi, s.stability, s.pac) for s in answer.sweep]
-        known = {*np.unique(objects.labels).tolist(), *(each.label for each in answer.outlines)}
-        if absent := sorted(set(answer.clusters) - known):
+        absent = sorted(set(answer.clusters) - set(np.unique(objects.labels).tolist()))
+        if absent and shared_model is None:
             cause = (
                 f"None of your objects is in these clusters: {', '.join(map(str, absent))}. Your "
                 "report leaves them out, and your model places no object in them."
@@ -109,7 +115,7 @@ class StudyResult(Labelled):
             _receipt=receipt,
             _features=features,
             _table=table,
-            _landmarks=landmarks,
+            _shared_model=shared_model,
         )
 
     @property
@@ -124,12 +130,12 @@ class StudyResult(Labelled):
 
     @cached_property
     def model(self) -> "Model":
-        """A model that places new objects in the clusters, by this owner's features alone."""
-        description = self._description
-        if self._landmarks:
-            table, found = self._landmarks.with_stand_ins(self)
-            description = replace(description, table=table, found=found)
-        return description.model
+        """A model that places new objects in the clusters.
+
+        In a study with an epsilon, every owner gets the same one, and may pass it on. Otherwise it
+        is made from this owner's objects alone.
+        """
+        return self._shared_model or self._description.model
 
     def report(self) -> str:
         """Describe the result on a self-contained HTML page, with profiles if there are features.
@@ -144,7 +150,7 @@ class StudyResult(Labelled):
         from comitia.studies.parties.description import render
 
         origin = self._receipt.origin
-        has_features = origin.digest or self._landmarks or self._features is not None
+        has_features = origin.digest or self._receipt.rows or self._features is not None
         return render(self, self._answer, origin, self._description if has_features else None)
 
     @cached_property

@@ -1,12 +1,14 @@
-"""What a run on counted cells tells besides their labels. This runs in a worker."""
+"""The outlines of a run on counted cells, under terms of version 2. This runs in a worker.
+
+Later terms give none. They are kept because the owners' results in those older studies rest on
+them.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 
 from comitia.labelspace.arrays import Labels
-from comitia.protocol.messages import Notice
 from comitia.protocol.studies import CONFIDENCE_STEPS, Outline
 from comitia_service.studies.finished_run import FinishedRun
 
@@ -16,7 +18,6 @@ FEWEST_LABELS = 16
 KEPT = 0.8
 """The share of a core's cells that stay in it, each time that it is narrowed."""
 COMPARED_CELLS = 200
-LITTLE_OVERLAP = 0.1
 
 
 def outlines(finished: FinishedRun, owner: str, sweep: dict[int, Labels]) -> list[Outline]:
@@ -67,21 +68,3 @@ def _has_parts(cells: NDArray[np.int16]) -> bool:
     shared = 1 - pdist(cells[:: len(cells) // COMPARED_CELLS + 1], "hamming")
     far, near = np.quantile(shared, [0.1, 0.9])
     return bool(near >= 2 * far)
-
-
-def batch_warnings(finished: FinishedRun) -> list[Notice]:
-    """Two owners mix if their shares of the clusters overlap. All should, through others."""
-    if (counts := finished.counts) is None or not finished.files.inputs.counted:
-        return []
-    names, width = np.array([*finished.files.inputs.owners]), max(finished.clusters) + 1
-    rows = [own[own < len(counts)] for own in map(finished.rows, names)]
-    shares = np.array([np.bincount(finished.labels[own], counts[own], width) for own in rows])
-    shares = shares / shares.sum(axis=1, keepdims=True)
-    mixed = np.minimum(shares[:, None], shares).sum(axis=2) >= LITTLE_OVERLAP
-    count, side = connected_components(mixed)
-    sides = " against ".join(", ".join(names[side == each]) for each in range(count))
-    cause = (
-        f"The clusters follow the owners, who have next to none in common: {sides}. That may be a "
-        "batch effect, such as other instruments or units, and not a difference between objects."
-    )
-    return [Notice.of("clusters_follow_owners", cause)] if count > 1 else []
