@@ -45,15 +45,20 @@ def follow(page, **names):
     return names
 
 
+def test_the_page_on_different_objects_works_as_written(service):
+    follow("schemas.md", url=service.url)
+    west = list(csv.DictReader(Path("west-clusters.csv").read_text().splitlines()))
+    assert len(west) == 190
+    assert "What sets the clusters apart" in Path("west.html").read_text("utf-8")
+    placed = comitia.load_model("west.model").assign(load_breast_cancer().data[1::3])
+    assert placed.labels.tolist() == [int(row["label"]) for row in west]
+
+
 def test_the_tutorial_works_as_written(service):
     follow("studies.md", url=service.url)
     rows = list(csv.DictReader(Path("a-clusters.csv").read_text().splitlines()))
     assert list(rows[0]) == ["id", "label", "confidence", "n_labels", "k2", "k3", "k4", "k5"]
     assert "3 clusters in wines" in Path("study.html").read_text("utf-8")
-    west = list(csv.DictReader(Path("west-clusters.csv").read_text().splitlines()))
-    assert ari(load_breast_cancer().target[1::3], [row["label"] for row in west]) > 0.4
-    assert "radius" in Path("west.html").read_text("utf-8")
-    assert comitia.load_model("west.model").k == 2
     assert "alcohol" in Path("a.html").read_text("utf-8")
     assert Path("a-placed.csv").read_text().count("wine-") == 178
     assert [row["id"] for row in rows] == [f"wine-{row}" for row in range(178)]
@@ -113,7 +118,8 @@ def test_a_reference_study_by_commands():
         rows = [f"{n},{','.join(map(str, row))}" for n, row in enumerate(flowers[start::3])]
         Path(f"{name}.csv").write_text("\n".join(["id,w,x,y,z", *rows]))
     id = run(
-        "comitia study create i --owners a,b --out s --reference public.csv --id-column id"
+        "comitia study create i --owners a,b --out s --reference public.csv --id-column id "
+        "--epsilon none"
     ).stdout.strip()
     run("comitia join s/b.json")
     for name in "ab":

@@ -34,7 +34,7 @@ def test_the_report_and_model_come_from_the_file_that_was_contributed(study, tmp
     study.contribute("bc")
     study.coordinator.run(k=3)
     own = study["a"].result()
-    assert "ward=west" in own.report()
+    assert "have ward west" in own.report()
     own.model.save(tmp_path / "a.model")
     placed = comitia.load_model(tmp_path / "a.model").assign(patients(1))
     assert ari(TRUTH, placed.labels) > 0.95

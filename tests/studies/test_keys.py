@@ -152,7 +152,7 @@ def test_the_service_keeps_the_first_secret_and_the_first_public_key(new_study):
     assert study.raw(token, "PUT", "/token", json=new).json()["code"] == "public_key_fixed"
 
 
-@pytest.mark.parametrize("change", [{"format": 1}, {"format": 3}, {"terms": []}], ids=str)
+@pytest.mark.parametrize("change", [{"format": 1}, {"format": 4}, {"terms": []}], ids=str)
 def test_an_invitation_whose_format_does_not_fit_its_terms_is_refused(study, change):
     (study.folder / "a.json").write_text(json.dumps(study.file("a") | change))
     assert refusal(comitia.Owner, study.folder / "a.json").code == "invalid_invitation"

@@ -139,7 +139,7 @@ def test_runs_cannot_be_repeated_until_they_add_up(study):
 def test_a_reference_set_tells_the_operator_no_more_than_the_audit_says(new_study, service):
     X = np.random.default_rng(0).permutation(WDBC)
     public, own = X[:200], X[200:]
-    study = new_study("ab", reference=public)
+    study = new_study("ab", reference=public, epsilon=None)
     draft = study["a"].prepare(features=own, members=20)
     parcel = study["a"].pack(draft)
     study["a"].send(parcel)
@@ -160,7 +160,7 @@ def test_a_reference_set_tells_the_operator_no_more_than_the_audit_says(new_stud
 def test_reordered_columns_are_matched_by_name_and_refused_without_names(new_study):
     X, truth = make_blobs(300, 6, centers=3, random_state=0)
     frame = pd.DataFrame(X).add_prefix("x")
-    study = new_study("ab", reference=frame[:60])
+    study = new_study("ab", reference=frame[:60], epsilon=None)
     assert refusal(send, study["b"], X[180:, ::-1]).code == "columns_differ"
     send(study["a"], X[60:180])
     send(study["b"], frame.iloc[180:, ::-1])

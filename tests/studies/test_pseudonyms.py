@@ -21,7 +21,7 @@ from comitia.studies.keys.sealing import OwnKeys, short_code
 
 SECRET, STUDY = b"0123456789abcdef0123456789abcdef", "study-1"
 KEY = linking_key(SECRET, STUDY)
-MANUAL = (Path(__file__).parents[2] / "docs/privacy.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/study-bytes.md").read_text()
 
 
 def spelt(*ids, fold_case=True):

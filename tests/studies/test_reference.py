@@ -23,7 +23,7 @@ def test_skewed_owners_share_a_committee_and_one_with_labels_can_join_them(new_s
     # Owner a has two objects of the last cluster, which are too few for a cell.
     a = 40 + np.r_[np.flatnonzero(truth[40:140] < 2), np.flatnonzero(truth[40:140] == 2)[:2]]
     rows, before = {"a": a, "b": np.arange(140, 200)}, stored_files(service)
-    study = new_study(reference=X[:40])
+    study = new_study(reference=X[:40], epsilon=None)
     for name, own in rows.items():
         sent = study[name].contribute(study[name].prepare(features=X[own]))
         assert sent.cells <= len(own) / 5
@@ -41,8 +41,8 @@ def test_skewed_owners_share_a_committee_and_one_with_labels_can_join_them(new_s
 
 
 def test_only_an_owner_with_all_the_columns_and_no_options_has_the_common_committee():
-    assert comitia.audit(features=OWN.iloc[:, ::-1], reference=PUBLIC).groups <= len(OWN) / 5
-    assert comitia.audit(features=OWN[["hue", "proline"]], reference=PUBLIC).members == 50
+    assert comitia.audit(features=OWN.iloc[:, ::-1], reference=PUBLIC).members == 256
+    assert comitia.audit(features=OWN[["hue", "proline"]], reference=PUBLIC, members=9).members == 9
     turned = OWN.to_numpy()[:, ::-1]
     assert refusal(comitia.audit, features=turned, reference=PUBLIC).code == "columns_differ"
 

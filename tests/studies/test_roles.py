@@ -103,9 +103,9 @@ def test_an_owner_is_told_of_their_own_objects_only(study):
     assert len(told["labels"]) == len(told["confidence"]) == 75
     assert set(told) - {"labels", "confidence"} == {
         *("run", "digest", "k", "clusters", "owners", "agreement", "sweep", "warnings"),
-        *("members", "method", "seed", "outlines"),
+        *("members", "method", "seed", "cells"),
     }
-    assert told["outlines"] == []
+    assert told["cells"] is None
     assert len(told["members"]) == study.coordinator.status().owners[0].contribution.members
     assert set(told["confidence"]) <= {step / 20 for step in range(21)}
     (overlap,) = study["a"].overlaps()

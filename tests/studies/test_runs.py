@@ -45,7 +45,10 @@ def test_overlapping_owners_get_matching_labels_in_their_own_order(study):
 
 def test_a_reference_set_links_disjoint_owners_whose_ids_collide(new_study):
     X, truth = make_blobs(240, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
-    study, parts = new_study("ab", reference=X[:40]), {"a": slice(40, 140), "b": slice(140, 240)}
+    study, parts = (
+        new_study("ab", reference=X[:40], epsilon=None),
+        {"a": slice(40, 140), "b": slice(140, 240)},
+    )
     study["a"].contribute(study["a"].prepare(features=X[parts["a"]], members=10))
     own = comitia.make_committee(X[parts["b"]], members=10)
     with pytest.raises(comitia.InvalidInput, match="reference_labels="):

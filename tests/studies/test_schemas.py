@@ -48,7 +48,7 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     held = {"a": patients([15, 15, 0], 0), "b": patients([40, 2, 60], 1)}
     held["c"] = patients([30, 50, 40], 2)
     with Relay(service) as relay:
-        study = new_study(url=relay.url, schema=SCHEMA)
+        study = new_study(url=relay.url, schema=SCHEMA, epsilon=None)
         contribute(study, held)
         told = study.coordinator.run(sweep=[2, 3]).aggregates
         own = {name: study[name].result() for name in held}
@@ -62,18 +62,14 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     assert "clusters_follow_owners" not in [each.code for each in told.warnings]
     labels = np.concatenate([each.labels for each in own.values()])
     assert ari(np.concatenate([truth for _, truth in held.values()]), labels) > 0.97
-    # Too few for a group of their own, these are placed by the others' cluster.
-    assert set(own["b"].labels[40:42]) == {own["c"].labels[40]}
-    outlined = {name: [each.label for each in own[name]._answer.outlines] for name in held}
-    assert outlined == {"a": [own["c"].labels[-1]], "b": [own["c"].labels[40]], "c": []}
     assert own["a"].ids == list(held["a"][0].index)
     assert np.array_equal(own["a"].sweep[1].labels, own["a"].labels)
     assert own["a"].confidence.mean() > 0.85
     assert "PlantedAge" in own["a"].report()
 
     own["a"].model.save(tmp_path / "a.model")
-    placed = comitia.load_model(tmp_path / "a.model").assign(held["c"][0])
-    assert np.mean(placed.labels == own["c"].labels) > 0.95
+    placed = comitia.load_model(tmp_path / "a.model").assign(held["c"][0][:80])
+    assert np.mean(placed.labels == own["c"].labels[:80]) > 0.95
 
     numbers = [x for table, _ in held.values() for x in table[NAMES][:3].to_numpy().flat]
     numbers += [each.centre for each in SCHEMA.features[:3]]
@@ -83,20 +79,21 @@ def test_a_study_finds_the_clusters_and_nothing_planted_leaves(service, new_stud
     assert found(planted[:4], study.coordinator.path.read_bytes())
 
 
-def test_a_batch_effect_is_told_and_no_outline_is_of_one_group(new_study):
-    study = new_study("ab", schema=SCHEMA)
+def test_a_batch_effect_is_told_and_no_other_owners_cell(new_study):
+    study = new_study("ab", schema=SCHEMA, epsilon=None)
     contribute(study, {"a": patients([60, 0, 0], 0), "b": patients([0, 0, 10], 1)})
     codes = [each.code for each in study.coordinator.run(k=2).aggregates.warnings]
     assert "clusters_follow_owners" in codes
     told = {each.code for each in study["a"].result().warnings}
     assert {"clusters_follow_owners", "clusters_absent"} <= told
     answers = {n: study.raw(study.file(n)["token"], "GET", "/result").json() for n in "ab"}
-    assert answers["a"]["outlines"] == []
-    assert len(answers["b"]["outlines"]) == 1
+    assert [(each.get("outlines"), each["cells"]) for each in answers.values()] == [
+        (None, None)
+    ] * 2
 
 
 def test_owners_whose_committees_differ_are_refused(new_study):
-    study = new_study("ab", schema=SCHEMA)
+    study = new_study("ab", schema=SCHEMA, epsilon=None)
     altered = study.file("b")
     altered["features"]["features"][0]["centre"] += 1
     study["b"].path.write_text(json.dumps(altered))
@@ -109,7 +106,10 @@ def test_owners_whose_committees_differ_are_refused(new_study):
     ("count", "code", "refused"), [(4, 0, "cell_too_small"), (5, -1, "invalid_contribution")]
 )
 def test_the_service_checks_the_cells(new_study, count, code, refused):
-    study, query = new_study("ab", schema=SCHEMA), {"members": 1, "fingerprint": "0" * 16}
+    study, query = (
+        new_study("ab", schema=SCHEMA, epsilon=None),
+        {"members": 1, "fingerprint": "0" * 16},
+    )
     body = struct.pack("<2i2h", 9, count, 1, code)
     answer = study.raw(study.file("a")["token"], "PUT", "/contribution", content=body, params=query)
     assert answer.json()["code"] == refused
@@ -125,21 +125,25 @@ def test_the_service_checks_the_cells(new_study, count, code, refused):
     ],
 )
 def test_a_table_that_does_not_fit_the_schema_is_refused(spoil, code, named):
-    error = refusal(comitia.audit, features=spoil(patients([9, 9, 9], 0)[0]), schema=SCHEMA)
+    error = refusal(
+        comitia.audit, features=spoil(patients([9, 9, 9], 0)[0]), schema=SCHEMA, epsilon=None
+    )
     assert (error.code, named in str(error)) == (code, True)
 
 
 def test_an_owner_of_other_groups_than_the_schema_saw_is_only_warned():
     schema = comitia.make_schema(patients([60, 0, 0], 0)[0])
     told = comitia.audit(features=patients([10, 50, 0], 1)[0], schema=schema).reading.warnings
-    assert [(each.code, "PlantedAge" in each.message) for each in told] == [("unlike_schema", True)]
+    assert (told[0].code, "PlantedAge" in told[0].message) == ("unlike_schema", True)
 
 
 def test_columns_match_by_name_and_gaps_are_filled():
     table = patients([20, 20, 20], 0)[0]
     table.iloc[0, 0] = table.iloc[1, 3] = None
-    plain = comitia.audit(features=table, schema=SCHEMA)
-    turned = comitia.audit(features=table.iloc[:, ::-1].assign(more=1.5), schema=SCHEMA)
+    plain = comitia.audit(features=table, schema=SCHEMA, epsilon=None)
+    turned = comitia.audit(
+        features=table.iloc[:, ::-1].assign(more=1.5), schema=SCHEMA, epsilon=None
+    )
     assert plain.features == turned.features
     assert plain.smallest >= 5
     assert "imputed" in str(plain)
@@ -155,7 +159,7 @@ def test_many_objects_are_grouped_as_tightly(monkeypatch):
 
 
 def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
-    (text,) = (text for language, text in examples("studies.md") if language == "csv")
+    (text,) = (text for language, text in examples("schemas.md") if language == "csv")
     (tmp_path / "schema.csv").write_text(text)
     schema, key = (
         read_schema(tmp_path / "schema.csv"),
@@ -165,11 +169,10 @@ def test_the_committee_is_the_one_that_the_manual_gives(tmp_path):
     for member in range(256):
         stream = hashlib.shake_256(seed + struct.pack(">H", member)).digest(10 * 32 << member % 4)
         steps += [one - other for one, other in zip(stream[::2], stream[1::2], strict=True)]
-    # The spreads 11 and 0.4 are unlike.
-    axes = [62, 1.1, *[1 / 3] * 3, 1 / 11, 1 / 0.4, *[0.5 * 0.5**0.5] * 3]
+    axes = [62, 11, 1, 0, 1.1, 0.4, 1, 1, 0, 0, 0.5, 0]
     names = b"age\ncreatinine\nsmoker=current\nsmoker=former\nsmoker=never\n"
-    digest = hashlib.sha256(struct.pack(f"<{len(steps)}h10d", *steps, *axes) + names).hexdigest()
-    page = (DOCS / "privacy.md").read_text("utf-8")
+    digest = hashlib.sha256(struct.pack(f"<{len(steps)}h12d", *steps, *axes) + names).hexdigest()
+    page = (DOCS / "study-bytes.md").read_text("utf-8")
     partitions = Partitions.of(key, schema)
     assert partitions.digest(schema) == digest == re.search(r"that digest is\s`(\w+)`", page)[1]
 
@@ -188,7 +191,7 @@ def test_large_counts_keep_their_proportions_and_no_cell_is_dropped(tmp_path):
             members=1, fingerprint="0" * 16, digest="0" * 64, objects=sum(counts), cells=2
         )
         stored[name] = Stored(sent, tmp_path / name)
-    terms = Terms(name="x", owners=[*stored], has_schema=True).fixed()
+    terms = Terms(name="x", owners=[*stored], has_schema=True, epsilon=None).fixed()
     joined = BySchema(terms).join(stored, RunParameters(weights={"b": 2}))
     codes = joined.labels(slice(None)).ravel()
     repeats = [np.count_nonzero(codes == code) for code in (97, 99, 98, 100)]

@@ -206,7 +206,7 @@ class NewToken(Strict):
 
 
 class Sealed(Strict):
-    """The linking secret, as only one owner can read it. docs/privacy.md gives the bytes."""
+    """The linking secret, as only one owner can read it. docs/study-bytes.md gives the bytes."""
 
     sender: OwnerName
     recipient: OwnerName

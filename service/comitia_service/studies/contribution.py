@@ -68,6 +68,8 @@ class Joined:
     """An owner's records, which begin as `NAMED_ROW` does."""
     counts: NDArray[np.int32] | None = None
     """The objects that each row up to the reference rows accounts for, unless that is one."""
+    k: int | None = None
+    """The number of clusters, if the link has chosen it."""
 
 
 def public_rows(terms: FixedTerms) -> int:

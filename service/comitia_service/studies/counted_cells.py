@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from comitia.labelspace.arrays import Floats
 from comitia.labelspace.cells import Hashes, mix
 from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.limits import Limits
+from comitia.protocol.messages import Notice
 from comitia.protocol.studies import (
     COUNT,
     TOO_SMALL_CURES,
@@ -19,7 +21,8 @@ from comitia.protocol.studies import (
     Upload,
 )
 from comitia_service.studies.contribution import NAMED_ROW, Contributed, Joined, public_rows, sides
-from comitia_service.studies.run_inputs import RunInputs, Stored, rounded
+from comitia_service.studies.k_of_cells import choose_k
+from comitia_service.studies.run_inputs import K_UNCERTAIN, RunInputs, Stored, rounded
 
 MOST_ROWS = 200_000
 MOST_CODES = 1_024
@@ -105,6 +108,10 @@ class BySchema:
         labels = np.vstack([labels, next(iter(owners.values())).reference])
         cells = np.append(cells, len(counts) + np.arange(public))
         reference = len(objects) + np.arange(public)
+        k: int | None = None
+        warnings: list[Notice] = []
+        if self.terms.epsilon is not None and asked.k is None:
+            k, warnings = self._chosen_k(labels, np.append(weights, np.ones(public)), asked)
 
         def rows(block: slice) -> NDArray[np.int16]:
             return np.asarray(labels[cells[block]])
@@ -117,6 +124,7 @@ class BySchema:
                 objects=len(objects),
                 link=None,
                 shared=dict.fromkeys(stored if public else [], rounded(public, self.terms)),
+                warnings=warnings,
             ),
             shape=(len(cells), labels.shape[1]),
             highest=int(labels.max()),
@@ -125,4 +133,12 @@ class BySchema:
             rows={name: np.append(part["row"], reference) for name, part in parts.items()},
             kept=parts.__getitem__,
             counts=objects,
+            k=k,
         )
+
+    def _chosen_k(
+        self, labels: NDArray[np.int16], counts: Floats, asked: RunParameters
+    ) -> tuple[int, list[Notice]]:
+        most = min(asked.k_max or self.terms.k_max, len(labels) // CELLS_A_CLUSTER)
+        k, stands_out = choose_k(labels, counts, min(asked.k_min or 2, most), most)
+        return k, [] if stands_out else [Notice.of("k_uncertain", K_UNCERTAIN)]

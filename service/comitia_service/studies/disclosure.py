@@ -23,7 +23,7 @@ from comitia.protocol.studies import (
 )
 from comitia_service.studies.finished_run import FinishedRun
 from comitia_service.studies.outlines_v2 import outlines
-from comitia_service.studies.run_inputs import RunFiles, RunInputs
+from comitia_service.studies.run_inputs import K_UNCERTAIN, RunFiles, RunInputs
 from comitia_service.studies.sites import batch_warnings
 from comitia_service.studies.sweeps import bounded
 
@@ -32,7 +32,7 @@ NOTICEABLE = 0.05
 _WARNINGS = {
     "chance_agreement": "The owners' labels agree no more than chance. Do not trust the clusters.",
     "fewer_clusters": "The labels support fewer clusters than were asked for.",
-    "k_uncertain": "The number of clusters is uncertain. A sweep would let you compare several.",
+    "k_uncertain": K_UNCERTAIN,
     "arbitrary_merge": "Some groups have no label in common, so merging them was arbitrary.",
     "k_at_edge": "The labels point to a number of clusters outside the range allowed.",
 }

@@ -27,10 +27,11 @@ def join(
     _check_parameters(asked, terms)
     _check_owners(list(stored), terms)
     joined = link_of(terms).join(stored, asked)
+    k = asked.k or joined.k
     parameters = ConsensusParameters(
-        k=asked.k,
-        k_min=asked.k_min,
-        k_max=None if asked.k else asked.k_max or terms.k_max,
+        k=k,
+        k_min=None if k else asked.k_min,
+        k_max=None if k else asked.k_max or terms.k_max,
         sweep=asked.sweep,
         method=asked.method,
         seed=asked.seed,

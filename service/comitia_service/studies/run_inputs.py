@@ -9,6 +9,8 @@ from comitia.protocol.errors import Conflict, InvalidInput
 from comitia.protocol.messages import Notice
 from comitia.protocol.studies import SHARED_PER_CLUSTER, Contribution, FixedTerms, RunParameters
 
+K_UNCERTAIN = "The number of clusters is uncertain. A sweep would let you compare several."
+
 
 class Stored(NamedTuple):
     contribution: Contribution

@@ -107,7 +107,8 @@ class ByRows(ABC):
         ]
 
     def join(self, stored: dict[str, Stored], asked: RunParameters) -> Joined:
-        """An owner's members share that owner's weight, times any that the coordinator gave."""
+        """An owner's members share that owner's weight. If the coordinator gives any, those
+        count."""
         if differing := sides(stored, lambda sent: sent.fingerprint):
             raise Conflict(
                 "secrets_differ",
@@ -126,6 +127,7 @@ class ByRows(ABC):
         owners = {name: stored[name].contribution for name in linked.owners}
         members = [sent.members for sent in owners.values()]
         given = [asked.weights.get(name, 1) for name in owners]
+        weights = given if asked.weights else self.owner_weights(linked)
 
         def labels(block: slice) -> NDArray[np.int16]:
             rows = np.arange(block.start, block.stop)
@@ -144,7 +146,7 @@ class ByRows(ABC):
             shape=(len(linked.holders), sum(members)),
             highest=max(int(own.labels.max()) for own in linked.owners.values()),
             labels=labels,
-            weights=member_weights(self.owner_weights(linked) * given, members),
+            weights=member_weights(weights, members),
             rows={
                 name: linked.rows[name][: None if sent.cells else sent.objects]
                 for name, sent in owners.items()

@@ -50,14 +50,14 @@ def make_schema(features: Source, table: TableChoices = None) -> Schema:
         table: How to read `features`. See `TableOptions`.
 
     Returns:
-        A `Schema`, with each number's rounded mean and standard deviation, and each column's
-        categories. Skewed amounts are put on a log scale. `Client.create_study` takes it.
+        A `Schema`, with each number's trimmed and rounded mean and standard deviation, and each
+        column's categories. Skewed amounts are put on a log scale. `Client.create_study` takes it.
 
     Examples:
         >>> from sklearn.datasets import load_wine
         >>> alcohol = comitia.make_schema(load_wine(as_frame=True).data).features[0]
         >>> alcohol.name, alcohol.centre, alcohol.spread
-        ('alcohol', 13.0, 0.81)
+        ('alcohol', 13.0, 0.8)
     """
     from comitia.preparation.decisions import decide
     from comitia.preparation.skew import Arcsinh

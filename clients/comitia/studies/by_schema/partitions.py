@@ -1,6 +1,7 @@
 """The committee that every owner derives: Montalvão and Canuto's random partitions, under a key.
 
-It depends on nobody's data, and on no library's random numbers. docs/privacy.md gives the bytes.
+It depends on nobody's data, and on no library's random numbers. docs/study-bytes.md gives the
+bytes.
 """
 
 import hashlib

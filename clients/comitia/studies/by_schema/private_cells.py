@@ -6,7 +6,7 @@ released with noise. Offsets are clipped to a radius that shrinks as the cells m
 bounds what one object can add (as in Diaa, Humphries and Kerschbaum 2025).
 
 `tally` is the only function that reads the objects. Everything else sees only noisy numbers, the
-true count of the objects included. docs/guarantee.md has the proof.
+true count of the objects included. docs/privacy.md has the proof.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Keyed pseudonyms for ids, which link one study's owners. docs/privacy.md gives the bytes."""
+"""Keyed pseudonyms for ids, which link one study's owners. docs/study-bytes.md gives the bytes."""
 
 import hashlib
 import hmac

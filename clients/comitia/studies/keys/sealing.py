@@ -1,6 +1,6 @@
 """An owner's keys, and the linking secret sealed from one owner to another.
 
-docs/privacy.md gives the exact bytes.
+docs/study-bytes.md gives the exact bytes.
 """
 
 import hashlib

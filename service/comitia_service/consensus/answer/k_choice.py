@@ -61,7 +61,7 @@ def choose_k(fit: Fit) -> tuple[int, KChoice | None]:
     ks = _candidates(default, components, asked)
     together = _together(default, ks)
     evidence, gaps = _evidence(default, ks, together)
-    scores = _rand_indices(together) @ evidence
+    scores = rand_indices(together) @ evidence
 
     favoured, widest_gap = int(ks[scores.argmax()]), int(ks[gaps.argmax()])
     if favoured > limit and not asked.k_max:
@@ -113,15 +113,19 @@ def _evidence(default: AutoFit, ks: Integers, together: Floats) -> tuple[Floats,
     committee, most = default.committee, int(ks[-1])
     # A leaf of the tree cannot be cut, so the eigenvalue after the last one is taken to be 1.
     eigenvalues = np.append(default.spectrum(most).eigenvalues, 1)
-    costs = eigenvalues[ks - 1]
-    without_groups = costs * ks / np.maximum(ks - 1, 1)
-    gaps = np.log((eigenvalues[ks] + FLOOR) / (without_groups + FLOOR))
     evenness = ((1 - together + 1e-9) / (1 - 1 / ks + 1e-9)).clip(0, 1)
-    gaps *= np.sqrt(min(committee.n_members, MOST_INDEPENDENT)) * evenness**2
+    gaps = eigengaps(eigenvalues, ks, committee.n_members) * evenness**2
     # A member that labels only some of the objects has that share of a vote.
     voices = committee.weights * committee.per_member(committee.cluster_sizes)
     votes = np.bincount(committee.widths, voices / voices.sum(), most + 1)
-    return softmax(gaps - COST * costs + VOTE * votes[ks]), gaps
+    return softmax(gaps - COST * eigenvalues[ks - 1] + VOTE * votes[ks]), gaps
+
+
+def eigengaps(eigenvalues: Floats, ks: Integers, members: int) -> Floats:
+    """`sqrt(B) * gap(k)` for each of `ks`."""
+    without_groups = eigenvalues[ks - 1] * ks / np.maximum(ks - 1, 1)
+    gaps = np.log((eigenvalues[ks] + FLOOR) / (without_groups + FLOOR))
+    return np.asarray(np.sqrt(min(members, MOST_INDEPENDENT)) * gaps)
 
 
 def _together(default: AutoFit, ks: Integers) -> Floats:
@@ -130,7 +134,7 @@ def _together(default: AutoFit, ks: Integers) -> Floats:
     return np.array([1 - parted[default.splits(k)].sum() for k in ks.tolist()])
 
 
-def _rand_indices(together: Floats) -> Floats:
+def rand_indices(together: Floats) -> Floats:
     """ks x ks: the adjusted Rand index between two cuts of the tree, taking them to be nested.
 
     If two cuts keep shares a and b of the pairs together, then `min(a, b)` are together in both,
