@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,9 @@ from tests.browser import chromium
 from tests.clusters import INITDB, Cluster, new_bucket, new_database, own_postgres
 from tests.faults import Faults
 from tests.servers import Service
+
+# The libraries leave many objects that live for ever, which the collector would keep going over.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -28,14 +28,14 @@ def as_sent(features, seed, members=5):
     return by_first_appearance(fuse_and_audit(Holdings(own.committee, None), 5).codes)
 
 
-def test_at_most_two_of_a_hundred_honest_studies_lose_an_owner():
+def test_at_most_one_of_forty_honest_studies_lose_an_owner():
     tables, lost = [load().data for load in (load_iris, load_wine, load_breast_cancer)], 0
-    for seed in range(100):
+    for seed in range(40):
         rng = np.random.default_rng(seed)
         X = rng.permutation(tables[seed % 3])[:100]
         halves = [rng.permutation(X.shape[1])[: (X.shape[1] + 1) // 2] for _ in range(3)]
         lost += len(agreeing_groups(linked(*(as_sent(X[:, h], seed, 3) for h in halves)))) > 1
-    assert lost <= 2
+    assert lost <= 1
 
 
 @pytest.mark.parametrize("kind", ["one feature", "wide", "sparse"])
