@@ -110,7 +110,8 @@ def compare_at(epsilon, client, X, truth, seed):
     rng, k = np.random.default_rng(seed), classes(truth)
     rows = share_out(truth, rng)
     parts, held = [X[own] for own in rows], np.concatenate(rows)
-    ((labels, _),) = placed(client, parts, [k], schema=sampled_schema(X, rng), epsilon=epsilon)
+    terms = {"schema": sampled_schema(X, rng), "epsilon": epsilon, "k_max": max(k, 20)}
+    ((labels, _),) = placed(client, parts, [k], **terms)
     return {"study": ari(truth[held], labels), "pooled": ari(truth[held], pooled(X[held], k, seed))}
 
 

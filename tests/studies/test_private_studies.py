@@ -67,6 +67,27 @@ def test_every_owner_gets_one_model_even_one_too_small_to_add_anything(new_study
     assert np.allclose(outside.confidence, a.confidence, atol=0.01)
     assert c.labels[0] == a.model.assign(held["c"][0]).labels[0]
     assert "differentially private" in study.coordinator.report()
+    other_units = held["a"][0].eval("creatinine = 88.4 * creatinine")
+    assert refusal(a.model.assign, other_units).code == "mostly_novel"
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pd.DataFrame.to_numpy, comitia.read_features])
+def test_one_object_moves_no_other_through_the_gaps(new_study, form):
+    owner, table = new_study("ab", reference=patients(60, 0)[0])["a"], patients(80, 1)[0]
+    table.loc[40:, "age"] = np.nan
+    with_it, without = (
+        owner.prepare(features=form(each)).own.points for each in (table, table[1:])
+    )
+    assert np.array_equal(with_it[1:], without)
+
+
+def test_a_draft_of_another_study_is_not_sent(new_study):
+    exact, private = (new_study("ab", schema=SCHEMA, epsilon=each)["a"] for each in (None, 1))
+    assert (
+        refusal(private.contribute, exact.prepare(features=patients(30, 0)[0])).code
+        == "other_study"
+    )
+    assert private.status().owners[0].uploads == 0
 
 
 def test_a_repeated_upload_sends_the_same_bytes_and_the_noise_has_no_seed(new_study):

@@ -26,7 +26,8 @@ from comitia_service.studies.run_inputs import K_UNCERTAIN, RunInputs, Stored, r
 
 MOST_ROWS = 200_000
 MOST_CODES = 1_024
-CELLS_A_CLUSTER = 3
+CELLS_A_CLUSTER = 2
+"""An owner checks a private result by predicting half of each cluster's cells from the others."""
 
 
 def kept_cell(members: int) -> np.dtype[Any]:
@@ -61,7 +62,6 @@ class BySchema:
         return {"objects": objects, "cells": len(sent.heads)}
 
     def _check_enough(self, cells: int, k: int) -> None:
-        """With noise, a cluster of one or two cells could be nothing but that noise."""
         epsilon, rows = self.terms.epsilon, cells + public_rows(self.terms)
         if epsilon is not None and (not cells or rows < CELLS_A_CLUSTER * k):
             raise InvalidInput(
@@ -139,6 +139,7 @@ class BySchema:
     def _chosen_k(
         self, labels: NDArray[np.int16], counts: Floats, asked: RunParameters
     ) -> tuple[int, list[Notice]]:
-        most = min(asked.k_max or self.terms.k_max, len(labels) // CELLS_A_CLUSTER)
+        """With fewer than three cells for a cluster, an eigengap would be one of chance."""
+        most = min(asked.k_max or self.terms.k_max, max(len(labels) // 3, asked.least_k))
         k, stands_out = choose_k(labels, counts, min(asked.k_min or 2, most), most)
         return k, [] if stands_out else [Notice.of("k_uncertain", K_UNCERTAIN)]

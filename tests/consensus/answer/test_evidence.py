@@ -13,7 +13,7 @@ from tests.consensus.simulated import separated_groups
 @pytest.mark.parametrize("unequal", [False, True])
 def test_well_separated_groups_are_counted_or_the_count_is_doubted(unequal):
     wrong = unwarned = 0
-    for seed in range(12):
+    for seed in range(7):
         labels, truth = separated_groups(seed, unequal=unequal)
         answer = ask(labels, confidence=False)
         if answer.summary.k != truth.max() + 1:

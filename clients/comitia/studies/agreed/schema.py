@@ -72,7 +72,8 @@ class Feature(BaseModel, extra="forbid"):
 class Axes(NamedTuple):
     """A value x becomes `(t - centre) * factor`.
 
-    t is `arcsinh(x / cofactor)` on a log scale, and x itself where the cofactor is 0.
+    t is `arcsinh(x / cofactor)` on a log scale, which is a logarithm but for a shift and near 0,
+    and x itself where the cofactor is 0.
     """
 
     cofactors: NDArray[np.float64]
@@ -89,7 +90,8 @@ def _axes_of(feature: Feature) -> list[tuple[float, float, float, float]]:
         return [(0, 1 / count, feature.weight * CATEGORY, math.sqrt(count - 1) / count)] * count
     cofactor, centre, spread = 0.0, feature.centre or 0.0, feature.spread or 0.0
     if feature.scale:
-        # The median and the log-scale spread of a log-normal with this mean and standard deviation.
+        # A log-normal with this mean and standard deviation gives the median and the spread of the
+        # logarithm. The cofactor is a fixed share of that median, so the centre is always the same.
         inflation = 1 + (spread / centre) ** 2
         cofactor = LINEAR_BELOW * centre / math.sqrt(inflation)
         centre, spread = math.asinh(1 / LINEAR_BELOW), math.sqrt(math.log(inflation))
@@ -168,7 +170,8 @@ class Schema(BaseModel):
         cofactors, centre, factors, spreads = self.axes
         # An indicator is within 1 of its centre anyway, however rare the category.
         is_category = [bool(each.categories) for each in self.columns for _ in each.names]
-        reach = np.where(is_category, 1, spreads * CLIPPED_BEYOND) if self.format == 2 else np.inf
+        reach = np.where(is_category, 1, spreads * CLIPPED_BEYOND)
+        reach[(factors == 0) | (self.format == 1)] = np.inf
         is_log = cofactors > 0
         with np.errstate(divide="ignore"):
             scaling = Scaling(False, centre, 1 / factors)

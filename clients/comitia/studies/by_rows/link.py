@@ -107,6 +107,7 @@ class RowDraft:
         is_sole_labeller = isinstance(self.link, ByReference)
         unfused = Unfused(self.committee.codes, changed) if is_sole_labeller else None
         return Parcel(
+            self.link.study,
             ArrayBody(disguise.pseudonyms[order], sent),
             Upload(members=sent.shape[1], fingerprint=disguise.fingerprint),
             StudyReceipt(

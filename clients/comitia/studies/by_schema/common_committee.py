@@ -63,6 +63,8 @@ class CommonCommittee:
     study: str
     schema: Schema
     reference: FeatureTable | None = None
+    is_private: bool = False
+    """Whether each row must be read by the schema alone, whatever the other rows hold."""
 
     def read(self, offer: Offer) -> OwnPoints:
         if not offer.only_features:
@@ -79,6 +81,10 @@ class CommonCommittee:
         with np.errstate(over="ignore", invalid="ignore"):
             for block in feature_blocks(table.values, stays_sparse=False):
                 offsets[block] = dense(table.values[block]) - centre
+            # A table that was read by itself has its own medians in its gaps. One object could move
+            # those, and with them many other objects.
+            if table.gaps is not None and self.schema.format > 1:
+                offsets[table.gaps] = 0
             points = self.schema.points(self.schema.table(offsets))
         if not (
             fits := np.isfinite(offsets).all(axis=0) & (np.abs(points).max(axis=0) < LARGEST)
@@ -101,8 +107,10 @@ class CommonCommittee:
                 "The owners of this study share one preparation, which removes no batch's shift."
             )
             raise InvalidInput("bad_options", cause, option="batch")
-        if self.reference is None:
-            assert offer.features is not None
+        assert offer.features is not None
+        # A bare matrix has no names, so the order of its columns is checked against the rows.
+        is_bare = isinstance(offer.features, np.ndarray)
+        if self.reference is None or (self.is_private and not is_bare):
             return read_checked(offer.features, self.schema, offer.table)
         assert offer.feature_table is not None
         checked_columns(self.reference, offer.feature_table, offer.table.keep)
@@ -132,6 +140,7 @@ class CommonCommittee:
         kept = OwnRows(self.schema, partitions.seed, partitions.public, own.offsets, own.observed)
         nowhere = np.full(len(own.ids), -1, np.int32)
         parcel = Parcel(
+            self.study,
             ArrayBody(np.bincount(cells, counts).astype(COUNT), codes),
             Upload(
                 members=MEMBERS,

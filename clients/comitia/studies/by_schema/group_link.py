@@ -44,7 +44,7 @@ class GroupDraft:
     own: OwnPoints
     groups: Labels
     committee: LabelTable
-    """The groups' labels under a public key. The study's key gives labels of the same kind."""
+    """The groups' labels under a committee that needs no secret, and is like the study's."""
     disclosure: CellDisclosure
     secret: bytes | None
 

@@ -61,6 +61,7 @@ def _least_multiplier(epsilon: float) -> float:
 
 
 def _scales(multiplier: float) -> tuple[float, ...]:
+    """Scales that together protect as one Gaussian of scale `multiplier * SENSITIVITY` does."""
     budgets = GROWTH ** np.arange(ROUNDS)
     return tuple((multiplier * SENSITIVITY * np.sqrt(budgets.sum() / budgets)).tolist())
 

@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from comitia.labelspace.arrays import Labels
 from comitia.labelspace.lloyd import group_means
-from comitia.labelspace.shares import doubt_imputed_rows
+from comitia.labelspace.shares import doubt_imputed_rows, doubted
 from comitia.protocol.answers import Assignment
 from comitia.protocol.studies import OwnResult
 from comitia.studies.by_schema.outlines_v2 import are_astray, outline_places
@@ -64,4 +64,8 @@ def place_by_landmarks(
         sweep[step.k] = np.array(swept, np.int32)[voter]
     rounded = confidence.round(2).astype(np.float32)
     placed = replace(grouped, labels=labels, confidence=rounded, sweep=sweep or None)
+    if own.schema.format > 1 and answer.k > 1:
+        # With fewer landmarks than clusters, the objects cannot be told apart, however they differ.
+        kept = min((len(places) - 1) / (answer.k - 1), 1)
+        placed = doubted(placed, np.full(len(labels), kept), answer.k)
     return doubt_imputed_rows(placed, own.observed, answer.k)

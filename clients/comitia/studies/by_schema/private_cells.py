@@ -5,8 +5,8 @@ split in two, every object goes to its nearest cell, and each cell's count and s
 released with noise. Offsets are clipped to a radius that shrinks as the cells multiply, which
 bounds what one object can add (as in Diaa, Humphries and Kerschbaum 2025).
 
-`tally` is the only function that reads the objects. Everything else sees only noisy numbers, the
-true count of the objects included. docs/privacy.md has the proof.
+`tally` is the only function here that reads the objects. The rest does not even know their number.
+docs/privacy.md has the proof.
 """
 
 import math
@@ -29,6 +29,7 @@ RADIUS, MOST_DIMENSIONS = 0.9, 5
 """The radius for m cells is `RADIUS * spread * m^(-1 / d)`. Real data seldom fills more than a few
 dimensions, so d is at most the second number."""
 FEW_CELLS = 4
+"""A run does not say which radius an owner had, so `place_errors` takes that of so many cells."""
 SPLIT_FROM, KEPT_FROM = 2.4, 0.7
 """A cell is split from the first multiple of the useful count, and dropped below the second."""
 SPLIT_STEP = 0.5
@@ -75,8 +76,8 @@ def private_cells(points: Floats, spread: float, noise: Noise, min_cell: int) ->
 def units(width: int) -> tuple[int, int]:
     """What one object adds to a count, and the greatest length of what it adds to a sum.
 
-    The squares of the two add up to at most the square of `SENSITIVITY`. A sum has more numbers to
-    be estimated, so it gets the larger part.
+    The squares of the two add up to at most the square of `SENSITIVITY`. They share it as 1 to
+    `sqrt(width)`, which makes the total squared error of one count and `width` sums least.
     """
     count_unit = int(SENSITIVITY / math.sqrt(1 + math.sqrt(width)))
     return count_unit, math.isqrt(SENSITIVITY**2 - count_unit**2)

@@ -91,8 +91,8 @@ class PrivateDisclosure(BaseModel):
             "place. Both have noise.",
             "  No id, feature, column name or part of the schema, and no exact number of objects.",
             "What anyone could learn, even the service and all the other owners together",
-            "  Roughly where your objects lie, and how many there are. Adding or removing any one",
-            f"  object changes that little: epsilon {self.epsilon:g}, delta {self.delta:g}.",
+            "  Roughly where your objects lie, and how many there are. What it could learn of any",
+            f"  one object is bounded by epsilon {self.epsilon:g} and delta {self.delta:g}.",
             "What the noise costs, in a trial that is not sent",
             f"  The cells keep {self.kept:.0%} of the variance of your {self.objects:,} objects. "
             f"As many cells without noise keep {self.kept_without_noise:.0%}.",

@@ -58,24 +58,24 @@ class PrivateDraft:
     own: OwnPoints
     min_cell: int
     committee: LabelTable
-    """The labels of the trial's cells under a public key."""
+    """The labels of the trial's cells, under a committee that needs no secret."""
     disclosure: PrivateDisclosure
     secret: bytes | None
 
     def pack(self, secret: bytes) -> Parcel:
-        cells = self._cells()
-        parcel, _ = self.link.common.pack(secret, self.own, cells.places, cells.counts)
-        release = hashlib.sha256(cells.places.tobytes() + cells.counts.tobytes()).digest()
-        return replace(parcel, release=release)
-
-    def _cells(self) -> PrivateCells:
-        """The cells of these objects, which are drawn only once. Fresh noise could be averaged
-        away."""
-        assert self.link.kept_in is not None
         asked = f"{self.link.common.study}:{float(self.link.epsilon)}:{self.min_cell}".encode()
-        path = (
-            self.link.kept_in / f"cells-{hashlib.sha256(asked + self.own.digest).hexdigest()}.arrow"
+        name = hashlib.sha256(asked + self.own.digest).hexdigest()
+        cells = self._cells(f"cells-{name}.arrow")
+        parcel, _ = self.link.common.pack(secret, self.own, cells.places, cells.counts)
+        # Two tables that both give no cell are still two draws of the noise.
+        return replace(
+            parcel, release=hashlib.sha256(name.encode() + cells.places.tobytes()).digest()
         )
+
+    def _cells(self, file_name: str) -> PrivateCells:
+        """The cells of these objects. They are drawn once, or the noise could be averaged away."""
+        assert self.link.kept_in is not None
+        path = self.link.kept_in / file_name
         if not path.exists():
             with single_threaded():
                 drawn = self.link.draw(self.own, self.min_cell)

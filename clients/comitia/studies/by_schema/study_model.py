@@ -44,7 +44,7 @@ PUBLIC = 500
 """The most reference rows that count as cells."""
 NOVEL_BEYOND = 2
 """A row is novel if no cell is within this many times the spread of all the data."""
-NOISE, SOUND = 0.2, 0.4
+UNSOUND, SOUND = 0.2, 0.4
 """As `_Redraw.reproduced` falls from the second value to the first, confidence falls to chance."""
 
 
@@ -64,8 +64,8 @@ class _Redraw(NamedTuple):
     """The adjusted Rand index between the other cells' clusters and those that this half gives
     them.
 
-    It is corrected for chance, and confidence is not. Noise often leaves one cluster with nearly
-    all objects, and those would stay in it.
+    Confidence alone would not expose noise, which often leaves nearly all objects in one cluster,
+    in every redraw alike. This index is corrected for such agreement by chance.
     """
 
 
@@ -95,7 +95,7 @@ class StudyModel:
             redraws = [_redrawn(known, partitions, answer, rng) for _ in range(REDRAWS)]
 
         reproduced = float(np.mean([each.reproduced for each in redraws]))
-        kept = float(np.clip((reproduced - NOISE) / (SOUND - NOISE), 0, 1))
+        kept = float(np.clip((reproduced - UNSOUND) / (SOUND - UNSOUND), 0, 1))
         members = [(known.places, known.labels), *((each.places, each.labels) for each in redraws)]
         rules = [FittedMember(View(), Nearest(Points(places))) for places, _ in members]
         labeller = Labeller(schema.columns, None, schema.preparation, rules)

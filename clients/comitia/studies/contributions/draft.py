@@ -50,11 +50,14 @@ class Offer:
 class Parcel:
     """A contribution as it leaves, with the receipt that stays on the owner's machine."""
 
+    study: str
+    """The id of the study under whose terms it was made."""
     body: ArrayBody
     upload: Upload
     receipt: StudyReceipt
     release: bytes | None = None
-    """For cells, a digest of their places, by which the client counts what it has given away."""
+    """For cells, a digest of what they reveal, by which the client counts what it has given
+    away."""
 
 
 class Draft(Protocol):

@@ -17,7 +17,8 @@ def guarantee_in_words(terms: FixedTerms) -> str:
         f"Each upload is differentially private, with epsilon {terms.epsilon:g} and delta "
         f"{DELTA:g}: adding or removing any one object makes no upload over "
         f"{_factor(terms.epsilon)} times likelier, but for a chance of one in a million. "
-        "That holds even against the service and all other owners together."
+        "That holds even against the service and all other owners together. "
+        "An owner may choose a lower epsilon for their own upload."
     )
     if (uploads := terms.max_uploads or 1) > 1:
         total = math.ceil(10 * Noise.for_epsilon(terms.epsilon).epsilon(uploads)) / 10

@@ -41,7 +41,7 @@ def link_of(offer: Offer, agreed: Agreed) -> Link:
     if schema is None:
         cause = "The reference set has too few rows, or too little variation, to give a schema."
         raise InvalidInput("bad_schema", cause, option="reference")
-    common = CommonCommittee(agreed.study, schema, public)
+    common = CommonCommittee(agreed.study, schema, public, is_private=agreed.epsilon is not None)
     if agreed.epsilon is None:
         return ByGroups(common)
     from comitia.studies.by_schema.private_link import ByPrivateCells  # It loads OpenDP.

@@ -163,6 +163,9 @@ class Owner(Party):
     def send(self, parcel: "Parcel") -> Contribution:
         """Do the second half of `contribute`.
 
+        New cells use up one of `max_uploads` even if the request fails, since the service may have
+        seen them. The same cells can always be sent again.
+
         Args:
             parcel: What `pack` returned.
 
@@ -173,6 +176,9 @@ class Owner(Party):
             >>> owner.send(owner.pack(owner.prepare(features="a.csv"))).objects
             178
         """
+        if parcel.study != self._session.credentials.study:
+            cause = "This was prepared for another study, whose terms may protect less. Prepare it anew."
+            raise InvalidInput("other_study", cause)
         digest = contribution_digest(self._session.token(), parcel.body)
         if parcel.release is not None:
             self._count_release(parcel.release.hex())
