@@ -177,7 +177,7 @@ class Owner(Party):
             178
         """
         if parcel.study != self._session.credentials.study:
-            cause = "This was prepared for another study, whose terms may protect less. Prepare it anew."
+            cause = "This was prepared under the terms of another study. Prepare it anew."
             raise InvalidInput("other_study", cause)
         digest = contribution_digest(self._session.token(), parcel.body)
         if parcel.release is not None:

@@ -97,7 +97,7 @@ class StudyResult(Labelled):
         absent = sorted(set(answer.clusters) - set(np.unique(objects.labels).tolist()))
         if absent and shared_model is None:
             cause = (
-                f"None of your objects was placed in these clusters: {', '.join(map(str, absent))}. Your "
+                f"No object of yours is placed in clusters {', '.join(map(str, absent))}. Your "
                 "report leaves them out, and your model places no object in them."
             )
             answer.warnings.append(Notice.of("clusters_absent", cause))
